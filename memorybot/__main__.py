@@ -1,0 +1,3 @@
+from memorybot.cli.main import main
+
+main()

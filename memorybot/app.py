@@ -1,0 +1,93 @@
+"""The Memorybot class: everything wired up from one home's settings."""
+
+import atexit
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from memorybot.chat.state import ChatState, Resume
+from memorybot.commands.documents import add_sources, open_store
+from memorybot.commands.lookup import find_passages
+from memorybot.config import find_home, load_settings
+from memorybot.errors import UsageError
+from memorybot.events import Event, Steps, T, finish
+from memorybot.session import Session
+from memorybot.types import OWNER, Answer, Passage
+from memorybot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memorybot.library.intake import Report
+
+Listener = Callable[[Event], None]
+
+
+class Memorybot:
+    """One home, and one store in it. `on_event` hears of progress, notices and each piece of an answer."""
+
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, store: str | None = None, *, on_event: Listener | None = None
+    ) -> None:
+        self._workspace = Workspace(load_settings(find_home(home)))
+        self._store = store
+        self._on_event = on_event or (lambda _: None)
+        self._state = self._new_state("never")
+        self._is_store_open = False
+        atexit.register(self.close)
+
+    def add(self, *sources: str | os.PathLike[str]) -> "Report":
+        """Add files, folders and patterns. One that cannot be read is in the report's `skipped`."""
+        self._open_store()
+        intake = self._state.intake()
+        bases = [Path.cwd(), self._workspace.settings.docs_dir]
+        self._run(add_sources(intake, [os.fspath(source) for source in sources], bases))
+        return intake.report
+
+    def search(self, query: str, k: int | None = None, *, memory: bool = False) -> list[Passage]:
+        """The passages, or with `memory` the excerpts of past conversations, that a first turn would retrieve."""
+        if k is not None and k < 0:
+            raise UsageError(f"k cannot be {k}.", "Give a whole number from 0.")
+        name = self._state.store_name
+        if not memory and (name == self._workspace.settings.default_store or self._workspace.library.has(name)):
+            self._open_store()
+        return self._run(find_passages(self._state, query, k, memory=memory))
+
+    def ask(self, question: str, *, resume: bool = False) -> Answer:
+        """One turn in a new conversation or, with `resume`, in the store's last one."""
+        from memorybot.chat.engine import take_turn
+
+        self._open_store()
+        state = self._new_state("always" if resume else "never")
+        try:
+            return self._run(take_turn(state, question))
+        finally:
+            state.leave_conversation()
+
+    def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
+        """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.
+
+        Without `interactive`, confirmations count as yes.
+        """
+        return Session(self._new_state("recent", OWNER if user is None else f"user:{user}", interactive))
+
+    def close(self, *, wait: bool = True) -> None:
+        """Stop background work and close the stores. What that work had left, the next start picks up."""
+        atexit.unregister(self.close)
+        self._workspace.close(wait)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _new_state(self, resume: Resume, user: str = OWNER, interactive: bool = False) -> ChatState:
+        return ChatState(self._workspace, user, self._store, resume, interactive)
+
+    def _open_store(self) -> None:
+        if not self._is_store_open:
+            self._run(open_store(self._state))
+            self._is_store_open = True
+
+    def _run(self, steps: Steps[T]) -> T:
+        return finish(steps, self._on_event)

@@ -1,0 +1,70 @@
+"""Work that runs in a thread while its events wait for whoever wants them."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+
+from memorybot.events import Event, Events, Progress
+
+
+class Background:
+    def __init__(self, work: Events, on_event: Callable[[], None] = lambda: None) -> None:
+        self.progress: Progress | None = None
+        self._on_event = on_event
+        self._events: deque[Event] = deque()
+        self._error: Exception | None = None
+        self._cancelled = False
+        self._done = threading.Event()
+        # A daemon, so that leaving never waits for it. Whatever it leaves undone, the next start picks up.
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    @property
+    def done(self) -> bool:
+        return self._done.is_set()
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self._events)
+
+    def take(self) -> Events:
+        """The events so far, without waiting."""
+        while self._events:
+            yield self._events.popleft()
+
+    def follow(self) -> Events:
+        """Wait for the end, with the events as they come, and raise what the work raised."""
+        while not self._done.wait(0.1):
+            yield from self.take()
+            if progress := self.progress:
+                yield progress
+        yield from self.take()
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+    def wait(self) -> None:
+        self._done.wait()
+
+    def cancel(self) -> None:
+        """Stop the work at its next event."""
+        self._cancelled = True
+
+    def _run(self, work: Events) -> None:
+        try:
+            with closing(work):
+                for event in work:
+                    if isinstance(event, Progress):
+                        self.progress = event
+                    else:
+                        self.progress = None
+                        self._events.append(event)
+                    self._on_event()
+                    if self._cancelled:
+                        break
+        except Exception as error:
+            self._error = error
+        finally:
+            self.progress = None
+            self._done.set()
+            self._on_event()

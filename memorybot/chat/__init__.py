@@ -1,0 +1,1 @@
+"""A turn: gather, fit to the budget, stream, record."""

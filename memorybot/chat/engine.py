@@ -1,0 +1,99 @@
+"""One turn: retrieve, assemble, stream, record."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+
+from memorybot.chat.prompt import Prompt, PromptBuilder
+from memorybot.chat.state import ChatState
+from memorybot.chat.templates import load_template
+from memorybot.errors import ProviderError, UsageError
+from memorybot.events import Answered, Notice, Progress, Steps, Text
+from memorybot.memory.excerpts import cited_numbers
+from memorybot.models.protocols import Finish
+from memorybot.retrieval.corpus import Query
+from memorybot.text import storable
+from memorybot.types import Answer, Message, Source, Usage
+
+
+def take_turn(state: ChatState, text: str) -> Steps[Answer]:
+    workspace, settings = state.workspace, state.workspace.settings
+    question = Message("user", storable(text), datetime.now().astimezone())
+    if not question.text.strip():
+        raise UsageError("The message is empty.", "Ask something.")
+    yield from workspace.models.chat.prepare()
+    prompt = state.last_prompt = yield from _assemble(state, question.text)
+
+    yield Progress(f"Asking {settings.model}")
+    pieces: list[str] = []
+    finish = None
+    try:
+        finish = yield from _keeping(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), pieces)
+    finally:
+        # After Ctrl-C or a broken stream too: what the user has seen is kept, marked as cut.
+        text = storable("".join(pieces))
+        is_cut = finish is None or finish.reason in ("length", "content_filter")
+        if text.strip():
+            sources = _record(state, question, text, prompt.sources, is_cut)
+    if not text.strip():
+        hint = "Its reasoning used up MAX_ANSWER_TOKENS: raise that." if finish.reason == "length" else "Ask again."
+        raise ProviderError(f"{settings.model} gave an empty answer.", hint)
+
+    usage = finish.usage or Usage(prompt.tokens, workspace.tokens.count(text), estimated=True)
+    answer = Answer(text, sources, usage, is_cut)
+    yield Answered(answer)
+    if finish.reason == "length":
+        yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")
+    elif is_cut:
+        yield Notice("The answer was cut by the provider's content filter.")
+    return answer
+
+
+def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
+    workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
+    workspace.tokens.load(wait=1)
+    builder = PromptBuilder(
+        load_template(settings.home, "system.md"), text, workspace.tokens, settings.max_prompt_tokens
+    )
+    window_size = settings.window_messages if preferences.window else 0
+    window = workspace.memory.conversations.last_messages(state.conversation, window_size)
+
+    query = Query(text)
+    documents = yield from state.store.search(query, preferences.passages)
+    in_window = builder.fit_window(window, documents, preferences.conversations)
+    recalled = yield from workspace.memory.recall(
+        query, state.user, state.store_name, preferences.conversations, in_window
+    )
+    return builder.build(documents, recalled)
+
+
+def _keeping(stream: Steps[Finish], pieces: list[str]) -> Steps[Finish]:
+    """Pass a stream on, and keep its text where the caller finds it however the stream ends."""
+    with closing(stream):
+        while True:
+            try:
+                event = next(stream)
+            except StopIteration as stop:
+                finish: Finish = stop.value
+                return finish
+            if isinstance(event, Text):
+                pieces.append(event.text)
+            yield event
+
+
+def _record(state: ChatState, question: Message, text: str, sent: Sequence[Source], is_cut: bool) -> tuple[Source, ...]:
+    cited = cited_numbers(text)
+    sources = tuple(replace(source, cited=source.number in cited) for source in sent)
+    answer = Message(
+        "assistant",
+        text,
+        datetime.now().astimezone(),
+        status="cut" if is_cut else "whole",
+        source_count=sent[-1].number if sent else 0,
+    )
+    try:
+        state.workspace.memory.conversations.append(state.conversation, [question, answer])
+    finally:
+        state.workspace.chat_log.append(state.store_name, question, answer, sources)
+    return sources

@@ -1,0 +1,202 @@
+"""A turn's prompt: named slots in a fixed order, fitted to the token budget."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import groupby
+
+from memorybot.chat.templates import fill
+from memorybot.errors import UsageError
+from memorybot.memory.excerpts import date_in_words, speaker_of, without_marks
+from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
+from memorybot.models.tokens import TokenCounter
+from memorybot.text import cite
+from memorybot.types import ChatMessage, Message, Passage, Source
+
+# What each slot may claim of the room that the base prompt and the new message leave. What one does not
+# use goes to the others.
+_DOCUMENTS_SHARE = 0.35
+_RECALL_SHARE = 0.25
+
+_FENCE = re.compile(r"<(?=/?\s*(?:documents|earlier_conversations)\b)", re.IGNORECASE)
+_LEFT_OUT = "\n[... left out for length ...]\n"
+_CUT_OFF = "\n[cut off here]"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What one part of the prompt holds, for /why."""
+
+    name: str
+    tokens: int
+    sent: int = 1
+    dropped: int = 0
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: tuple[ChatMessage, ...]
+    slots: tuple[Slot, ...]
+    sources: tuple[Source, ...]
+    dropped: tuple[Passage, ...]
+    tokens: int
+    budget: int
+
+
+class PromptBuilder:
+    """Use it in this order: `fit_window`, which says what recall must not repeat, then `build`."""
+
+    def __init__(self, template: str, message: str, counter: TokenCounter, budget: int) -> None:
+        self._template = template
+        self._message = message
+        self._counter = counter
+        self._budget = budget
+        self._window: list[Message] = []
+        self._window_dropped = 0
+        fixed = self._count(self._render([], []))
+        self._room = budget - fixed
+        if self._room < 0:
+            raise UsageError(
+                f"The message is too long: with the base prompt it takes {fixed:,} tokens of {budget:,}.",
+                "Save it to a file and add it as a document with /add-docs, or raise MAX_PROMPT_TOKENS.",
+            )
+
+    def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
+        """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
+        for_documents = min(self._counter.count(_documents_text(documents)), _DOCUMENTS_SHARE * self._room)
+        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self._room)
+        room = int(self._room - for_documents - for_recall)
+
+        shown = [replace(m, text=without_marks(m) + (_CUT_OFF if m.status == "cut" else "")) for m in messages]
+        sizes = [self._counter.count_message(message.text) for message in shown]
+        start = next(start for start in range(len(shown) + 1) if sum(sizes[start:]) <= room)
+        while start < len(shown) and shown[start].role != "user":  # some models insist that the user speaks first
+            start += 1
+        self._window = shown[start:]
+        whole = {message.id for message in self._window}
+        if not self._window and len(shown) >= 2:
+            # A follow-up makes no sense without the last exchange, so that one is shortened instead of dropped.
+            for_question = max(room // 2, room - sizes[-1])
+            question = self._shorten(shown[-2], for_question)
+            answer = self._shorten(shown[-1], room - min(for_question, sizes[-2]))
+            self._window = [question, answer] if question and answer else []
+        self._window_dropped = len(shown) - len(self._window)
+        return whole
+
+    def build(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> Prompt:
+        """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
+        in_window = {message.id: message.text for message in self._window}
+        recalled = [one for one in recalled if one.passage.text not in in_window.get(one.said.message.id, "")]
+        offered = [*documents, *(excerpt.passage for excerpt in recalled)]
+        # First by each passage's own size, which is quick; then by the size of the whole, which is exact.
+        sizes = {passage: self._counter.count(passage.text) for passage in offered}
+        kept_documents = list(documents)
+        kept_excerpts = sorted(recalled, key=lambda excerpt: -excerpt.passage.score)
+        in_documents = sum(sizes[passage] for passage in documents)
+        in_recall = sum(sizes.values()) - in_documents
+        while True:
+            if in_documents + in_recall <= self._room:
+                kept = set(kept_excerpts)
+                excerpts = [excerpt for excerpt in recalled if excerpt in kept]
+                messages = self._render(kept_documents, excerpts)
+                if (tokens := self._count(messages)) <= self._budget:
+                    break
+            if kept_excerpts and in_recall / _RECALL_SHARE >= in_documents / _DOCUMENTS_SHARE:
+                in_recall -= sizes[kept_excerpts.pop().passage]
+            elif kept_documents:
+                in_documents -= sizes[kept_documents.pop()]
+            else:
+                self._window_dropped += len(self._window[:2])
+                del self._window[:2]
+
+        sources = _number(kept_documents, excerpts)
+        sent = {source.passage for source in sources}
+        count, window = self._counter.count, self._window
+        slots = (
+            Slot("base prompt", count(self._template)),
+            Slot("window", sum(count(message.text) for message in window), len(window), self._window_dropped),
+            Slot(
+                "recalled conversations",
+                count(_recalled_text(excerpts, 0)),
+                len(excerpts),
+                len(recalled) - len(excerpts),
+            ),
+            Slot(
+                "documents",
+                count(_documents_text(kept_documents)),
+                len(kept_documents),
+                len(documents) - len(kept_documents),
+            ),
+            Slot("new message", count(self._message)),
+        )
+        dropped = tuple(passage for passage in offered if passage not in sent)
+        return Prompt(tuple(messages), slots, sources, dropped, tokens, self._budget)
+
+    def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
+        """The stable slots come first, so that a provider can cache them from turn to turn."""
+        today = date.today()
+        values = {
+            "date": f"{today:%A}, {date_in_words(today)}",
+            "history": _recalled_text(excerpts, len(documents)),
+            "context": _documents_text(documents),
+            "immediate_history": "\n".join(f"{speaker_of(message)}: {message.text}" for message in self._window),
+        }
+        # A slot that the template places itself, as the Node.js memorybot's do, is not sent a second time.
+        unplaced = {name: text for name, text in values.items() if f"{{{name}}}" not in self._template}
+        system = [fill(self._template, values), f"Today is {values['date']}." if "date" in unplaced else ""]
+        window = self._window if "immediate_history" in unplaced else []
+        return [
+            ChatMessage("system", _paragraphs(*system)),
+            *(ChatMessage(message.role, message.text) for message in window),
+            ChatMessage("user", _paragraphs(unplaced.get("history", ""), unplaced.get("context", ""), self._message)),
+        ]
+
+    def _count(self, messages: Sequence[ChatMessage]) -> int:
+        return sum(self._counter.count_message(message.content) for message in messages)
+
+    def _shorten(self, message: Message, room: int) -> Message | None:
+        """The message with as much of its middle left out as it takes."""
+        text, keep = message.text, len(message.text) // 2
+        while (size := self._counter.count_message(text)) > room:
+            keep = int(keep * 0.95 * max(room, 0) / size)
+            if keep == 0:
+                return None
+            text = message.text[:keep] + _LEFT_OUT + message.text[-keep:]
+        return replace(message, text=text)
+
+
+def _by_conversation(excerpts: Sequence[Excerpt]) -> list[list[Excerpt]]:
+    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.passage.source)]
+
+
+def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[Source, ...]:
+    """Each passage of a document has a number of its own, and each conversation has one."""
+    groups = [[passage] for passage in documents] + [[e.passage for e in group] for group in _by_conversation(excerpts)]
+    return tuple(Source(number, passage) for number, group in enumerate(groups, 1) for passage in group)
+
+
+def _documents_text(documents: Sequence[Passage]) -> str:
+    return _fenced(
+        "documents", [f"[{number}] {cite(passage)}\n{passage.text}" for number, passage in enumerate(documents, 1)]
+    )
+
+
+def _recalled_text(excerpts: Sequence[Excerpt], numbers_taken: int) -> str:
+    parts = []
+    for number, group in enumerate(_by_conversation(excerpts), numbers_taken + 1):
+        lines = []
+        for heading, same_day in groupby(group, key=lambda excerpt: excerpt.heading):
+            lines.append(f"[{number}] {heading}")
+            lines += [f"{speaker_of(excerpt.said.message)}: {excerpt.passage.text}" for excerpt in same_day]
+        parts.append("\n".join(lines))
+    return _fenced("earlier_conversations", parts)
+
+
+def _fenced(tag: str, parts: Sequence[str]) -> str:
+    """Mark text as data. Text that spells one of the tags cannot end the fence."""
+    return f"<{tag}>\n{_FENCE.sub('&lt;', _paragraphs(*parts))}\n</{tag}>" if parts else ""
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

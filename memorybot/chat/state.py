@@ -1,0 +1,128 @@
+"""Where one user stands: their store, conversation, preferences and open question."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from memorybot.dialog import Matcher
+from memorybot.events import Event, Events, Notice, Question, Result
+from memorybot.library.names import resolve_store_name
+from memorybot.types import Conversation, Preferences
+from memorybot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from filelock import FileLock
+
+    from memorybot.chat.prompt import Prompt
+    from memorybot.library.intake import Intake
+    from memorybot.library.store import ContextStore
+
+Resume = Literal["never", "recent", "always"]
+
+
+class ChatState:
+    def __init__(self, workspace: Workspace, user: str, store: str | None, resume: Resume, interactive: bool) -> None:
+        self.workspace = workspace
+        self.user = user
+        self.interactive = interactive  # somebody is there to confirm things
+        self.dialog = workspace.dialogs.get_or_create(user)
+        self.question: Question | None = None
+        self.last_prompt: Prompt | None = None
+        self._store_name = None if store is None else resolve_store_name(workspace.settings.stores_dir, store)
+        self._resume = resume
+        self._conversation: Conversation | None = None
+        self._claim: FileLock | None = None
+
+    @cached_property
+    def preferences(self) -> Preferences:
+        saved = self.workspace.memory.settings.all(self.user)
+        return Preferences(**{field.name: saved[field.name] for field in fields(Preferences) if field.name in saved})
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the preferences and the store's name can be read without opening the memory."""
+        return "preferences" in self.__dict__ and self._store_name is not None
+
+    def prefer(self, **changes: Any) -> None:
+        for name, value in changes.items():
+            self.workspace.memory.settings.set(self.user, name, value)
+        self.preferences = replace(self.preferences, **changes)
+
+    @property
+    def store_name(self) -> str:
+        if self._store_name is None:
+            settings = self.workspace.settings
+            self._store_name = resolve_store_name(settings.stores_dir, self.preferences.store or settings.default_store)
+        return self._store_name
+
+    @property
+    def store(self) -> "ContextStore":
+        return self.workspace.library.open(self.store_name)
+
+    def intake(self) -> "Intake":
+        from memorybot.library.intake import Intake
+
+        return Intake(self.store, self.workspace.settings.docs_dir)
+
+    def create_store(self) -> Events:
+        """Create the current store if it is new, and say what that means for recall."""
+        library, name = self.workspace.library, self.store_name
+        if not library.has(name):
+            library.open(name)
+            if name != self.workspace.settings.default_store:
+                yield Notice(
+                    f"Created the store {name}. Other stores can recall its conversations; /private walls it off."
+                )
+
+    def switch_store(self, name: str) -> None:
+        name = resolve_store_name(self.workspace.settings.stores_dir, name)
+        if name != self.store_name:
+            self.leave_conversation()
+            self._store_name, self._resume = name, "recent"
+        self.prefer(store=name)
+
+    @property
+    def conversation(self) -> Conversation:
+        if self._conversation is None:
+            memory = self.workspace.memory
+            if self._resume != "never":
+                last = memory.last(self.user, self.store_name, only_recent=self._resume == "recent")
+                if last and self.enter(last):
+                    return last
+            self._conversation = memory.begin(self.user, self.store_name)
+            self._claim = memory.claim(self._conversation)
+        return self._conversation
+
+    def enter(self, conversation: Conversation) -> bool:
+        """Go on with an earlier conversation, unless it is open elsewhere."""
+        if conversation != self._conversation:
+            if (claim := self.workspace.memory.claim(conversation)) is None:
+                return False
+            self.leave_conversation()
+            self._conversation, self._claim = conversation, claim
+        return True
+
+    def leave_conversation(self) -> None:
+        """The next message begins a new conversation."""
+        if self._claim:
+            self._claim.release()
+        self._conversation = self._claim = None
+        self._resume = "never"
+
+    def ask(self, question: Question, matcher: Matcher, then: Callable[[Any], Iterable[Event]]) -> Question:
+        """Wait for a reply. The caller yields the question; the session yields what `then` returns."""
+        self.dialog.set(matcher, then)
+        self.question = question
+        return question
+
+    def confirm(self, text: str, action: Callable[[], Events]) -> Events:
+        if not self.interactive:
+            yield Notice(f"{text} Yes: nobody is there to ask.")
+            yield from action()
+            return
+        yield self.ask(
+            Question(text, ("yes", "no")),
+            r"(?:(y|yes)|n|no)[.!]?",
+            lambda match: action() if match[1] else [Result("Nothing was changed.")],
+        )

@@ -1,0 +1,27 @@
+"""Prompt templates. They are read at each use, so that an edit applies to the next turn."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from memorybot.config import CHECKOUT
+from memorybot.text import decode
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+def load_template(home: Path, name: str) -> str:
+    """The home's own template, or else the packaged one."""
+    if (own := home / "prompts" / name).is_file():
+        return decode(own.read_bytes()).strip()
+    packaged = CHECKOUT / "prompts" / name
+    if not packaged.is_file():
+        from importlib.metadata import distribution
+
+        packaged = Path(str(distribution("memorybot").locate_file(f"memorybot/prompts/{name}")))
+    return packaged.read_text(encoding="utf-8").strip()
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    """Fill the known placeholders in one pass. Other braces, and all braces in the values, stay as they are."""
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)

@@ -1,0 +1,157 @@
+"""The `memorybot` command and its subcommands."""
+
+import gc
+import json
+import os
+import sys
+import traceback
+from dataclasses import asdict, dataclass
+from typing import Any, NoReturn
+
+import click
+
+from memorybot import __version__
+from memorybot.app import Memorybot
+from memorybot.chatlog import ChatLog
+from memorybot.commands.lookup import read_logs
+from memorybot.config import find_home
+from memorybot.errors import MemorybotError, UsageError, describe_os_error
+from memorybot.events import Failure, Found, finish
+from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
+from memorybot.text import decode
+from memorybot.types import Passage
+
+
+@dataclass
+class Run:
+    """One run of the program."""
+
+    home: str | None = None
+    store: str | None = None
+    debug: bool = False
+    renderer: PlainRenderer | None = None
+    bot: Memorybot | None = None
+
+    def open(self, renderer: PlainRenderer) -> Memorybot:
+        self.renderer = renderer
+        self.bot = Memorybot(self.home, self.store, on_event=renderer.show)
+        return self.bot
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--home", metavar="DIR", help="The folder with your settings, stores, memory and logs.")
+@click.option("--store", metavar="NAME", help="The context store to use, instead of the last one.")
+@click.option("--debug", is_flag=True, help="Show a traceback with each error.")
+@click.version_option(__version__, prog_name="memorybot", message="%(prog)s %(version)s")
+@click.pass_context
+def cli(context: click.Context, home: str | None, store: str | None, debug: bool) -> None:
+    """Chat with your documents and all that you have said before. With no command, open the chat."""
+    run: Run = context.obj
+    run.home, run.store, run.debug = home, store, debug
+    if context.invoked_subcommand is None:
+        from memorybot.repl.loop import run_repl
+
+        run.bot = Memorybot(home, store)
+        run_repl(run.bot, debug)
+
+
+@cli.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the answer, its sources and the usage as JSON.")
+@click.option("-c", "--continue", "resume", is_flag=True, help="Go on with the store's last conversation.")
+@click.argument("question", nargs=-1)
+@click.pass_obj
+def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> None:
+    """Ask one question. Piped input is attached to it."""
+    attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    text = "\n\n".join(filter(None, [" ".join(question), decode(attached).strip("\n") if attached else ""]))
+    if not text.strip():
+        raise click.UsageError("Missing argument 'QUESTION'.")
+    answer = run.open(PlainRenderer(results=False) if as_json else choose_renderer()).ask(text, resume=resume)
+    if as_json:
+        sources = [
+            {"number": s.number, "cited": s.cited, "kind": s.passage.kind, **_json(s.passage)} for s in answer.sources
+        ]
+        usage = {**asdict(answer.usage), "total_tokens": answer.usage.prompt_tokens + answer.usage.completion_tokens}
+        _print_json({"answer": answer.text, "sources": sources, "usage": usage})
+
+
+@cli.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.pass_obj
+def add(run: Run, sources: tuple[str, ...]) -> None:
+    """Add files, folders or patterns to the store."""
+    run.open(PlainRenderer()).add(*sources)
+
+
+@cli.command()
+@click.option("--memory", is_flag=True, help="Search past conversations instead of documents.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON list for each query, on one line.")
+@click.option("-k", type=click.IntRange(0, 100_000), metavar="N", help="Use this instead of /cc or /mc.")
+@click.argument("query", nargs=-1, required=True)
+@click.pass_obj
+def search(run: Run, memory: bool, as_json: bool, k: int | None, query: tuple[str, ...]) -> None:
+    """Show what a question would retrieve. With - as QUERY, read one query a line from stdin."""
+    renderer = PlainRenderer() if as_json else choose_renderer()
+    bot = run.open(renderer)
+    for text in sys.stdin if query == ("-",) else [" ".join(query)]:
+        passages = bot.search(text.strip(), k, memory=memory)
+        renderer.settle()
+        if as_json:
+            _print_json([_json(passage) for passage in passages])
+        else:
+            renderer.show(Found(tuple(passages)))
+
+
+@cli.command()
+@click.argument("day", default="")
+@click.option("--search", "words", metavar="WORDS", default="", help="Show only exchanges that hold all these words.")
+@click.pass_obj
+def logs(run: Run, day: str, words: str) -> None:
+    """Read the log of DAY (by default the latest), or search the logs."""
+    finish(read_logs(ChatLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
+
+
+def main() -> NoReturn:
+    # Imports make hundreds of thousands of lasting objects, and collecting among them is time lost.
+    gc.set_threshold(200_000)
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
+        if stream and not stream.isatty():
+            stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
+    run = Run()
+    status = _exit_status(run)
+    if run.bot:
+        run.bot.close(wait=False)
+    # Everything is saved. A normal exit would wait for background work, and unload libraries for a while.
+    os._exit(status)
+
+
+def _exit_status(run: Run) -> int:
+    try:
+        try:
+            cli.main(prog_name="memorybot", obj=run, standalone_mode=False)
+        finally:
+            if run.renderer:
+                run.renderer.settle()
+            sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except (BrokenPipeError, SystemExit):  # the reader, such as head, has had enough; click makes it an exit
+        return 1
+    except Exception as error:
+        if run.debug:
+            traceback.print_exc()
+        known = describe_os_error(error) if isinstance(error, OSError) else error
+        PlainRenderer().show(Failure(known if isinstance(known, MemorybotError) else unexpected(error)))
+        return 2 if isinstance(error, UsageError) else 1
+    return 1 if run.renderer and run.renderer.has_failed else 0
+
+
+def _json(passage: Passage) -> dict[str, Any]:
+    return {name: getattr(passage, name) for name in ("id", "text", "source", "location", "score")}
+
+
+def _print_json(value: object) -> None:
+    print(json.dumps(value), flush=True)

@@ -1,0 +1,79 @@
+"""Commands that look without asking the model."""
+
+from memorybot.chat.state import ChatState
+from memorybot.chatlog import ChatLog, parse_day
+from memorybot.commands.registry import command, whole_argument
+from memorybot.events import Events, Found, Notice, Result, Steps, Table
+from memorybot.text import cite, one_line, storable
+from memorybot.types import Passage, Preferences
+
+
+@command("/search", takes="QUERY")
+def search(state: ChatState, argument: str) -> Events:
+    """Show the passages from documents that a question would send."""
+    # /cc 0 keeps passages out of turns, but whoever types /search wants to see some.
+    limit = state.preferences.passages or Preferences.passages
+    yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=False))))
+
+
+@command("/recall", takes="QUERY")
+def recall(state: ChatState, argument: str) -> Events:
+    """Show the excerpts of past conversations that a question would send."""
+    limit = state.preferences.conversations or Preferences.conversations
+    yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=True))))
+
+
+@command("/why")
+def why(state: ChatState, _: str) -> Events:
+    """Show what the last turn sent: each slot with its tokens, and each passage with its score."""
+    prompt = state.last_prompt
+    if prompt is None:
+        yield Result("Nothing has been sent yet.")
+        return
+    slots = [(slot.name, f"{slot.tokens:,}", str(slot.sent), str(slot.dropped or "")) for slot in prompt.slots]
+    yield Table(("slot", "tokens", "sent", "dropped"), tuple(slots))
+    method = "counted by tiktoken" if state.workspace.tokens.is_exact else "estimated on the high side"
+    yield Result(f"In all {prompt.tokens:,} tokens of {prompt.budget:,}, {method}.")
+    passages = [(f"[{source.number}]", source.passage) for source in prompt.sources]
+    passages += [("dropped", passage) for passage in prompt.dropped]
+    if passages:
+        rows = [(mark, f"{passage.score:.2f}", cite(passage), one_line(passage.text, 60)) for mark, passage in passages]
+        yield Table(("", "score", "source", "text"), tuple(rows))
+
+
+@command("/logs", takes="[DAY] [--search WORDS]")
+def logs(state: ChatState, argument: str) -> Events:
+    """Read the log of a day (by default the latest), or search the logs."""
+    day, _, words = argument.partition("--search")
+    yield from read_logs(state.workspace.chat_log, whole_argument(day.strip()), whole_argument(words.strip()))
+
+
+def find_passages(state: ChatState, text: str, limit: int | None, *, memory: bool) -> Steps[list[Passage]]:
+    """What the first turn of a conversation would retrieve."""
+    from memorybot.retrieval.corpus import Query
+
+    query, workspace = Query(storable(text)), state.workspace
+    if not query.text.strip():
+        return []
+    if memory:
+        limit = state.preferences.conversations if limit is None else limit
+        excerpts = yield from workspace.memory.recall(query, state.user, state.store_name, limit)
+        return [excerpt.passage for excerpt in excerpts]
+    if not workspace.library.has(state.store_name):
+        yield Notice(f"There is no store {state.store_name}. The stores are: {', '.join(workspace.library.names())}.")
+        return []
+    return (yield from state.store.search(query, state.preferences.passages if limit is None else limit))
+
+
+def read_logs(log: ChatLog, day: str, words: str) -> Events:
+    known = log.days()
+    days = [parse_day(day)] if day else known if words else known[-1:]
+    entries = list(log.search(words, days))
+    if entries:
+        yield Result("".join(entries).rstrip())
+    elif words:
+        yield Notice("No exchange in the logs holds those words.")
+    else:
+        yield Notice(
+            f"There is no log for {days[0]}. The latest is {known[-1]}." if known else "There are no logs yet."
+        )

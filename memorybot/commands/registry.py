@@ -1,0 +1,87 @@
+"""The table of commands, from which help, completion and the manual's command page are made."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from memorybot.chat.state import ChatState
+from memorybot.errors import UsageError
+from memorybot.events import Events
+from memorybot.text import one_line
+
+Run = Callable[[ChatState, str], Events]  # the text after the command's name
+Completes = Literal["path", "store", "command", None]
+
+# Quotes count only around a whole argument, and a backslash is no escape, so that John's and C:\Users survive.
+_ARGUMENT = re.compile(
+    r"""(["'])(.*?)\1(?!\S)|((?:\\ |\S)+)""" if os.name != "nt" else r"""(["'])(.*?)\1(?!\S)|(\S+)"""
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    names: tuple[str, ...]
+    takes: str
+    summary: str
+    run: Run
+    completes: Completes
+    instant: bool  # it does not wait for start-up
+
+    @property
+    def usage(self) -> str:
+        return f"{self.names[0]} {self.takes}".strip()
+
+    def check(self, argument: str) -> None:
+        if argument and not self.takes:
+            raise UsageError(f"{self.names[0]} takes no argument.", "Type it alone.")
+        if not argument and self.takes and not self.takes.startswith("["):
+            raise UsageError(f"{self.names[0]} needs an argument.", f"Write {self.usage}.")
+
+
+COMMANDS: list[Command] = []
+
+
+def command(*names: str, takes: str = "", completes: Completes = None, instant: bool = False) -> Callable[[Run], Run]:
+    """Register a command. Its docstring is its help."""
+
+    def register(run: Run) -> Run:
+        COMMANDS.append(Command(names, takes, one_line(run.__doc__ or ""), run, completes, instant))
+        return run
+
+    return register
+
+
+def lookup(name: str) -> Command | None:
+    return next((command for command in COMMANDS if name.lower() in command.names), None)
+
+
+def find(name: str) -> Command:
+    if found := lookup(name):
+        return found
+    names = [known for command in COMMANDS for known in command.names]
+    starting = [known for known in names if len(name) > 2 and known.startswith(name.lower())]
+    nearest = starting or difflib.get_close_matches(name.lower(), names, n=1)
+    raise UsageError(
+        f"There is no command {one_line(name, 24)}.",
+        f"Did you mean {nearest[0]}?" if nearest else "See /help, or start with a space to send it as a message.",
+    )
+
+
+def split_arguments(text: str) -> list[str]:
+    """A terminal writes the spaces of a dropped file as backslash and space; outside Windows, that is a space."""
+    return [quoted if quote else bare.replace("\\ ", " ") for quote, quoted, bare in _ARGUMENT.findall(text)]
+
+
+def whole_argument(text: str) -> str:
+    """All of the text as one argument, with or without quotes around it."""
+    arguments = split_arguments(text)
+    return arguments[0] if len(arguments) == 1 else text
+
+
+def whole_number(text: str, name: str, least: int = 0, most: int = 1_000) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and least <= int(text) <= most):
+        raise UsageError(f"{name} cannot be {text!r}.", f"Give a whole number from {least} to {most:,}.")
+    return int(text)

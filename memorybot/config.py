@@ -1,0 +1,153 @@
+"""The home folder, and the settings that the environment and the home's .env give."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memorybot.errors import SettingsError
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class ProviderDefaults:
+    model: str
+    window_messages: int = 10
+    max_prompt_tokens: int = 12_000
+    max_answer_tokens: int = 4_000
+
+
+PROVIDERS = {
+    "openai": ProviderDefaults("gpt-6-luna"),
+    # The free plan allows 8,000 tokens a minute, and counts the answer's cap as spent.
+    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 3_000, 1_000),
+    # Ollama's default context is 4,096 tokens, and it drops what overflows without a word.
+    "ollama": ProviderDefaults("llama3.2", 10, 2_600, 800),
+    # A CPU reads a few hundred tokens a second, so a longer prompt is a longer wait.
+    "local": ProviderDefaults("HuggingFaceTB/SmolLM2-360M-Instruct", 4, 2_000, 400),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    docs_dir: Path
+    stores_dir: Path
+    memory_dir: Path
+    default_store: str
+    provider: str
+    model: str
+    local_model: Path | None
+    embedding_model: str  # empty when the user named none
+    window_messages: int
+    max_prompt_tokens: int
+    max_answer_tokens: int
+    values: Mapping[str, str] = field(repr=False)  # every variable; keys are among them
+
+    @property
+    def env_file(self) -> Path:
+        return self.home / ".env"
+
+    @property
+    def history_file(self) -> Path:
+        return self.home / ".input_history"
+
+
+def find_home(home: str | os.PathLike[str] | None = None) -> Path:
+    if chosen := home or os.environ.get("MEMORYBOT_HOME"):
+        return Path(chosen).expanduser().resolve()
+    if (CHECKOUT / "pyproject.toml").is_file() and (CHECKOUT / ".env.example").is_file():
+        return CHECKOUT
+    import platformdirs
+
+    return platformdirs.user_data_path("memorybot", appauthor=False)
+
+
+def make_private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Settings:
+    """Read the settings. An override wins over the environment, which wins over .env."""
+    values = {name: value for source in (_read_env_file(home), os.environ) for name, value in _filled(source).items()}
+    values = _filled({**values, **(overrides or {})})
+
+    def path(name: str, default: str | Path) -> Path:
+        return (home / Path(values.get(name, default)).expanduser()).resolve()
+
+    provider = _provider(values)
+    defaults = PROVIDERS.get(provider, ProviderDefaults(model=""))
+    # The Node.js memorybot names its first store by path: db/default, or just db.
+    first_store = Path(values.get("VECTOR_STORE_DIR", "default"))
+    stores_dir = path("VECTOR_STORE_BASE_DIR", first_store.parent if len(first_store.parts) > 1 else "db")
+    local_model = path("LOCAL_MODEL", "") if "LOCAL_MODEL" in values else None
+    model = values.get("MODEL", defaults.model)
+    if provider == "local" and local_model:
+        model = local_model.stem
+    elif provider == "local" and not model.startswith("HuggingFaceTB/SmolLM2-"):
+        model = defaults.model  # MODEL is meant for a provider whose key is not set
+    return Settings(
+        home=home,
+        docs_dir=path("DOCS_DIR", "docs"),
+        stores_dir=stores_dir,
+        memory_dir=path("MEMORY_VECTOR_STORE_DIR", "memory"),
+        default_store="default" if (home / first_store).resolve() == stores_dir else first_store.name,
+        provider=provider,
+        model=model,
+        local_model=local_model,
+        embedding_model=values.get("EMBEDDING_MODEL", ""),
+        window_messages=_number(values, "WINDOW_MESSAGES", defaults.window_messages, least=0),
+        max_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
+        max_answer_tokens=_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens),
+        values=values,
+    )
+
+
+def save_settings(env_file: Path, changes: Mapping[str, str]) -> None:
+    """Change variables in .env, keep its other lines, and let only its owner read it."""
+    import dotenv
+
+    env_file.touch(mode=0o600)
+    env_file.chmod(0o600)
+    env_file.write_text(_env_text(env_file), encoding="utf-8")
+    for name, value in changes.items():
+        dotenv.set_key(env_file, name, value, quote_mode="auto")
+
+
+def _read_env_file(home: Path) -> Mapping[str, str | None]:
+    if not (home / ".env").is_file():
+        return {}
+    import dotenv
+
+    return dotenv.dotenv_values(stream=io.StringIO(_env_text(home / ".env")), interpolate=False)
+
+
+def _env_text(env_file: Path) -> str:
+    data = env_file.read_bytes()
+    return data.decode(json.detect_encoding(data), errors="replace")  # PowerShell writes UTF-16
+
+
+def _filled(values: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}
+
+
+def _provider(values: Mapping[str, str]) -> str:
+    if "PROVIDER" in values:
+        return values["PROVIDER"].lower()
+    if "OPENAI_API_KEY" in values or "OPENAI_BASE_URL" in values:
+        return "openai"
+    return "groq" if "GROQ_API_KEY" in values else "local"
+
+
+def _number(values: Mapping[str, str], name: str, default: int, least: int = 1) -> int:
+    text = values.get(name, str(default))
+    digits = re.sub(r"[,_ ](?=\d{3}\b)", "", text)
+    if not re.fullmatch(r"\d{1,12}", digits) or int(digits) < least:
+        raise SettingsError(f"{name} is {text!r}.", f"Set it to a whole number of {least} or more, or remove it.")
+    return int(digits)

@@ -1,0 +1,43 @@
+"""Expected failures. Each names its cause and, in `hint`, the fix."""
+
+
+class MemorybotError(Exception):
+    """Something went wrong that the user can understand and usually mend."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(f"{message} {hint}".strip())
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(MemorybotError):
+    """A command or an argument is not valid."""
+
+
+class SettingsError(MemorybotError):
+    """A setting is not valid."""
+
+
+class SourceError(MemorybotError):
+    """A file, page or video cannot be read."""
+
+
+class StoreError(MemorybotError):
+    """A store or the memory cannot be read or written."""
+
+
+class ProviderError(MemorybotError):
+    """A model gave no answer, or only part of one."""
+
+
+class ProviderBusyError(ProviderError):
+    """The provider may accept the same request later."""
+
+    def __init__(self, message: str, hint: str = "", retry_after: float | None = None) -> None:
+        super().__init__(message, hint)
+        self.retry_after = retry_after
+
+
+def describe_os_error(error: OSError) -> MemorybotError:
+    place = f": {error.filename}" if error.filename else ""
+    return MemorybotError(f"{error.strerror or error}{place}.", "Check the path, its permissions and the free space.")

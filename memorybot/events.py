@@ -1,0 +1,100 @@
+"""What a session reports while it works. Front ends render these, and nothing else prints."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeVar
+
+from memorybot.errors import MemorybotError
+from memorybot.types import Answer, Passage
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of an answer, in Markdown."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The answer has ended and is recorded. It carries the sources."""
+
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command has to say, in plain text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Found:
+    """The passages that a search found."""
+
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a long task has come. A total of 0 means that it is unknown."""
+
+    label: str
+    done: int = 0
+    total: int = 0
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """The session waits for a reply. A secret reply must not be echoed or kept."""
+
+    text: str
+    choices: tuple[str, ...] = ()
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Worth knowing, but not the result that was asked for."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The work, or one part of it, failed."""
+
+    error: MemorybotError
+
+
+@dataclass(frozen=True)
+class Quit:
+    """The user asked to leave."""
+
+
+Event = Text | Answered | Result | Table | Found | Progress | Question | Notice | Failure | Quit
+
+T = TypeVar("T")
+Steps = Generator[Event, None, T]  # work that reports as it goes and returns a value
+Events = Steps[None]
+
+
+def finish(steps: Steps[T], listener: Callable[[Event], object] = lambda _: None) -> T:
+    """Run work to its end, and return its value."""
+    with closing(steps):
+        while True:
+            try:
+                event = next(steps)
+            except StopIteration as stop:
+                value: T = stop.value
+                return value
+            listener(event)

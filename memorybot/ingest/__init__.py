@@ -1,0 +1,1 @@
+"""Sources into passages: one reader for each format, and one splitter."""

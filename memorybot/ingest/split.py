@@ -1,0 +1,59 @@
+"""Cuts text into passages of about the same number of tokens in any script."""
+
+from collections.abc import Iterable, Iterator
+
+from memorybot.text import storable
+from memorybot.types import Piece, Section
+
+VERSION = 1  # raise it when readers or splitting improve, and each source is read again at its next sync
+
+# Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
+# English, or one Chinese character of three.
+PASSAGE_BYTES = 1_000
+_OVERLAP_BYTES = 100
+_SEPARATORS = [
+    r"\n\n+",
+    r"(?<=[.!?:;])\n",
+    r"(?<=[.!?]) |[。！？]",
+    r"\n",
+    r"[ \t、，；]",
+    r"(?s:.{50})",  # an unbroken run; the library's own last resort goes character by character
+]
+
+
+def split_text(text: str, size: int = PASSAGE_BYTES, overlap: int = _OVERLAP_BYTES) -> list[str]:
+    """Verbatim parts of the text, in order."""
+    if _size(text) <= size:
+        return [text.strip()] if text.strip() else []
+    from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+    splitter = RecursiveCharacterTextSplitter(
+        _SEPARATORS,
+        keep_separator="end",
+        is_separator_regex=True,
+        chunk_size=size,
+        chunk_overlap=overlap,
+        length_function=_size,
+    )
+    return [stripped for part in splitter.split_text(text) if (stripped := part.strip())]
+
+
+def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:
+    for section in sections:
+        text = storable(section.text)
+        headings = storable(" > ".join(section.headings))
+        context = " > ".join(filter(None, [storable(title), headings]))
+        line, start, search_from = section.first_line, 0, 0
+        for part in split_text(text):
+            place = storable(section.place)
+            if line is not None:
+                found = text.index(part, search_from)
+                line += text.count("\n", start, found)
+                start, search_from = found, max(found, found + len(part) - _OVERLAP_BYTES)
+                last_line = line + part.count("\n")
+                place = f"line {line}" if last_line == line else f"lines {line}-{last_line}"
+            yield Piece(part, context, ", ".join(filter(None, [headings, place])))
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

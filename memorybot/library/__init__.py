@@ -1,0 +1,1 @@
+"""Context stores: the documents of each project."""

@@ -1,0 +1,131 @@
+"""Takes sources into a store: read, split, record, embed, and report on each."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+from memorybot.errors import MemorybotError, SourceError
+from memorybot.events import Events, Failure, Progress
+from memorybot.ingest import readers, split
+from memorybot.ingest.files import locate, walk
+from memorybot.library.store import ContextStore
+from memorybot.stores.documents import SourceEntry
+from memorybot.text import count
+from memorybot.types import Section
+
+
+@dataclass
+class Report:
+    """What became of each source, by path or address."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # with the cause
+    passages: int = 0  # of the added and updated ones
+
+    def __str__(self) -> str:
+        outcomes = {name: len(getattr(self, name)) for name in ("added", "updated", "unchanged", "removed", "skipped")}
+        parts = [f"{count(number, 'source')} {name}" for name, number in outcomes.items() if number]
+        size = f" ({count(self.passages, 'passage')})" if self.passages else ""
+        return (", ".join(parts) or "nothing to add") + size
+
+
+class Intake:
+    """One batch of work on a store. A bad source is reported and never stops the rest."""
+
+    def __init__(self, store: ContextStore, docs_dir: Path) -> None:
+        self.store = store
+        self.report = Report()
+        self.docs_dir = docs_dir
+
+    def add_paths(self, names: Sequence[str], bases: Sequence[Path]) -> Events:
+        files: dict[str, Path] = {}
+        for name in names:
+            try:
+                for path in locate(name, bases):
+                    for file in walk(path) if path.is_dir() else [path]:
+                        files.setdefault(file_key(file), file)
+            except SourceError as error:
+                yield self.skip(name, error)
+        yield from self.add_files(list(files.values()))
+
+    def add_files(self, paths: Sequence[Path]) -> Events:
+        for done, path in enumerate(paths):
+            yield Progress("Reading", done, len(paths), "files")
+            try:
+                yield from self._add_file(path)
+            except SourceError as error:
+                yield self.skip(str(path), error)
+            except OSError as error:
+                yield self.skip(str(path), SourceError(f"{error.strerror}.", "Check its permissions."))
+
+    def add_source(self, entry: SourceEntry, title: str, sections: Iterable[Section]) -> Events:
+        """Record a source, unless the store has it with this digest: then `sections` is never read."""
+        known = self.store.sources.get(entry.key)
+        if known and known.digest == entry.digest:
+            if known != entry:
+                self.store.sources.update(entry.key, entry)
+            self.report.unchanged.append(entry.key)
+            return
+        pieces = []
+        for piece in split.split_sections(title, sections):
+            pieces.append(piece)
+            if len(pieces) % 100 == 0:
+                yield Progress(f"Reading {title}", len(pieces), 0, "passages")
+        if not pieces and not known:
+            raise SourceError("It holds no text.")
+        self.store.sources.replace(entry, pieces)
+        (self.report.updated if known else self.report.added).append(entry.key)
+        self.report.passages += len(pieces)
+
+    def skip(self, name: str, error: MemorybotError) -> Failure:
+        self.report.skipped[name] = str(error)
+        return Failure(SourceError(f"Skipped {name}: {error.message}", error.hint))
+
+    def finish(self) -> Events:
+        """Embed and index all that the store has waiting, also from an earlier batch that was cut short."""
+        corpus = self.store.corpus
+        try:
+            yield from corpus.embed(corpus.record.unembedded())
+        except MemorybotError as error:
+            waiting = count(len(corpus.record.unembedded()), "passage")
+            kept = f"The text is kept, with {waiting} found by keywords alone until you add it again."
+            yield Failure(type(error)(error.message, f"{error.hint} {kept}"))
+        yield from corpus.catch_up()
+
+    def _add_file(self, path: Path) -> Events:
+        if not path.is_file():
+            raise SourceError("It cannot be read as a file or listed as a folder.", "Check its permissions.")
+        state = file_state(path)  # taken first, so that a change while reading shows at the next sync
+        data = path.read_bytes()
+        entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))
+        yield from self.add_source(entry, path.stem, readers.read(path.name, data))
+
+
+def path_in_docs(path: Path, docs_dir: Path) -> str:
+    for spelling in (Path(os.path.abspath(path)), path.resolve()):
+        if spelling.is_relative_to(docs_dir):
+            return quote(os.fsencode(spelling.relative_to(docs_dir).as_posix()))  # a name need not be valid UTF-8
+    return ""
+
+
+def file_in_docs(docs_path: str, docs_dir: Path) -> Path:
+    return docs_dir / os.fsdecode(unquote_to_bytes(docs_path))
+
+
+def file_key(path: Path) -> str:
+    return os.fsencode(path.resolve()).decode(errors="backslashreplace")
+
+
+def file_state(path: Path) -> str:
+    status = path.stat()
+    return f"{split.VERSION}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def digest(content: bytes) -> str:
+    return f"{split.VERSION}:{hashlib.sha256(content).hexdigest()}"

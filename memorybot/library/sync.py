@@ -1,0 +1,94 @@
+"""Brings a store into step with the files that it was made from."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from memorybot.events import Events, Notice, Steps
+from memorybot.ingest.files import walk
+from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, path_in_docs
+from memorybot.library.library import Library
+from memorybot.library.store import ContextStore
+from memorybot.stores.documents import SourceEntry
+from memorybot.text import count, some_of
+
+
+def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: bool) -> Events:
+    """Follow the changes in docs/ and, with `outside_docs`, those of files added from elsewhere."""
+    store, docs_dir = intake.store, intake.docs_dir
+    files = [entry for entry in store.sources.entries() if "://" not in entry.key]
+    in_docs = [entry for entry in files if entry.docs_path]
+    changed = yield from _check_outside([entry for entry in files if not entry.docs_path], outside_docs)
+    is_first_run = store.name == default_store and not store.database.meta("docs_loaded")
+
+    if docs_dir.is_dir():
+        changed += _check_docs(intake, in_docs)
+        others = [] if is_first_run else [name for name in library.names() if name != store.name]
+        new = _new_files(docs_dir, (library.open(name) for name in (store.name, *others)))
+        if store.name == default_store and not others:
+            changed += new
+        elif new:
+            names = some_of([path.relative_to(docs_dir).as_posix() for path in new])
+            yield Notice(f"New in docs/ and in no store: {names}. /add-docs adds a file to the current store.")
+    elif in_docs:
+        yield Notice(f"The folder {docs_dir} is missing. Its {count(len(in_docs), 'source')} stay in the store.")
+
+    # An unreadable file is reported once, and not again until it changes or the user asks for a sync.
+    unreadable = {} if outside_docs else store.sources.left_out()
+    changed = [path for path in changed if unreadable.get(path_in_docs(path, docs_dir)) != file_state(path)]
+    yield from intake.add_files(changed)
+    for path in changed:
+        if str(path) in intake.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
+            store.sources.leave_out(docs_path, file_state(path))
+    if is_first_run:
+        store.database.set_meta("docs_loaded", "yes")
+        if not store.sources.count():
+            yield Notice(f"There are no documents in {docs_dir} yet. Put some there, or use /add-docs PATH.")
+    yield from intake.finish()
+
+
+def _check_outside(entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:
+    missing = {entry.key for entry in entries if not os.path.isfile(entry.key)}
+    if missing:
+        yield Notice(f"Missing on disk, but kept in the store: {some_of(sorted(missing))}. /remove takes a source out.")
+    present = (entry for entry in entries if look_for_changes and entry.key not in missing)
+    return [Path(entry.key) for entry in present if file_state(Path(entry.key)) != entry.file_state]
+
+
+def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> list[Path]:
+    """Remove the files that were deleted, and return those that may have changed."""
+    sources = intake.store.sources
+    changed, deleted = [], []
+    for entry in entries:
+        path = file_in_docs(entry.docs_path, intake.docs_dir)
+        if os.path.isfile(path):
+            if (key := file_key(path)) != entry.key and not sources.get(key):  # the home was moved or copied
+                sources.update(entry.key, replace(entry, key=key))
+            if file_state(path) != entry.file_state:
+                changed.append(path)
+        elif _is_deleted(path) and _is_deleted(Path(entry.key)):
+            deleted.append(entry.key)
+    if deleted:
+        sources.remove(deleted)
+        intake.report.removed += deleted
+    return changed
+
+
+def _is_deleted(path: Path) -> bool:
+    """Not merely out of reach: behind a link to a disk that is unplugged, or in a folder that is locked."""
+    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    return nearest != path and os.path.exists(nearest) and os.access(nearest, os.R_OK | os.X_OK)
+
+
+def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
+    """The files in docs/ that none of the stores holds or had removed."""
+    new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir)}
+    for store in stores:
+        entries = store.sources.entries()
+        removed = {docs_path for docs_path, state in store.sources.left_out().items() if not state}
+        known, keys = removed | {entry.docs_path for entry in entries}, {entry.key for entry in entries}
+        new = {name: path for name, path in new.items() if name not in known and file_key(path) not in keys}
+        if not new:
+            break  # the other stores need not be opened
+    return list(new.values())

@@ -1,0 +1,43 @@
+"""Messages as passages to search."""
+
+import re
+from datetime import date
+
+from memorybot.ingest.split import split_text
+from memorybot.types import Message, Piece
+
+VERSION = 1  # raise it with any change here, and every message is split and embedded again
+
+_EXCERPT_BYTES = 600
+_PREVIOUS_CHARACTERS = 300
+_MONTHS = "January February March April May June July August September October November December".split()
+_CODE_OR_MARK = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)| ?\[(\d{1,4}(?:, ?\d{1,4})*)\](?!\()", re.DOTALL)
+
+
+def cited_numbers(text: str) -> set[int]:
+    return {int(number) for _, marks in _CODE_OR_MARK.findall(text) if marks for number in marks.split(",")}
+
+
+def without_marks(message: Message) -> str:
+    """A message without its citation marks, whose numbers would point at the wrong sources in a later turn."""
+
+    def strip(match: re.Match[str]) -> str:
+        is_mark = match[2] and all(1 <= int(number) <= message.source_count for number in match[2].split(","))
+        return "" if is_mark else match[0]
+
+    return _CODE_OR_MARK.sub(strip, message.text) if message.source_count else message.text
+
+
+def date_in_words(time: date) -> str:
+    return f"{time.day} {_MONTHS[time.month - 1]} {time.year}"
+
+
+def speaker_of(message: Message) -> str:
+    return message.speaker or message.role.capitalize()
+
+
+def split_message(message: Message, previous: Message | None) -> list[Piece]:
+    """The date and the message before it go into the index too: a reply seldom names its own subject."""
+    before = without_marks(previous)[-_PREVIOUS_CHARACTERS:] if previous else ""
+    context = "\n".join(filter(None, [date_in_words(message.time), before, message.speaker]))
+    return [Piece(part, context) for part in split_text(without_marks(message), _EXCERPT_BYTES, overlap=0)]

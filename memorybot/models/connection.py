@@ -1,0 +1,93 @@
+"""The OpenAI SDK's client, and its exceptions as errors that name a cause and a fix."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import openai
+
+from memorybot.errors import ProviderBusyError, ProviderError
+from memorybot.models.endpoints import KEY_VARIABLES, Endpoint
+from memorybot.text import one_line
+
+_CONNECT_SECONDS = 5
+_SILENCE_SECONDS = 180  # a local server may need this long to load its model and read a prompt
+
+
+def connect(endpoint: Endpoint) -> openai.OpenAI:
+    # The SDK would also retry an exhausted quota, and would sleep without telling the user.
+    return openai.OpenAI(
+        base_url=endpoint.url,
+        api_key=endpoint.key,
+        max_retries=0,
+        timeout=openai.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS),
+    )
+
+
+@contextmanager
+def explained(endpoint: Endpoint, model: str, model_variable: str) -> Iterator[None]:
+    """Turn whatever a request raises into a ProviderError. The SDK's own is not chained: it may quote the key."""
+    try:
+        yield
+    except openai.APITimeoutError:
+        raise ProviderError(f"{endpoint.host} did not answer in time.", "Check the network and try again.") from None
+    except openai.APIConnectionError:
+        hint = (
+            "Check that its server is running." if endpoint.is_on_this_machine else "Check the network and try again."
+        )
+        raise ProviderError(f"The connection to {endpoint.host} failed.", hint) from None
+    except openai.APIStatusError as error:
+        raise _refusal(error, endpoint, model, model_variable) from None
+    except openai.APIError as error:
+        raise ProviderError(f"{endpoint.host} reported an error: {_detail(error, endpoint)}", "Try again.") from None
+    except json.JSONDecodeError:
+        raise garbled(endpoint) from None
+
+
+def garbled(endpoint: Endpoint) -> ProviderError:
+    return ProviderError(
+        f"{endpoint.host} sent a reply that is not in the OpenAI format.",
+        "Try again, and check that the base address ends in /v1.",
+    )
+
+
+def _refusal(error: openai.APIStatusError, endpoint: Endpoint, model: str, model_variable: str) -> ProviderError:
+    host, status = endpoint.host, error.status_code
+    if status == 401:
+        variable = KEY_VARIABLES.get(endpoint.provider, "the key")
+        return ProviderError(f"{host} rejected the API key.", f"Run /setup, or correct {variable}.")
+    if "insufficient_quota" in (error.type, error.code):
+        return ProviderError(f"The account at {host} has no quota left.", "Add credit or raise its billing limit.")
+    if error.code in ("model_not_found", "model_decommissioned") or error.type == "not_found_error":
+        pull = f"Run `ollama pull {model}`, or set" if endpoint.provider == "ollama" else "Set"
+        return ProviderError(
+            f"{host} has no model {model}: it is unknown or retired.",
+            f"{pull} {model_variable} to a current one, or remove it to use the default.",
+        )
+    if status == 404:
+        return ProviderError(
+            f"{host} does not know {model} or this address.", f"Check {model_variable} and the base URL."
+        )
+    if status == 413 or error.code == "context_length_exceeded" or error.type == "exceed_context_size_error":
+        return ProviderError(f"The request is too long for {model}.", "Lower MAX_PROMPT_TOKENS or MAX_ANSWER_TOKENS.")
+    if status == 429:
+        return ProviderBusyError(f"The rate limit at {host} is reached.", "Try again later.", _retry_after(error))
+    if status == 408 or status >= 500:
+        return ProviderBusyError(f"{host} is not available (HTTP {status}).", "Try again later.", _retry_after(error))
+    return ProviderError(
+        f"{host} refused the request (HTTP {status}): {_detail(error, endpoint)}",
+        f"Check {model_variable} and the key.",
+    )
+
+
+def _detail(error: openai.APIError, endpoint: Endpoint) -> str:
+    said = error.body.get("message") if isinstance(error.body, dict) else None
+    return one_line(str(said or "no reason given").replace(endpoint.key, "[key]"), 300).rstrip(".") + "."
+
+
+def _retry_after(error: openai.APIStatusError) -> float | None:
+    headers = error.response.headers
+    try:
+        return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])
+    except (KeyError, ValueError):
+        return None

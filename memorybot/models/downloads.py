@@ -1,0 +1,51 @@
+"""Model files from Hugging Face, with progress."""
+
+import io
+import logging
+import threading
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from memorybot.errors import ProviderError
+from memorybot.events import Progress, Steps
+
+
+def model_folder(repository: str) -> Path:
+    """Where a model is kept once it is ready: per user, outside every home."""
+    return platformdirs.user_cache_path("memorybot", appauthor=False) / "models" / repository.replace("/", "--")
+
+
+def download(repository: str, filename: str) -> Steps[Path]:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    bars: list[Any] = []
+
+    class SilentBar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *_: Any, total: int = 0, initial: int = 0, **__: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
+            bars.append(self)
+
+    result: Future[str] = Future()
+
+    def fetch() -> None:
+        try:
+            result.set_result(hf_hub_download(repository, filename, tqdm_class=SilentBar))
+        except Exception as error:  # handed to the waiting thread
+            result.set_exception(error)
+
+    # The download blocks, so it gets a thread, and this one stays free for progress and Ctrl-C.
+    threading.Thread(target=fetch, daemon=True).start()
+    while not wait([result], timeout=0.1).done:
+        done, total = (int(bars[0].n), int(bars[0].total or 0)) if bars else (0, 0)
+        yield Progress(f"Downloading {repository.rpartition('/')[2]}", done, total, "B")
+    if error := result.exception():
+        raise ProviderError(
+            f"Cannot download {repository} from Hugging Face ({type(error).__name__}).",
+            "Check the network and the free disk space, or run /setup to use a provider.",
+        ) from error
+    return Path(result.result())

@@ -1,0 +1,65 @@
+"""Where each OpenAI-compatible provider is, and which request parameters its models take."""
+
+import ipaddress
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from memorybot.config import OPENAI_URL, Settings
+from memorybot.errors import SettingsError
+
+KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "groq": "GROQ_API_KEY"}
+_URLS = {"openai": OPENAI_URL, "groq": "https://api.groq.com/openai/v1", "ollama": "http://localhost:11434/v1"}
+COMPATIBLE_PROVIDERS = tuple(_URLS)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    url: str
+    key: str = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        """For messages: without a password that the address may hold."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def is_openai(self) -> bool:
+        return (urlsplit(self.url).hostname or "").endswith("api.openai.com")
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        name = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(name).is_loopback
+        except ValueError:
+            return name == "localhost"
+
+
+def find_endpoint(settings: Settings, provider: str) -> Endpoint:
+    url_variable = f"{provider.upper()}_BASE_URL"
+    url = settings.values.get(url_variable, _URLS[provider])
+    if not re.fullmatch(r"https?://([^\s/]*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url, re.IGNORECASE):
+        raise SettingsError(f"{url_variable} is not a web address.", "Write it like http://localhost:8080/v1.")
+    key_variable = KEY_VARIABLES.get(provider, "")
+    key = settings.values.get(key_variable, "")
+    if key_variable and not key and url == _URLS[provider]:
+        raise SettingsError(f"{key_variable} is not set.", f"Run /setup, or set it in {settings.env_file}.")
+    if not re.fullmatch(r"[!-~]*", key):
+        raise SettingsError(f"{key_variable} holds a space or a character that no key has.", "Copy the key again.")
+    return Endpoint(provider, url, key or "unused")  # the SDK refuses an empty key; a local server needs none
+
+
+def request_parameters(endpoint: Endpoint, model: str, max_tokens: int) -> dict[str, Any]:
+    """The cap on the answer and the least reasoning effort, in the words that this model is known to take."""
+    is_reasoning_model = re.match(r"gpt-([5-9]|\d\d)|o\d", model)
+    # OpenAI's current models refuse the older name, and Ollama ignores the newer one.
+    takes_newer_name = endpoint.is_openai or endpoint.provider == "groq" or is_reasoning_model
+    parameters: dict[str, Any] = {"max_completion_tokens" if takes_newer_name else "max_tokens": max_tokens}
+    if re.match(r"gpt-6-(luna|sol)|gpt-5\.6", model):
+        parameters["reasoning_effort"] = "none"
+    elif endpoint.provider == "groq" and "gpt-oss" in model:
+        parameters["reasoning_effort"] = "low"
+    return parameters

@@ -1,0 +1,85 @@
+"""The embedded embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
+
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memorybot.errors import ProviderError
+from memorybot.events import Events, Notice
+from memorybot.models.downloads import download, model_folder
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_FILES = {"tokenizer.json": "tokenizer.json", "model.onnx": "onnx/model_quantized.onnx"}
+_MAX_TOKENS = 256  # the model was trained on no more
+
+
+class LocalEmbedder:
+    name = "local"
+    batch_size = 64
+    is_paid = False
+
+    def __init__(self) -> None:
+        self._folder = model_folder(_REPOSITORY)
+        self._lock = threading.Lock()
+        self._session: Any = None
+
+    def warm_up(self) -> None:
+        if self._is_downloaded():
+            self._load()
+
+    def prepare(self) -> Events:
+        if self._session is None and not self._is_downloaded():
+            yield Notice(f"Fetching the embedding model {_REPOSITORY} (24 MB), once.")
+            self._folder.mkdir(parents=True, exist_ok=True)
+            for name, remote_name in _FILES.items():
+                # With a copy of our own, later starts need not import the hub's client.
+                downloaded = yield from download(_REPOSITORY, remote_name)
+                shutil.copyfile(downloaded, self._folder / f"{uuid.uuid4()}.part").replace(self._folder / name)
+        self._load()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        # One text a run, and one run a core. A batch would spend time on padding, and the quantised model
+        # would let a text's neighbours in the batch shift its vector.
+        if len(texts) == 1:
+            return self._embed_one(texts[0])[np.newaxis]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return np.stack(list(pool.map(self._embed_one, texts)))
+
+    def _embed_one(self, text: str) -> NDArray[np.float32]:
+        encoded = self._tokenizer.encode(text[: _MAX_TOKENS * 16], padding=None, truncation=self._truncation)
+        ids = np.array([encoded.ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean), np.float32)
+
+    def _is_downloaded(self) -> bool:
+        return all((self._folder / name).is_file() for name in _FILES)
+
+    def _load(self) -> None:
+        with self._lock:
+            if self._session is not None:
+                return
+            import onnxruntime
+            import tokenizers
+
+            onnxruntime.set_default_logger_severity(3)
+            onnxruntime.disable_telemetry_events()
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1
+            try:
+                self._tokenizer = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
+                self._truncation = tokenizers.Truncation(_MAX_TOKENS)
+                self._session = onnxruntime.InferenceSession(
+                    self._folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+                )
+            except Exception as error:  # both libraries raise plain Exceptions
+                raise ProviderError(
+                    "The embedding model's files are damaged.", f"Delete {self._folder} to fetch them again."
+                ) from error

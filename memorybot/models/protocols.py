@@ -1,0 +1,42 @@
+"""What the rest of the program expects of a model."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from memorybot.events import Event, Events
+from memorybot.types import ChatMessage, Usage
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Finish:
+    reason: str  # "stop", or why the answer ended early, such as "length"
+    usage: Usage | None
+
+
+class ChatModel(Protocol):
+    def warm_up(self) -> None:
+        """Load what is already on this machine. Sends and downloads nothing."""
+
+    def prepare(self) -> Events:
+        """Get ready for a request: download, or tell the user where the text goes."""
+
+    def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Generator[Event, None, Finish]:
+        """Yield the answer as Text events. Raises ProviderError unless the stream ends properly."""
+
+
+class Embedder(Protocol):
+    name: str
+    batch_size: int
+    is_paid: bool
+
+    def warm_up(self) -> None: ...
+
+    def prepare(self) -> Events: ...
+
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        """One vector of length 1 for each text."""

@@ -1,0 +1,71 @@
+"""Chooses the chat model and the embedders that the settings call for."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from memorybot.config import Settings
+from memorybot.errors import ProviderError
+from memorybot.events import Events
+from memorybot.models.completions import CompletionsModel
+from memorybot.models.endpoints import COMPATIBLE_PROVIDERS, find_endpoint
+from memorybot.models.protocols import ChatModel, Embedder
+
+Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host
+
+
+class Models:
+    def __init__(self, settings: Settings, disclose: Disclose | None) -> None:
+        self.settings = settings
+        self._disclose = disclose
+        self._embedders: dict[str, Embedder] = {}
+
+    @cached_property
+    def chat(self) -> ChatModel:
+        provider = self.settings.provider
+        if provider == "local":
+            from memorybot.models.local_chat import LocalChatModel
+
+            return LocalChatModel(self.settings)
+        if provider in COMPATIBLE_PROVIDERS:
+            endpoint = find_endpoint(self.settings, provider)
+            stays_here = provider == "ollama" and endpoint.is_on_this_machine
+            return CompletionsModel(endpoint, self.settings.model, None if stays_here else self._disclose)
+        from memorybot.models.langchain_chat import LangChainModel
+
+        return LangChainModel(self.settings, self._disclose)
+
+    @property
+    def preferred_embedder(self) -> str:
+        """The embedder of a new store."""
+        settings = self.settings
+        if settings.embedding_model:
+            return "local" if settings.embedding_model.lower() == "local" else settings.embedding_model
+        has_key = settings.provider == "openai" and "OPENAI_API_KEY" in settings.values
+        return "text-embedding-3-small" if has_key and find_endpoint(settings, "openai").is_openai else "local"
+
+    def embedder(self, name: str) -> Embedder:
+        """The embedder of that name, or a ProviderError where the settings do not allow calling it."""
+        if name not in self._embedders:
+            self._embedders[name] = self._create_embedder(name)
+        return self._embedders[name]
+
+    def _create_embedder(self, name: str) -> Embedder:
+        if name == "local":
+            from memorybot.models.local_embedder import LocalEmbedder
+
+            return LocalEmbedder()
+        from memorybot.models.remote_embedder import RemoteEmbedder
+
+        settings = self.settings
+        if settings.provider == "ollama" and not name.startswith("text-embedding-"):
+            return RemoteEmbedder(find_endpoint(settings, "ollama"), name, None)
+        # Whoever runs the chat model on their own machine does not expect text to leave it.
+        is_allowed = name == settings.embedding_model or settings.provider not in ("local", "ollama")
+        if not is_allowed or not {"OPENAI_API_KEY", "OPENAI_BASE_URL"} & settings.values.keys():
+            raise ProviderError(
+                f"The embedder {name} is remote, and the settings do not call it.",
+                f"Run /reindex to switch to {self.preferred_embedder}, or set EMBEDDING_MODEL={name} and its key."
+                if name != self.preferred_embedder
+                else "Set OPENAI_API_KEY or OPENAI_BASE_URL, or set EMBEDDING_MODEL=local.",
+            )
+        return RemoteEmbedder(find_endpoint(settings, "openai"), name, self._disclose)

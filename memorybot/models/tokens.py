@@ -1,0 +1,68 @@
+"""Token counts, from tiktoken once its vocabulary is here and from a safe estimate until then."""
+
+import math
+import os
+import re
+import threading
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+if TYPE_CHECKING:
+    import tiktoken
+
+_ENCODING = "o200k_base"  # tiktoken knows none of the current default models by name
+_MESSAGE_OVERHEAD = 4
+# tiktoken's time grows with the square of an unbroken run's length.
+_SLICE = 20_000
+# The only things that the estimate discounts: what looks like a word of a Latin script, and the space before it.
+_WORD = re.compile(r" ?(?<![A-Za-z0-9])[A-Za-z][a-z]{0,13}(?![A-Za-z0-9])")
+_VOWEL = re.compile("[aeiouyAEIOUY]")
+
+
+class TokenCounter:
+    def __init__(self) -> None:
+        self._encoding: tiktoken.Encoding | None = None
+        self._loader: threading.Thread | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return self._encoding is not None
+
+    def load(self, wait: float = 0) -> None:
+        """Start to load the vocabulary. tiktoken downloads it with no timeout, so that gets a thread of its own."""
+        if self._loader is None:
+            self._loader = threading.Thread(target=self._load, daemon=True)
+            self._loader.start()
+            self._loader.join(wait)
+
+    def count(self, text: str) -> int:
+        if self._encoding is None:
+            return estimate(text)
+        slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
+        return sum(len(self._encoding.encode_ordinary(part)) for part in slices)
+
+    def count_message(self, text: str) -> int:
+        return self.count(text) + _MESSAGE_OVERHEAD
+
+    def _load(self) -> None:
+        import tiktoken
+
+        # Its default is the temporary folder, which a restart empties.
+        if "DATA_GYM_CACHE_DIR" not in os.environ:
+            cache = platformdirs.user_cache_path("memorybot", appauthor=False) / "tiktoken"
+            os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(cache))
+        try:
+            self._encoding = tiktoken.get_encoding(_ENCODING)
+        except (OSError, ValueError):
+            return  # offline: the estimate serves, and the next start tries again
+
+
+def estimate(text: str) -> int:
+    """A count on the high side. No token is shorter than a byte, and only words get a better rate than that."""
+    tokens = len(text.encode(errors="replace"))
+    for word in _WORD.findall(text):
+        letters = len(word.lstrip())
+        pronounceable = len(_VOWEL.findall(word)) * 4 >= letters
+        tokens -= len(word) - math.ceil(letters / 3 if pronounceable else letters * 0.75)
+    return tokens

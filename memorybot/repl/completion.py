@@ -1,0 +1,56 @@
+"""Tab completion of commands, store names and paths."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+
+from memorybot.commands.registry import COMMANDS, lookup
+from memorybot.config import Settings
+from memorybot.library.names import store_names
+
+_LAST_ARGUMENT = re.compile(r'(?:"[^"]*"\s+|[^\s"]\S*\s+)*(.*)')
+
+
+class CommandCompleter(Completer):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        text = document.text_before_cursor
+        if not text.startswith("/") or "\n" in text:
+            return
+        name, space, argument = text.partition(" ")
+        command = lookup(name)
+        if not space:
+            yield from _commands(name)
+        elif command and command.completes == "command":
+            yield from _commands(argument)
+        elif command and command.completes == "store":
+            for store in store_names(self._settings.stores_dir):
+                if store.casefold().startswith(argument.casefold()):
+                    yield Completion(store, -len(argument))
+        elif command and command.completes == "path" and (last := _LAST_ARGUMENT.fullmatch(argument.lstrip())):
+            yield from self._paths(last[1])
+
+    def _paths(self, typed: str) -> Iterator[Completion]:
+        folder, start = os.path.split(typed.strip('"'))
+        found: dict[str, bool] = {}
+        for base in (self._settings.docs_dir, Path.cwd()):
+            place = base / os.path.expanduser(folder)
+            for name in sorted(os.listdir(place)) if os.path.isdir(place) and os.access(place, os.R_OK) else ():
+                if name.startswith(start) and name.isprintable() and (start or not name.startswith(".")):
+                    found.setdefault(name, os.path.isdir(place / name))
+        for name, is_folder in found.items():
+            shown = name + os.sep * is_folder
+            path = os.path.join(folder, shown)
+            yield Completion(f'"{path}"' if " " in path else path, -len(typed), display=shown)
+
+
+def _commands(typed: str) -> Iterator[Completion]:
+    for command in COMMANDS:
+        if names := [name for name in command.names if name.startswith("/" + typed.lower().lstrip("/"))]:
+            yield Completion(names[0], -len(typed), display_meta=command.summary)

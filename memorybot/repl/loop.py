@@ -1,0 +1,88 @@
+"""The read, act and render loop, on a terminal or over pipes."""
+
+import sys
+import traceback
+from contextlib import closing
+from functools import cache
+
+from memorybot import __version__
+from memorybot.app import Memorybot
+from memorybot.config import Settings
+from memorybot.events import Failure, Notice, Quit, Text, finish
+from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
+from memorybot.session import Session
+from memorybot.text import printable
+
+_SMALL_MODEL = "It is a small model on this machine, and it makes things up.\n/setup connects a stronger one."
+
+
+def run_repl(bot: Memorybot, debug: bool) -> None:
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        _run_on_terminal(bot.session(), debug)
+    else:
+        _run_piped(bot.session(interactive=False), debug)
+
+
+def _run_on_terminal(session: Session, debug: bool) -> None:
+    from memorybot.repl.prompt import Prompt
+
+    renderer = cache(choose_renderer)  # Rich is slow to import, so that happens while the user types
+    print(_banner(session.state.workspace.settings))
+    prompt = Prompt(session, lambda event: renderer().show(event), after_start=renderer)
+    while True:
+        try:
+            line = prompt.read()
+            if not _act(session, line, renderer(), debug):
+                return
+            if line.strip() and not session.question:
+                print()
+        except KeyboardInterrupt:
+            session.cancel()
+        except EOFError:
+            return
+
+
+def _run_piped(session: Session, debug: bool) -> None:
+    renderer = PlainRenderer()
+    print(_banner(session.state.workspace.settings), file=sys.stderr)
+    finish(session.start().follow(), renderer.show)
+    for line in sys.stdin:
+        if not _act(session, line.rstrip("\n"), renderer, debug):
+            return
+
+
+def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> bool:
+    """Handle one line. Returns whether to go on."""
+    has_answered = False
+    try:
+        with closing(session.handle(line)) as events:
+            for event in events:
+                if isinstance(event, Quit):
+                    return False
+                has_answered |= isinstance(event, Text)
+                renderer.show(event)
+                if debug and isinstance(event, Failure):
+                    traceback.print_exception(event.error)
+    except KeyboardInterrupt:
+        renderer.show(Notice("Stopped. The answer so far is kept, marked as cut." if has_answered else "Stopped."))
+        if not session.state.interactive:
+            raise
+    except BrokenPipeError:
+        raise
+    except Exception as error:  # a fault of ours should not cost the user the session
+        renderer.show(Failure(unexpected(error)))
+        if debug:
+            traceback.print_exc()
+    finally:
+        renderer.settle()
+    return True
+
+
+def _banner(settings: Settings) -> str:
+    lines = [
+        f"memorybot {__version__}. Ask anything, or type /help.",
+        f"Model: {settings.model} ({settings.provider}).",
+    ]
+    if settings.provider == "local" and not settings.local_model:
+        lines.append(_SMALL_MODEL)
+    return printable("\n".join(lines) + "\n")

@@ -1,0 +1,61 @@
+"""Markdown that is drawn while it arrives."""
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import Segment, SegmentLines
+
+# With HTML on, Rich would silently drop text such as List<T>. Link definitions would vanish likewise.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+
+
+class MarkdownStream:
+    """Blocks that are complete are printed once. Only the last one is redrawn, and only as much as fits."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._open_text = ""
+        self._has_printed = False
+        self._live = Live(
+            self, console=console, transient=True, refresh_per_second=15, redirect_stdout=False, redirect_stderr=False
+        )
+
+    def add(self, text: str) -> None:
+        self._open_text += text
+        if "\n" in text:
+            # A line still being written could yet turn out to belong to the block before it.
+            *lines, _ = self._open_text.split("\n")
+            starts = [token.map[0] for token in _PARSER.parse("\n".join(lines)) if token.level == 0 and token.map]
+            if len(starts) > 1:
+                complete = "\n".join(lines[: starts[-1]])
+                self._open_text = self._open_text[len(complete) + 1 :]
+                self._print(complete)
+        if not self._live.is_started:
+            self._live.start(refresh=True)
+
+    def end(self) -> None:
+        rest, self._open_text = self._open_text, ""
+        self._live.stop()
+        self._print(rest)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield SegmentLines(self._lines(self._open_text)[-max(1, console.height - 2) :], new_lines=True)
+
+    def _print(self, text: str) -> None:
+        if text.strip():
+            lines = self._lines(text)
+            self._has_printed = True
+            self._console.print(SegmentLines(lines, new_lines=True), end="")
+
+    def _lines(self, text: str) -> list[list[Segment]]:
+        markdown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+        markdown.parsed = _PARSER.parse(text)
+        for token in markdown.parsed:
+            for child in token.children or ():
+                if child.type == "softbreak":  # a poem or an address keeps its lines
+                    child.type = "hardbreak"
+        lines = self._console.render_lines(markdown, pad=False)
+        filled = [number for number, line in enumerate(lines) if any(segment.text.strip() for segment in line)]
+        lines = lines[filled[0] : filled[-1] + 1] if filled else []
+        return [[], *lines] if self._has_printed and lines else lines

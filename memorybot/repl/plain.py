@@ -1,0 +1,107 @@
+"""Events as plain text: results on stdout, everything else on stderr."""
+
+import sys
+from collections.abc import Sequence
+
+from memorybot.errors import MemorybotError
+from memorybot.events import Answered, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
+from memorybot.repl.progress import ProgressLine
+from memorybot.text import cite, one_line, printable
+from memorybot.types import Source
+
+_UNCITED_SHOWN = {"document": 3, "memory": 2}
+
+
+class PlainRenderer:
+    def __init__(self, results: bool = True) -> None:
+        self.has_failed = False
+        self._results = results
+        self._progress = ProgressLine()
+        self._is_answering = False
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._progress.show(event)
+            return
+        if not self._results and isinstance(event, Text | Answered):
+            return
+        if isinstance(event, Text):
+            self._progress.clear()
+            self._is_answering = True
+            self._answer(printable(event.text))
+            return
+        self.settle()
+        match event:
+            case Answered(answer) if answer.sources:
+                self._line("\n".join(["", *source_list(answer.sources)]), "dim")
+            case Result(text):
+                self._line(text)
+            case Table(columns, rows):
+                self._table(columns, [[one_line(printable(cell)) for cell in row] for row in rows])
+            case Found(passages):
+                for passage in passages:
+                    self._line(f"{cite(passage)} (score {passage.score:.2f})", "cyan")
+                    self._line(f"{passage.text}\n")
+                if not passages:
+                    self._aside("Nothing found.", "dim")
+            case Question(text, choices):
+                self._line(f"{text} ({', '.join(choices)})" if choices else text, "bold")
+            case Notice(text):
+                self._aside(text, "yellow")
+            case Failure(error):
+                self.has_failed = True
+                self._aside(f"Error: {one_line(str(error))}", "red")
+
+    def settle(self) -> None:
+        """End whatever is still being drawn."""
+        self._progress.clear()
+        if self._is_answering:
+            self._is_answering = False
+            self._end_answer()
+
+    def _answer(self, text: str) -> None:
+        print(text, end="", flush=True)
+
+    def _end_answer(self) -> None:
+        print(flush=True)
+
+    def _line(self, text: str, style: str = "") -> None:
+        print(printable(text), flush=True)
+
+    def _aside(self, text: str, style: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def _table(self, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
+        for row in (columns, *rows):
+            self._line("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def choose_renderer() -> PlainRenderer:
+    if not sys.stdout.isatty():
+        return PlainRenderer()
+    from memorybot.repl.styled import StyledRenderer
+
+    return StyledRenderer()
+
+
+def source_list(sources: Sequence[Source]) -> list[str]:
+    """The sources that the answer cites. If it cites none, the best of those it was given."""
+    best_first = sorted(sources, key=lambda source: -source.passage.score)
+    by_number = {source.number: source for source in reversed(best_first)}
+    if cited := sorted(number for number, source in by_number.items() if source.cited):
+        return ["Sources:", *(f"[{number}] {cite(by_number[number].passage)}" for number in cited)]
+    shown = sorted(
+        number
+        for kind, most in _UNCITED_SHOWN.items()
+        for number in list(dict.fromkeys(s.number for s in best_first if s.passage.kind == kind))[:most]
+    )
+    heading = "Sources sent:" if len(shown) == len(by_number) else f"Sources sent (the best of {len(by_number)}):"
+    return [heading, *(f"[{number}] {cite(by_number[number].passage)}" for number in shown)]
+
+
+def unexpected(error: Exception) -> MemorybotError:
+    return MemorybotError(
+        f"Something unexpected went wrong ({type(error).__name__}: {one_line(str(error), 200)}).",
+        "Run it again with --debug for the details.",
+    )

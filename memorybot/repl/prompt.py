@@ -1,0 +1,93 @@
+"""The prompt: line editing, history and the bottom bar. Start-up begins once it is on the screen."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.history import DummyHistory, FileHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from memorybot.background import Background
+from memorybot.events import Event
+from memorybot.repl.completion import CommandCompleter
+from memorybot.repl.progress import describe
+from memorybot.session import Session
+from memorybot.text import printable, storable
+
+
+class _History(FileHistory):
+    def __init__(self, session: Session) -> None:
+        path = session.state.workspace.settings.history_file
+        path.touch(mode=0o600)
+        super().__init__(path)
+        self._session = session
+
+    def append_string(self, string: str) -> None:
+        if not self._session.is_secret(string):
+            super().append_string(storable(string))
+
+
+class Prompt:
+    def __init__(self, session: Session, show: Callable[[Event], None], after_start: Callable[[], object]) -> None:
+        self._session = session
+        self._show = show
+        self._after_start = after_start
+        self._startup: Background | None = None
+        keys = KeyBindings()
+
+        @keys.add("escape", "enter")
+        def new_line(event: KeyPressEvent) -> None:
+            event.current_buffer.insert_text("\n")
+
+        self._editor: PromptSession[str] = PromptSession(
+            [("bold", "> ")],
+            history=_History(session),
+            completer=CommandCompleter(session.state.workspace.settings),
+            key_bindings=keys,
+            bottom_toolbar=self._bar,
+            prompt_continuation="  ",
+            reserve_space_for_menu=4,
+        )
+        self._editor.app.after_render += lambda _: self._start()
+
+    def read(self) -> str:
+        question = self._session.question
+        if question and question.secret:
+            return PromptSession[str]("key> ", is_password=True, history=DummyHistory()).prompt()
+        return self._editor.prompt(pre_run=self._show_news)
+
+    def _start(self) -> None:
+        if self._startup is None:
+            self._startup = self._session.start(self._on_startup_event)
+
+    def _on_startup_event(self) -> None:
+        """Called in start-up's thread."""
+        app = self._editor.app
+        if loop := app.loop:
+            with suppress(RuntimeError):  # the prompt has just ended, and the session reports the event instead
+                loop.call_soon_threadsafe(self._show_news, context=app.context)
+        if self._startup and self._startup.done:
+            self._after_start()
+
+    def _show_news(self) -> None:
+        self._editor.app.invalidate()
+        startup = self._startup
+
+        def show() -> None:
+            for event in startup.take() if startup else ():
+                self._show(event)
+
+        if startup and startup.has_events:
+            run_in_terminal(show)
+
+    def _bar(self) -> str:
+        startup, state = self._startup, self._session.state
+        if startup and (progress := startup.progress):
+            return f" {describe(progress)}"
+        model = printable(state.workspace.settings.model.rpartition("/")[2])
+        if not state.is_loaded:
+            return f" {model} | starting"
+        preferences = state.preferences
+        counts = f"/cc {preferences.passages} | /mc {preferences.conversations}"
+        return f" {state.store_name} | {model} | {counts} | window {'on' if preferences.window else 'off'}"

@@ -1,0 +1,1 @@
+"""Hybrid search, the same for documents and memory."""

@@ -1,0 +1,129 @@
+"""Routes a line of input to a waiting dialog, a command or the engine, and yields what happens."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from memorybot.background import Background
+from memorybot.chat.state import ChatState
+from memorybot.chat.upkeep import start_upkeep
+from memorybot.commands import registry
+from memorybot.commands.conversation import announce_conversation
+from memorybot.commands.documents import open_store
+from memorybot.errors import MemorybotError, UsageError, describe_os_error
+from memorybot.events import Events, Failure, Notice, Question
+from memorybot.types import OWNER
+
+_API_KEY = re.compile(r"\s*(?:sk-|gsk_)[\w-]{20,}\s*")
+
+
+class Session:
+    """One user's chat. Every front end is a renderer of `handle`."""
+
+    def __init__(self, state: ChatState) -> None:
+        self.state = state
+        self._startup: Background | None = None
+
+    @property
+    def question(self) -> Question | None:
+        """The question that the next line is expected to answer."""
+        return self.state.question
+
+    def is_secret(self, line: str) -> bool:
+        """Whether a line must stay out of the input history."""
+        is_reply = self.question is not None and self.question.secret
+        return is_reply or bool(_API_KEY.fullmatch(line) or re.match(r"/setup\s+\S", line, re.IGNORECASE))
+
+    def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
+        """Load libraries, models and indexes, and follow the changes in docs/, while the user types."""
+        if self._startup is None:
+            self._startup = self.state.workspace.run_in_background(_reporting(self._start()), on_event)
+        return self._startup
+
+    def handle(self, line: str) -> Events:
+        """Act on one line. An expected failure comes as a Failure event, and the session goes on."""
+        return _reporting(self._route(line))
+
+    def cancel(self) -> None:
+        """Drop the open question, as Ctrl-C at the prompt does."""
+        self.state.question = None
+        self.state.dialog.clear()
+
+    def close(self) -> None:
+        """Let go of the conversation, so that another session can resume it."""
+        if self._startup:
+            self._startup.cancel()
+        self.state.leave_conversation()
+
+    def _route(self, line: str) -> Events:
+        state = self.state
+        name, argument = [*line.strip().split(maxsplit=1), "", ""][:2]
+        known = registry.lookup(name) if line.startswith("/") else None
+        asked, state.question = state.question, None
+
+        if not known and (matched := state.dialog.match(line)):
+            yield from matched.result
+            return
+        state.dialog.clear()
+        if asked:
+            yield Notice("That question is dropped, and nothing was changed.")
+        if not name or (asked and asked.secret and not known):  # a key that came too late is still a key
+            return
+        if _API_KEY.fullmatch(line):
+            raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
+
+        # A paste of several lines that begins with a path or a comment is a message.
+        if known or (line.startswith("/") and "\n" not in line.strip()):
+            command = registry.find(name)
+            command.check(argument)
+            if not command.instant:
+                yield from self._wait_until_ready()
+            yield from command.run(state, argument)
+            return
+        yield from self._wait_until_ready()
+        from memorybot.chat.engine import take_turn
+
+        try:
+            yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
+        finally:
+            start_upkeep(state.workspace)
+
+    def _wait_until_ready(self) -> Events:
+        startup = self.start()
+        try:
+            yield from startup.follow()
+        finally:
+            startup.cancel()  # Ctrl-C while waiting also stops what was waited for
+        if upkeep := self.state.workspace.upkeep:
+            yield from upkeep.take()
+
+    def _start(self) -> Events:
+        state, workspace = self.state, self.state.workspace
+        if state.user == OWNER and state.preferences.store != state.store_name:
+            state.prefer(store=state.store_name)
+        yield from announce_conversation(state)
+        yield from open_store(state)
+        if state.interactive:
+            self._warm_up()
+        start_upkeep(workspace)
+
+    def _warm_up(self) -> None:
+        import memorybot.chat.engine  # noqa: F401
+
+        workspace = self.state.workspace
+        workspace.tokens.load(wait=1)
+        # The first turn reports a setting that is wrong; here it would only be said twice.
+        with suppress(MemorybotError):
+            workspace.models.chat.warm_up()
+        for corpus in (self.state.store.corpus, workspace.memory.corpus):
+            with suppress(MemorybotError):
+                corpus.embedder().warm_up()
+
+
+def _reporting(work: Events) -> Events:
+    try:
+        yield from work
+    except MemorybotError as error:
+        yield Failure(error)
+    except OSError as error:
+        yield Failure(describe_os_error(error))

@@ -1,0 +1,101 @@
+"""The sources of one context store, in its record."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+from sqlalchemy import func, literal, select
+
+from memorybot.stores.database import Database, in_batches
+from memorybot.stores.passages import delete_passages, replace_passages
+from memorybot.stores.schema import left_out, passages, sources
+from memorybot.types import Piece
+
+
+@dataclass(frozen=True)
+class SourceEntry:
+    key: str
+    digest: str
+    file_state: str = ""
+    docs_path: str = ""
+
+
+@dataclass(frozen=True)
+class SourceSummary:
+    key: str
+    passages: int
+    added: datetime
+
+
+_ENTRIES = select(sources.c.key, sources.c.digest, sources.c.file_state, sources.c.docs_path)
+
+
+class DocumentRecord:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str) -> SourceEntry | None:
+        with self._database.read() as connection:
+            row = connection.execute(_ENTRIES.where(sources.c.key == key)).first()
+        return SourceEntry(*row) if row else None
+
+    def entries(self) -> list[SourceEntry]:
+        with self._database.read() as connection:
+            return [SourceEntry(*row) for row in connection.execute(_ENTRIES.order_by(sources.c.key))]
+
+    def summaries(self) -> list[SourceSummary]:
+        size = select(func.count()).where(passages.c.parent_id == sources.c.id).scalar_subquery()
+        with self._database.read() as connection:
+            rows = connection.execute(select(sources.c.key, size, sources.c.added).order_by(sources.c.key))
+            return [SourceSummary(key, count, datetime.fromisoformat(added)) for key, count, added in rows]
+
+    def count(self) -> int:
+        with self._database.read() as connection:
+            return connection.execute(select(func.count()).select_from(sources)).scalar_one()
+
+    def keys(self, ids: Collection[int]) -> dict[int, str]:
+        with self._database.read() as connection:
+            return {
+                row.id: row.key
+                for batch in in_batches(list(ids))
+                for row in connection.execute(select(sources.c.id, sources.c.key).where(sources.c.id.in_(batch)))
+            }
+
+    def replace(self, entry: SourceEntry, pieces: Sequence[Piece]) -> None:
+        """Add a source, or swap its old text for the new, in one transaction."""
+        values = {**asdict(entry), "added": datetime.now().astimezone().isoformat(timespec="seconds")}
+        this_source = sources.c.key == entry.key
+        with self._database.write() as connection:
+            if not connection.execute(sources.update().where(this_source), values).rowcount:
+                connection.execute(sources.insert(), values)
+            source_id = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
+            replace_passages(connection, source_id, pieces)
+            connection.execute(left_out.delete().where(left_out.c.docs_path == entry.docs_path))
+
+    def update(self, key: str, entry: SourceEntry) -> None:
+        """Note what is new about a source whose text is the same."""
+        with self._database.write() as connection:
+            connection.execute(sources.update().where(sources.c.key == key), asdict(entry))
+
+    def left_out(self) -> dict[str, str]:
+        with self._database.read() as connection:
+            return {row.docs_path: row.file_state for row in connection.execute(select(left_out))}
+
+    def leave_out(self, docs_path: str, file_state: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(left_out.delete().where(left_out.c.docs_path == docs_path))
+            connection.execute(left_out.insert().values(docs_path=docs_path, file_state=file_state))
+
+    def remove(self, keys: Sequence[str], *, for_good: bool = False) -> None:
+        """Take sources out. `for_good` keeps a sync from adding them again."""
+        with self._database.write() as connection:
+            for batch in in_batches(keys):
+                chosen = sources.c.key.in_(batch)
+                if for_good:
+                    in_docs = select(sources.c.docs_path).where(chosen, sources.c.docs_path != "").distinct()
+                    connection.execute(left_out.delete().where(left_out.c.docs_path.in_(in_docs)))
+                    connection.execute(
+                        left_out.insert().from_select(left_out.c.keys(), in_docs.add_columns(literal("")))
+                    )
+                delete_passages(connection, passages.c.parent_id.in_(select(sources.c.id).where(chosen)))
+                connection.execute(sources.delete().where(chosen))

@@ -1,0 +1,78 @@
+"""The change log, from which indexes catch up. It holds ids, never text."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from sqlalchemy import Connection, select
+
+from memorybot.stores.database import Database
+from memorybot.stores.protocols import Batch, Entry, Position
+from memorybot.stores.schema import changes, counters, meta, passages
+
+FeedName = Literal["text", "vector"]
+
+_BATCH_SIZE = 900
+# A change to one of these in the record voids the feed's indexes.
+_IDENTITY = {"text": ("uuid", "erasure"), "vector": ("uuid", "erasure", "embedder", "embedding_run")}
+
+
+def log_changes(connection: Connection, feed: FeedName, ids: Sequence[int]) -> None:
+    if not ids:
+        return
+    counter = counters.c.feed == feed
+    connection.execute(counters.update().where(counter).values(number=counters.c.number + len(ids)))
+    last = connection.execute(select(counters.c.number).where(counter)).scalar_one()
+    stamp = secrets.randbits(31)
+    numbered = enumerate(ids, start=last - len(ids) + 1)
+    connection.execute(
+        changes.insert(), [{"feed": feed, "number": n, "passage_id": id, "stamp": stamp} for n, id in numbered]
+    )
+
+
+def indexed_text(context: str, text: str) -> str:
+    return f"{context}\n{text}" if context else text
+
+
+class RecordFeed:
+    def __init__(self, database: Database, name: FeedName) -> None:
+        self._database = database
+        self._name = name
+        self._changes = select(changes.c.number, changes.c.stamp, changes.c.passage_id).where(changes.c.feed == name)
+        self._last_change = self._changes.order_by(changes.c.number.desc()).limit(1)
+        self._identity = select(meta.c.value).where(meta.c.key.in_(_IDENTITY[name])).order_by(meta.c.key)
+
+    def head(self) -> Position:
+        with self._database.read() as connection:
+            identity = "/".join(connection.scalars(self._identity))
+            last = connection.execute(self._last_change).first()
+        return Position(identity, last.number, last.stamp) if last else Position(identity)
+
+    def passed(self, position: Position | None) -> bool:
+        if position is None or position.identity != self.head().identity:
+            return False
+        with self._database.read() as connection:
+            change = connection.execute(self._changes.where(changes.c.number == position.number)).first()
+        return change is not None and change.stamp == position.stamp
+
+    def since(self, position: Position | None) -> Iterator[Batch]:
+        position = position or Position(self.head().identity)
+        while True:
+            later = self._changes.where(changes.c.number > position.number).order_by(changes.c.number)
+            with self._database.read() as connection:
+                rows = connection.execute(later.limit(_BATCH_SIZE)).all()
+                ids = list({row.passage_id for row in rows})
+                entries = self._entries(connection, ids)
+            if not rows:
+                return
+            position = Position(position.identity, rows[-1].number, rows[-1].stamp)
+            yield Batch(ids, entries, position)
+
+    def _entries(self, connection: Connection, ids: Sequence[int]) -> list[Entry]:
+        """The passages as they are now, which makes replaying a change twice harmless."""
+        query = select(passages.c.id, passages.c.user, passages.c.store).where(passages.c.id.in_(ids))
+        if self._name == "text":
+            rows = connection.execute(query.add_columns(passages.c.context, passages.c.text))
+            return [Entry(row.id, row.user, row.store, text=indexed_text(row.context, row.text)) for row in rows]
+        rows = connection.execute(query.add_columns(passages.c.vector).where(passages.c.vector.is_not(None)))
+        return [Entry(row.id, row.user, row.store, vector=row.vector) for row in rows]

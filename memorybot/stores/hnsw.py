@@ -1,0 +1,158 @@
+"""The vector index: an hnswlib graph in memory, with a snapshot on disk now and then."""
+
+import json
+import shutil
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import hnswlib
+import numpy as np
+from filelock import FileLock
+
+from memorybot.config import make_private_folder
+from memorybot.stores.protocols import Batch, Feed, Position, Scope, Vectors
+
+_LINKS = 16
+_BUILD_EFFORT = 128
+_SEARCH_EFFORT = 200
+# A start replays the changes since the snapshot at about a millisecond each.
+_CHANGES_PER_SNAPSHOT = 64
+
+Owner = tuple[str, str]  # user and store
+
+
+class HnswIndex:
+    def __init__(self, index_folder: Path) -> None:
+        self._index_folder = index_folder
+        self._folder = index_folder / "vectors"
+        self._empty()
+
+    def catch_up(self, feed: Feed) -> Iterator[int]:
+        if self._position == feed.head():
+            return
+        if not feed.passed(self._position):
+            self._empty()
+            self._load(feed)
+        # Deleted vectors stay in the graph. Once they are the greater part, a new graph is smaller and faster.
+        if self._graph and self._graph.get_current_count() > 2 * len(self._owners) + 1_000:
+            self._empty()
+        for batch in feed.since(self._position):
+            self._apply(batch)
+            yield batch.position.number
+        if self._unsaved >= _CHANGES_PER_SNAPSHOT:
+            self._save(feed)
+
+    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
+        allowed = {owner for owner, ids in self._members.items() if ids and scope.allows(*owner)}
+        visible = sum(len(self._members[owner]) for owner in allowed)
+        if visible > limit:
+            self._graph.set_ef(max(_SEARCH_EFFORT, limit))
+            is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
+            try:
+                labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
+                return [int(label) for label in labels[0]]
+            except RuntimeError:
+                pass  # many equal vectors can leave fewer than `limit` in reach, so compare them all
+        ids = [id for owner in allowed for id in self._members[owner]]
+        if len(ids) <= limit:
+            return ids
+        return [ids[row] for row in np.argsort(-(self._graph.get_items(ids) @ vector))[:limit]]
+
+    def erase(self) -> None:
+        with self._lock():
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._empty()
+
+    def _empty(self) -> None:
+        self._graph: Any = None
+        self._position: Position | None = None
+        self._owners: dict[int, Owner] = {}
+        self._members: dict[Owner, set[int]] = defaultdict(set)
+        self._unsaved = 0
+
+    def _apply(self, batch: Batch) -> None:
+        self._position = None  # an interrupt half way leaves a graph that nothing may trust
+        present = {entry.id for entry in batch.entries}
+        for id in batch.ids:
+            if id in self._owners and id not in present:
+                self._graph.mark_deleted(id)
+                self._members[self._owners.pop(id)].discard(id)
+        if new := [entry for entry in batch.entries if entry.id not in self._owners]:
+            vectors = np.stack([np.frombuffer(entry.vector, "<f4") for entry in new])
+            self._make_room(*vectors.shape)
+            self._graph.add_items(vectors, [entry.id for entry in new])
+            for entry in new:
+                self._owners[entry.id] = (entry.user, entry.store)
+                self._members[entry.user, entry.store].add(entry.id)
+        self._unsaved += len(batch.ids)
+        self._position = batch.position
+
+    def _make_room(self, count: int, dimensions: int) -> None:
+        if self._graph is None:
+            self._graph = hnswlib.Index(space="ip", dim=dimensions)
+            self._graph.init_index(count, M=_LINKS, ef_construction=_BUILD_EFFORT)
+        needed = self._graph.get_current_count() + count
+        if needed > self._graph.get_max_elements():
+            self._graph.resize_index(_with_headroom(needed))
+
+    def _lock(self) -> FileLock:
+        return FileLock(make_private_folder(self._index_folder) / "vectors.lock")
+
+    def _save(self, feed: Feed) -> None:
+        with self._lock():
+            if not (self._graph and self._position and feed.passed(self._position)):
+                return  # erased meanwhile: these vectors must not come back to the disk
+            graph_file = make_private_folder(self._folder) / "graph.new"
+            self._graph.save_index(str(graph_file))
+            # hnswlib reports no failure to write, such as a full disk.
+            if not graph_file.is_file() or graph_file.stat().st_size != self._graph.index_file_size():
+                graph_file.unlink(missing_ok=True)
+                return
+            manifest = json.dumps(
+                {
+                    "position": asdict(self._position),
+                    "dimensions": self._graph.dim,
+                    "count": self._graph.get_current_count(),
+                    "checksum": _checksum(graph_file),
+                    "members": [[*owner, list(ids)] for owner, ids in self._members.items()],
+                }
+            )
+            (self._folder / "manifest.new").write_text(manifest, encoding="ascii")
+            graph_file.replace(self._folder / "graph.hnsw")
+            (self._folder / "manifest.new").replace(self._folder / "manifest.json")
+        self._unsaved = 0
+
+    def _load(self, feed: Feed) -> None:
+        """Take up the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
+        graph_file = self._folder / "graph.hnsw"
+        with self._lock():
+            try:
+                manifest = json.loads((self._folder / "manifest.json").read_bytes())
+                position = Position(**manifest["position"])
+                # hnswlib follows a damaged file's links without checking them, so it never gets to see one.
+                if not feed.passed(position) or manifest["checksum"] != _checksum(graph_file):
+                    return
+                graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
+                graph.load_index(str(graph_file), max_elements=_with_headroom(manifest["count"]))
+                members = {(user, store): set(ids) for user, store, ids in manifest["members"]}
+            except (OSError, ValueError, KeyError, TypeError, RuntimeError):
+                return
+        self._members.update(members)
+        self._owners = {id: owner for owner, ids in members.items() for id in ids}
+        self._graph, self._position = graph, position
+
+
+def _with_headroom(count: int) -> int:
+    return count + count // 4 + 1_000
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

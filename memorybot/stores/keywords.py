@@ -1,0 +1,158 @@
+"""The keyword index: BM25 in tantivy."""
+
+import json
+import shutil
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+import tantivy
+from filelock import FileLock
+from tantivy import Occur, Query
+
+from memorybot.config import make_private_folder
+from memorybot.errors import StoreError
+from memorybot.stores import terms
+from memorybot.stores.protocols import Feed, Position, Scope
+
+# The position is a document of its own, so that it commits together with the data. Real ids start at 1.
+_POSITION_ID = 0
+_WRITER_HEAP = 64_000_000
+_MAX_QUERY_TERMS = 64
+
+
+def _build_schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", indexed=True, fast=True)
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("user", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("store", tokenizer_name="raw", index_option="basic")
+    builder.add_bytes_field("position", stored=True)
+    return builder.build()
+
+
+_SCHEMA = _build_schema()
+
+
+class TantivyIndex:
+    def __init__(self, index_folder: Path) -> None:
+        self._index_folder = index_folder
+        self._folder = index_folder / "keywords"
+        self._searcher: tantivy.Searcher | None = None
+        self._position: Position | None = None
+        self._verified: set[str] = set()
+
+    def catch_up(self, feed: Feed) -> Iterator[int]:
+        head = feed.head()
+        if self._position == head or head.number == 0:
+            return
+        with self._lock():  # tantivy allows one writer
+            index = self._open()
+            if index is None or not feed.passed(self._position):
+                index = self._create()
+            if self._position != feed.head():
+                yield from self._write(index, feed)
+
+    def best(self, query: str, scope: Scope, limit: int) -> dict[int, float]:
+        clauses = [(Occur.MustNot, _exactly("store", store)) for store in scope.hidden_stores]
+        if scope.user:
+            clauses.append((Occur.Must, _exactly("user", scope.user)))
+        return self._search(query, clauses, limit)
+
+    def scores(self, query: str, ids: Collection[int]) -> dict[int, float]:
+        among = Query.const_score_query(Query.term_set_query(_SCHEMA, "id", list(ids)), 0.0)
+        return self._search(query, [(Occur.Must, among)], len(ids))
+
+    def erase(self) -> None:
+        with self._lock():
+            self._discard()
+
+    def _search(self, query: str, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
+        searcher = self._searcher
+        if searcher is None or not limit:
+            return {}
+        # Of a pasted page, the rarest words say most, and the rest only cost time.
+        frequency = {term: searcher.doc_freq("terms", term) for term in terms.terms(query)}
+        rarest = sorted(filter(frequency.__getitem__, frequency), key=frequency.__getitem__)[:_MAX_QUERY_TERMS]
+        if not rarest:
+            return {}
+        wanted = Query.boolean_query([(Occur.Should, Query.term_query(_SCHEMA, "terms", t, "freq")) for t in rarest])
+        filtered = Query.boolean_query([(Occur.Must, wanted), *filters]) if filters else wanted
+        hits = searcher.search(filtered, limit, count=False).hits
+        ids = searcher.fast_field_values("id", [address for _, address in hits])
+        return {id: score for id, (score, _) in zip(ids, hits, strict=True) if isinstance(id, int)}
+
+    def _lock(self) -> FileLock:
+        return FileLock(make_private_folder(self._index_folder) / "keywords.lock")
+
+    def _open(self) -> tantivy.Index | None:
+        """Open the index as it is on disk now. None if it is missing or damaged."""
+        try:
+            self._verify_files()
+            index = tantivy.Index.open(str(self._folder))
+            index.config_reader("manual")
+            self._read(index)
+        except (OSError, ValueError):
+            return None
+        return index
+
+    def _verify_files(self) -> None:
+        """Check each new segment file against the CRC in its footer: tantivy does not, and panics on damage."""
+        live = {
+            part["segment_id"].replace("-", "")
+            for part in json.loads((self._folder / "meta.json").read_bytes())["segments"]
+        }
+        for path in self._folder.iterdir():
+            if path.name.partition(".")[0] in live and path.name not in self._verified:
+                data = memoryview(path.read_bytes())
+                body_end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+                if json.loads(bytes(data[body_end:-8]))["crc"] != zlib.crc32(data[:body_end]):
+                    raise ValueError(f"{path} is damaged")
+                self._verified.add(path.name)
+
+    def _read(self, index: tantivy.Index) -> None:
+        index.reload()
+        searcher = index.searcher()
+        self._searcher, self._position = searcher, None
+        for _, address in searcher.search(Query.term_query(_SCHEMA, "id", _POSITION_ID), 1).hits:
+            version, *position = json.loads(searcher.doc(address)["position"][0])
+            self._position = Position(*position) if version == terms.VERSION else None
+
+    def _discard(self) -> None:
+        self._searcher = self._position = None
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _create(self) -> tantivy.Index:
+        self._discard()
+        index = tantivy.Index(_SCHEMA, str(make_private_folder(self._folder)))
+        index.config_reader("manual")
+        return index
+
+    def _write(self, index: tantivy.Index, feed: Feed) -> Iterator[int]:
+        writer = index.writer(_WRITER_HEAP, num_threads=1)
+        try:
+            position = self._position
+            for batch in feed.since(position):
+                for id in batch.ids:
+                    writer.delete_documents_by_term("id", id)
+                for entry in batch.entries:
+                    words = " ".join(terms.terms(entry.text))
+                    writer.add_document(tantivy.Document(id=entry.id, terms=words, user=entry.user, store=entry.store))
+                position = batch.position
+                yield position.number
+            if position:
+                marker = tantivy.Document(id=_POSITION_ID)
+                marker.add_bytes("position", json.dumps([terms.VERSION, *astuple(position)]).encode())
+                writer.delete_documents_by_term("id", _POSITION_ID)
+                writer.add_document(marker)
+                writer.commit()
+        except ValueError as error:
+            raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
+        finally:
+            writer.wait_merging_threads()  # also lets go of the writer
+        self._read(index)
+
+
+def _exactly(field: str, value: str) -> Query:
+    return Query.const_score_query(Query.term_query(_SCHEMA, field, value, "basic"), 0.0)

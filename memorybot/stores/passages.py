@@ -1,0 +1,124 @@
+"""Passages and their vectors in the record: the part that documents and memory share."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+
+from memorybot.errors import StoreError
+from memorybot.stores.database import Database, get_meta, in_batches, set_meta
+from memorybot.stores.feed import indexed_text, log_changes
+from memorybot.stores.protocols import Vectors
+from memorybot.stores.schema import passages
+from memorybot.types import Piece
+
+
+@dataclass(frozen=True)
+class StoredPassage:
+    id: int
+    parent_id: int
+    position: int
+    location: str
+    text: str
+    vector: bytes | None
+
+
+def replace_passages(
+    connection: Connection, parent_id: int, pieces: Sequence[Piece], user: str = "", store: str = ""
+) -> None:
+    """Make `pieces` the parent's passages. One whose text is unchanged keeps its row, and so its vector."""
+    of_parent = passages.c.parent_id == parent_id
+    old_ids = defaultdict(list)
+    for row in connection.execute(select(passages.c.id, passages.c.context, passages.c.text).where(of_parent)):
+        old_ids[row.context, row.text].append(row.id)
+    last_old_id = max((id for ids in old_ids.values() for id in ids), default=0)
+
+    for batch in in_batches(range(len(pieces))):
+        moved, new = [], []
+        for position in batch:
+            piece = pieces[position]
+            place = {"position": position, "location": piece.location}
+            if same := old_ids.get((piece.context, piece.text)):
+                moved.append({"kept_id": same.pop(), **place})
+            else:
+                new.append({"text": piece.text, "context": piece.context, **place})
+        if moved:
+            connection.execute(passages.update().where(passages.c.id == bindparam("kept_id")), moved)
+        if new:
+            connection.execute(passages.insert().values(parent_id=parent_id, user=user, store=store), new)
+
+    added = connection.scalars(select(passages.c.id).where(of_parent, passages.c.id > last_old_id)).all()
+    log_changes(connection, "text", added)
+    for gone in in_batches([id for ids in old_ids.values() for id in ids]):
+        delete_passages(connection, passages.c.id.in_(gone))
+
+
+def delete_passages(connection: Connection, condition: ColumnElement[bool]) -> None:
+    ids = connection.scalars(select(passages.c.id).where(condition)).all()
+    connection.execute(passages.delete().where(condition))
+    log_changes(connection, "text", ids)
+    log_changes(connection, "vector", ids)
+
+
+class PassageRecord:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def embedder(self) -> str:
+        """The embedder of this record's vectors; empty until it has one."""
+        return self.database.meta("embedder")
+
+    def dimensions(self) -> int:
+        return int(self.database.meta("dimensions") or 0)
+
+    def count(self) -> int:
+        with self.database.read() as connection:
+            return connection.execute(select(func.count()).select_from(passages)).scalar_one()
+
+    def fetch(self, ids: Collection[int]) -> list[StoredPassage]:
+        columns = select(*(passages.c[name] for name in StoredPassage.__dataclass_fields__))
+        with self.database.read() as connection:
+            return [
+                StoredPassage(*row)
+                for batch in in_batches(sorted(ids))
+                for row in connection.execute(columns.where(passages.c.id.in_(batch)))
+            ]
+
+    def unembedded(self, newest: int | None = None) -> list[int]:
+        query = select(passages.c.id).where(passages.c.vector.is_(None)).order_by(passages.c.id.desc()).limit(newest)
+        with self.database.read() as connection:
+            return sorted(connection.scalars(query))
+
+    def unembedded_texts(self, ids: Sequence[int]) -> dict[int, str]:
+        """The text to embed, for those of the passages that still lack a vector."""
+        query = select(passages.c.id, passages.c.context, passages.c.text).where(
+            passages.c.id.in_(ids), passages.c.vector.is_(None)
+        )
+        with self.database.read() as connection:
+            return {row.id: indexed_text(row.context, row.text) for row in connection.execute(query)}
+
+    def save_vectors(self, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """Store vectors. The first ones fix the record's embedder."""
+        with self.database.write() as connection:
+            if not get_meta(connection, "embedder"):
+                set_meta(connection, "embedder", embedder)
+                set_meta(connection, "dimensions", str(vectors.shape[1]))
+            built_with = get_meta(connection, "embedder"), int(get_meta(connection, "dimensions"))
+            if built_with != (embedder, vectors.shape[1]):
+                raise other_embedder(*built_with, embedder, vectors.shape[1])
+            connection.execute(
+                passages.update().where(passages.c.id == bindparam("passage_id")),
+                [
+                    {"passage_id": id, "vector": row.astype("<f4").tobytes()}
+                    for id, row in zip(ids, vectors, strict=True)
+                ],
+            )
+            log_changes(connection, "vector", ids)
+
+
+def other_embedder(built_with: str, dimensions: int, given: str, given_dimensions: int) -> StoreError:
+    return StoreError(
+        f"The stored vectors are from {built_with} ({dimensions} dimensions), but {given} gives {given_dimensions}.",
+        "Run /reindex to embed everything again.",
+    )

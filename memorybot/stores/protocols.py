@@ -1,0 +1,81 @@
+"""What the record and its indexes expect of each other."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far an index has read in which record's change log."""
+
+    identity: str  # the record's UUID, and all else that makes an index void when it changes
+    number: int = 0
+    stamp: int = 0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A passage as an index needs it."""
+
+    id: int
+    user: str
+    store: str
+    text: str = ""
+    vector: bytes = b""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some changes. An id that has no entry is gone."""
+
+    ids: Sequence[int]
+    entries: Sequence[Entry]
+    position: Position
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The passages that a search may see. Those of a document store have no user."""
+
+    user: str = ""
+    hidden_stores: frozenset[str] = frozenset()
+
+    def allows(self, user: str, store: str) -> bool:
+        return user == self.user and store not in self.hidden_stores
+
+
+class Feed(Protocol):
+    """A change log, as one index reads it."""
+
+    def head(self) -> Position: ...
+
+    def passed(self, position: Position | None) -> bool:
+        """Whether this very log once stood there. If not, the index has to start over."""
+
+    def since(self, position: Position | None) -> Iterator[Batch]: ...
+
+
+class Index(Protocol):
+    def catch_up(self, feed: Feed) -> Iterator[int]:
+        """Apply what is new in the feed, and yield each change number reached."""
+
+    def erase(self) -> None:
+        """Delete all that the index holds. The next catch-up rebuilds it."""
+
+
+class VectorIndex(Index, Protocol):
+    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]: ...
+
+
+class KeywordIndex(Index, Protocol):
+    def best(self, query: str, scope: Scope, limit: int) -> dict[int, float]:
+        """The best matches, with their BM25 scores."""
+
+    def scores(self, query: str, ids: Collection[int]) -> dict[int, float]:
+        """The BM25 scores of those passages that match at all."""

@@ -1,0 +1,131 @@
+"""The record's tables, and the migrations that lead to them. A store and the memory share one layout."""
+
+import uuid
+from collections.abc import Callable
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+tables = MetaData()
+
+# With sqlite_autoincrement, an id is never reused. SQLite counts only a column declared INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+meta = Table("meta", tables, Column("key", Text, primary_key=True), Column("value", Text, nullable=False))
+
+# Each feed's last change number. A writer locks the row, so changes commit in their order.
+counters = Table(
+    "counters", tables, Column("feed", Text, primary_key=True), Column("number", BigInteger, nullable=False)
+)
+
+changes = Table(
+    "changes",
+    tables,
+    Column("feed", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("passage_id", BigInteger, nullable=False),
+    # Random, so that a record restored from a backup and written to again differs from its old self.
+    Column("stamp", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+passages = Table(
+    "passages",
+    tables,
+    Column("id", Id, primary_key=True),
+    Column("parent_id", BigInteger, nullable=False, index=True),  # a source, or a message
+    Column("position", Integer, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("store", Text, nullable=False),
+    Column("location", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("context", Text, nullable=False),
+    Column("vector", LargeBinary),  # little-endian float32; null until embedded
+    Column("next_vector", LargeBinary),  # filled while the embedder is being changed
+    sqlite_autoincrement=True,
+)
+_unembedded = passages.c.vector.is_(None)
+Index("ix_passages_unembedded", passages.c.id, sqlite_where=_unembedded, postgresql_where=_unembedded)
+
+sources = Table(
+    "sources",
+    tables,
+    Column("id", Id, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),  # the resolved path, or the address
+    Column("digest", Text, nullable=False),  # of the content and the splitter's version
+    Column("file_state", Text, nullable=False),  # size and time, to skip a file without reading it
+    Column("docs_path", Text, nullable=False),  # the path within docs/, or empty
+    Column("added", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Files in docs/ that a sync passes over: the ones the user removed, and the unreadable ones until they change.
+left_out = Table(
+    "left_out",
+    tables,
+    Column("docs_path", Text, primary_key=True),
+    Column("file_state", Text, nullable=False),  # empty for a removed file
+)
+
+conversations = Table(
+    "conversations",
+    tables,
+    Column("id", Id, primary_key=True),
+    Column("user", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("store", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("updated", Double, nullable=False),  # seconds since the epoch
+    UniqueConstraint("user", "name"),
+    Index("ix_conversations_recent", "user", "store", "updated"),
+    sqlite_autoincrement=True,
+)
+
+messages = Table(
+    "messages",
+    tables,
+    Column("id", Id, primary_key=True),
+    Column("conversation_id", BigInteger, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("store", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("speaker", Text, nullable=False),
+    Column("time", Text, nullable=False),  # ISO 8601, with its offset
+    Column("origin", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("source_count", Integer, nullable=False),
+    Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
+    Column("text", Text, nullable=False),
+    Index("ix_messages_conversation", "conversation_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+settings = Table(
+    "settings",
+    tables,
+    Column("user", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),  # JSON
+)
+
+
+def _create_record(connection: Connection) -> None:
+    tables.create_all(connection)
+    connection.execute(counters.insert(), [{"feed": feed, "number": 0} for feed in ("text", "vector")])
+    connection.execute(meta.insert().values(key="uuid", value=str(uuid.uuid4())))
+
+
+# A record's format is the number of these that have run on it. Only ever append. Before a second one changes
+# the tables above, give the first a frozen copy of them.
+MIGRATIONS: list[Callable[[Connection], None]] = [_create_record]

@@ -1,0 +1,24 @@
+"""Each user's settings, in the memory's record."""
+
+import json
+from typing import Any
+
+from sqlalchemy import select
+
+from memorybot.stores.database import Database
+from memorybot.stores.schema import settings
+
+
+class SettingsRecord:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, user: str) -> dict[str, Any]:
+        with self._database.read() as connection:
+            rows = connection.execute(select(settings.c.key, settings.c.value).where(settings.c.user == user))
+            return {key: json.loads(value) for key, value in rows}
+
+    def set(self, user: str, key: str, value: object) -> None:
+        with self._database.write() as connection:
+            connection.execute(settings.delete().where(settings.c.user == user, settings.c.key == key))
+            connection.execute(settings.insert().values(user=user, key=key, value=json.dumps(value)))

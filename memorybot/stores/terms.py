@@ -1,0 +1,49 @@
+"""Text as keywords. A passage and a query go through the same steps, and nothing is search syntax."""
+
+import re
+import unicodedata
+
+import tantivy
+
+VERSION = 1  # raise it with any change here, and keyword indexes are rebuilt
+
+# Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_PART = r"(?:[^\W_]|[\u0900-\u0963\u0970-\u0dff])+"  # the vowel signs of Indian scripts are no letters to `re`
+_WORD = re.compile(f"{_PART}(?:[-_.@+/]+{_PART})*")
+_JOINERS = re.compile("[-_.@+/]+")
+_ENDING = re.compile(r"(?<=\w)['’](?:s|d|m|t|ll|re|ve)\b")
+
+_STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can could did
+    didn do does doesn doing don each for from had has have having he her here hers him his how i if in into is isn it
+    its just me more most my no nor not of off on once only or other our ours out over own same she should so some
+    such than that the their theirs them then there these they this those through to too up us very was we were what
+    when where which while who whom whose why will with would you your yours""".split()
+)
+
+_stem = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    .filter(tantivy.Filter.remove_long(200))
+    .filter(tantivy.Filter.ascii_fold())
+    .filter(tantivy.Filter.stemmer("english"))
+    .build()
+    .analyze
+)
+
+
+def terms(text: str) -> list[str]:
+    """A text's keywords: stemmed, without case or accents. A code such as K-4417 counts whole and in parts."""
+    folded = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    words = []
+    for word in _WORD.findall(_ENDING.sub("", _UNSPACED_RUN.sub(" ", folded))):
+        if word.isalnum() or len(parts := _JOINERS.split(word)) == 1:
+            words.append(word)
+        else:
+            words += ["".join(parts), *parts]
+    found = _stem(" ".join(word for word in words if word not in _STOP_WORDS))
+    for run in _UNSPACED_RUN.findall(folded):
+        found += [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
+    return found

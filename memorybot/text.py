@@ -1,0 +1,65 @@
+"""Small text helpers that every layer shares."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from memorybot.errors import SourceError
+from memorybot.types import Passage
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def decode(data: bytes) -> str:
+    """Turn a file's bytes into text, whatever its encoding and line ends."""
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=max(1, len(data)), prefer_superset=True)["encoding"]
+    # chardet also gives up on a short text with a few control characters, such as a coloured log.
+    if encoding is None and b"\0" in data:
+        raise SourceError("It is binary data, not text.", "Convert it to text or PDF.")
+    return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8", errors="replace").read()
+
+
+def storable(text: str) -> str:
+    """Drop NULs and lone surrogates, which databases and UTF-8 refuse."""
+    return _UNSTORABLE.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Drop control characters, so that no text can steer the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str, width: int = 0) -> str:
+    line = " ".join(text.split())
+    return line[: width - 1] + "…" if 0 < width < len(line) else line
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def file_size(size: float) -> str:
+    if size >= 1e9:
+        return f"{size / 1e9:.1f} GB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
+
+
+def short_name(source: str) -> str:
+    """A file's name without its folder. An address stays whole."""
+    return source if "://" in source else Path(source).name
+
+
+def cite(passage: Passage) -> str:
+    """Where a passage is from, on one line."""
+    if passage.kind == "memory":
+        return one_line(f"conversation, {passage.location}")
+    return one_line(", ".join(filter(None, [short_name(passage.source), passage.location])))

@@ -1,0 +1,104 @@
+"""The values that the layers hand to each other."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["user", "assistant"]
+Status = Literal["whole", "cut", "replaced"]
+Origin = Literal["chat", "import"]
+
+# Named users get a prefix, so that no name can equal this.
+OWNER = "owner"
+
+
+@dataclass(frozen=True)
+class Section:
+    """A stretch of a source that is cited as one place: what a reader yields."""
+
+    text: str
+    headings: tuple[str, ...] = ()
+    place: str = ""  # such as "page 3" or "row 12"
+    first_line: int | None = None  # set where passages are cited by their lines
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A passage on its way into a record."""
+
+    text: str  # verbatim: shown and sent
+    context: str  # indexed with the text, never shown
+    location: str = ""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A search result: part of a document, or an excerpt of a past conversation."""
+
+    id: int
+    text: str
+    source: str  # a file's path, a page's address or a conversation's name
+    location: str
+    score: float
+    kind: Literal["document", "memory"] = "document"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A passage that a turn sent, under the number that the answer cites it by."""
+
+    number: int
+    passage: Passage
+    cited: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int
+    completion_tokens: int
+    estimated: bool = False  # the provider did not report its own count
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    sources: tuple[Source, ...]
+    usage: Usage
+    cut: bool = False
+
+
+@dataclass(frozen=True)
+class Conversation:
+    name: str  # unique among one user's conversations
+    user: str
+    store: str
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Role
+    text: str
+    time: datetime
+    speaker: str = ""
+    status: Status = "whole"
+    origin: Origin = "chat"
+    source_count: int = 0  # an answer's citation marks run from [1] to this
+    id: int = 0  # given by the record
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    """One message of a request to a chat model."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """What a user sets with commands. It survives a restart."""
+
+    passages: int = 6
+    conversations: int = 4
+    window: bool = True
+    store: str = ""

@@ -1,0 +1,93 @@
+"""The parts of one home that all its sessions share. Each is built, and imported, when first needed."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from memorybot.background import Background
+from memorybot.chatlog import ChatLog
+from memorybot.config import Settings, make_private_folder
+from memorybot.dialog import ContextMap
+from memorybot.events import Events, Notice
+from memorybot.types import OWNER
+
+if TYPE_CHECKING:
+    from memorybot.library.library import Library
+    from memorybot.memory.memory import Memory
+    from memorybot.models.providers import Models
+    from memorybot.models.tokens import TokenCounter
+
+Part = TypeVar("Part")
+
+
+class Workspace:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.dialogs = ContextMap()
+        self.chat_log = ChatLog(settings.home / "chat_logs")
+        self.upkeep: Background | None = None
+        self._parts: dict[str, Any] = {}
+        self._running: list[Background] = []
+        self._lock = threading.RLock()
+        make_private_folder(settings.home)
+        if not settings.memory_dir.exists():  # only on first use: later on, a missing docs/ is worth a warning
+            make_private_folder(settings.docs_dir)
+            make_private_folder(settings.home / "prompts")
+
+    @property
+    def models(self) -> "Models":
+        from memorybot.models.providers import Models
+
+        return self._once("models", lambda: Models(self.settings, self._disclose))
+
+    @property
+    def tokens(self) -> "TokenCounter":
+        from memorybot.models.tokens import TokenCounter
+
+        return self._once("tokens", TokenCounter)
+
+    @property
+    def library(self) -> "Library":
+        from memorybot.library.library import Library
+
+        return self._once("library", lambda: Library(self.settings.stores_dir, lambda: self.models))
+
+    @property
+    def memory(self) -> "Memory":
+        from memorybot.memory.memory import Memory
+
+        return self._once("memory", lambda: Memory(self.settings.memory_dir, lambda: self.models))
+
+    def use(self, settings: Settings) -> None:
+        """Go on with other model settings."""
+        with self._lock:
+            self.settings = settings
+            self._parts.pop("models", None)
+
+    def run_in_background(self, work: Events, on_event: Callable[[], None] = lambda: None) -> Background:
+        with self._lock:
+            self._running = [*(job for job in self._running if not job.done), Background(work, on_event)]
+            return self._running[-1]
+
+    def close(self, wait: bool = True) -> None:
+        """Only a process that then leaves at once may skip the wait: Python cannot shut down under native code."""
+        while wait and (running := [job for job in self._running if not job.done]):
+            running[0].cancel()
+            running[0].wait()
+        if "library" in self._parts:
+            self.library.close()
+        if "memory" in self._parts:
+            self.memory.database.close()
+
+    def _once(self, name: str, build: Callable[[], Part]) -> Part:
+        with self._lock:
+            if name not in self._parts:
+                self._parts[name] = build()
+            part: Part = self._parts[name]
+            return part
+
+    def _disclose(self, host: str) -> Events:
+        key = f"disclosed:{host}"
+        if key not in self.memory.settings.all(OWNER):
+            yield Notice(f"Your messages and text from your documents are sent to {host}. This is said only once.")
+            self.memory.settings.set(OWNER, key, True)
