@@ -16,7 +16,9 @@ def decode(data: bytes) -> str:
     """Turn a file's bytes into text, whatever its encoding and line ends."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=max(1, len(data)), prefer_superset=True)["encoding"]
+    # Short French texts pass for Mac Cyrillic, in which nobody saves files any more.
+    guess = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["mac-cyrillic"])
+    encoding = guess["encoding"]
     # chardet also gives up on a short text with a few control characters, such as a coloured log.
     if encoding is None and b"\0" in data:
         raise SourceError("It is binary data, not text.", "Convert it to text or PDF.")

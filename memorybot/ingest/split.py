@@ -10,7 +10,6 @@ VERSION = 1  # raise it when readers or splitting improve, and each source is re
 # Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
 # English, or one Chinese character of three.
 PASSAGE_BYTES = 1_000
-_OVERLAP_BYTES = 100
 _SEPARATORS = [
     r"\n\n+",
     r"(?<=[.!?:;])\n",
@@ -21,7 +20,7 @@ _SEPARATORS = [
 ]
 
 
-def split_text(text: str, size: int = PASSAGE_BYTES, overlap: int = _OVERLAP_BYTES) -> list[str]:
+def split_text(text: str, size: int = PASSAGE_BYTES) -> list[str]:
     """Verbatim parts of the text, in order."""
     if _size(text) <= size:
         return [text.strip()] if text.strip() else []
@@ -32,7 +31,7 @@ def split_text(text: str, size: int = PASSAGE_BYTES, overlap: int = _OVERLAP_BYT
         keep_separator="end",
         is_separator_regex=True,
         chunk_size=size,
-        chunk_overlap=overlap,
+        chunk_overlap=0,
         length_function=_size,
     )
     return [stripped for part in splitter.split_text(text) if (stripped := part.strip())]
@@ -43,13 +42,13 @@ def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:
         text = storable(section.text)
         headings = storable(" > ".join(section.headings))
         context = " > ".join(filter(None, [storable(title), headings]))
-        line, start, search_from = section.first_line, 0, 0
+        line, start, end = section.first_line, 0, 0
         for part in split_text(text):
             place = storable(section.place)
             if line is not None:
-                found = text.index(part, search_from)
+                found = text.index(part, end)
                 line += text.count("\n", start, found)
-                start, search_from = found, max(found, found + len(part) - _OVERLAP_BYTES)
+                start, end = found, found + len(part)
                 last_line = line + part.count("\n")
                 place = f"line {line}" if last_line == line else f"lines {line}-{last_line}"
             yield Piece(part, context, ", ".join(filter(None, [headings, place])))

@@ -40,4 +40,4 @@ def split_message(message: Message, previous: Message | None) -> list[Piece]:
     """The date and the message before it go into the index too: a reply seldom names its own subject."""
     before = without_marks(previous)[-_PREVIOUS_CHARACTERS:] if previous else ""
     context = "\n".join(filter(None, [date_in_words(message.time), before, message.speaker]))
-    return [Piece(part, context) for part in split_text(without_marks(message), _EXCERPT_BYTES, overlap=0)]
+    return [Piece(part, context) for part in split_text(without_marks(message), _EXCERPT_BYTES)]

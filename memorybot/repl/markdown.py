@@ -1,10 +1,14 @@
 """Markdown that is drawn while it arrives."""
 
+import threading
+
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import Segment, SegmentLines
+
+_FRAME_SECONDS = 0.05
 
 # With HTML on, Rich would silently drop text such as List<T>. Link definitions would vanish likewise.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
@@ -18,26 +22,42 @@ class MarkdownStream:
         self._open_text = ""
         self._has_printed = False
         self._live = Live(
-            self, console=console, transient=True, refresh_per_second=15, redirect_stdout=False, redirect_stderr=False
+            self, console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
+        # Rich's own refresh thread can redraw in the middle of a print, which then erases the wrong lines.
+        self._lock = threading.Lock()
+        self._redraw: threading.Timer | None = None
 
     def add(self, text: str) -> None:
-        self._open_text += text
-        if "\n" in text:
-            # A line still being written could yet turn out to belong to the block before it.
-            *lines, _ = self._open_text.split("\n")
-            starts = [token.map[0] for token in _PARSER.parse("\n".join(lines)) if token.level == 0 and token.map]
-            if len(starts) > 1:
-                complete = "\n".join(lines[: starts[-1]])
-                self._open_text = self._open_text[len(complete) + 1 :]
-                self._print(complete)
-        if not self._live.is_started:
-            self._live.start(refresh=True)
+        with self._lock:
+            self._open_text += text
+            if "\n" in text:
+                self._print_complete_blocks()
+            if not self._live.is_started:
+                self._live.start(refresh=True)
+            elif self._redraw is None:
+                self._redraw = threading.Timer(_FRAME_SECONDS, self._draw)
+                self._redraw.start()
 
     def end(self) -> None:
-        rest, self._open_text = self._open_text, ""
-        self._live.stop()
-        self._print(rest)
+        with self._lock:
+            rest, self._open_text = self._open_text, ""
+            self._live.stop()
+            self._print(rest)
+
+    def _draw(self) -> None:
+        with self._lock:
+            self._redraw = None
+            if self._live.is_started:
+                self._live.refresh()
+
+    def _print_complete_blocks(self) -> None:
+        *lines, _ = self._open_text.split("\n")  # a line still being written may yet join the block before it
+        starts = [token.map[0] for token in _PARSER.parse("\n".join(lines)) if token.level == 0 and token.map]
+        if len(starts) > 1:
+            complete = "\n".join(lines[: starts[-1]])
+            self._open_text = self._open_text[len(complete) + 1 :]
+            self._print(complete)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield SegmentLines(self._lines(self._open_text)[-max(1, console.height - 2) :], new_lines=True)

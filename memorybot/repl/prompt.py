@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.history import DummyHistory, FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
@@ -39,6 +40,18 @@ class Prompt:
         @keys.add("escape", "enter")
         def new_line(event: KeyPressEvent) -> None:
             event.current_buffer.insert_text("\n")
+
+        @keys.add("tab")
+        def complete(event: KeyPressEvent) -> None:
+            # The stock binding ignores a Tab that comes while the menu is still being worked out.
+            buffer = event.current_buffer
+            found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
+            if buffer.complete_state and len(buffer.complete_state.completions) > 1:
+                buffer.complete_next()
+            elif len(found) == 1:
+                buffer.apply_completion(found[0])
+            else:
+                buffer.start_completion(insert_common_part=True)
 
         self._editor: PromptSession[str] = PromptSession(
             [("bold", "> ")],

@@ -1,0 +1,25 @@
+from tests.support.chat import files_holding, write
+from tests.support.provider import KEY
+
+
+def test_a_confirmation_lapses(open_chat, provider):
+    chat = open_chat(interactive=True)
+    chat("My ferret eats at dawn.", "/reset", "yesterday was nice", "yes", "/reset", "/cc", "yes")
+    assert len(provider.chats) == 4
+    assert "eats at dawn" in chat("/recall ferret")
+
+
+def test_setup_can_go_back_and_keeps_other_lines(open_chat, home, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    write(home / ".env", "# mine\nPROVIDER=ollama\nMODEL=qwen\n".encode("utf-16"))
+    assert "Now using gpt-6-luna" in open_chat(interactive=True)("/setup", "groq", "OpenAI", KEY)
+    assert (home / ".env").read_text() == f"# mine\nPROVIDER=openai\nMODEL=''\nOPENAI_API_KEY='{KEY}'\n"
+
+
+def test_a_key_that_comes_too_late_is_not_a_message(open_chat, provider, home):
+    chat = open_chat(interactive=True)
+    chat("/setup openai")
+    chat.session.state.dialog.clear()  # as when it expires
+    assert "nothing was changed" in chat("late-secret")
+    assert provider.chats == []
+    assert files_holding(home, "late-secret") == []

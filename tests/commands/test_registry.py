@@ -1,0 +1,44 @@
+import pytest
+
+from memorybot.commands.registry import COMMANDS, find, split_arguments
+from tests.conftest import ROOT
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        ("a.md  'b c.md' \"d e.md\"", ["a.md", "b c.md", "d e.md"]),
+        (r'C:\Users\me\new.txt "D:\My Files\"', [r"C:\Users\me\new.txt", "D:\\My Files\\"]),
+        ("John's.md Ann's.md", ["John's.md", "Ann's.md"]),
+        (r"dropped\ file.md #1.md", ["dropped file.md", "#1.md"]),
+        ('"unclosed', ['"unclosed']),
+    ],
+)
+def test_arguments(text, arguments):
+    assert split_arguments(text) == arguments
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "/add-docs /docs",
+        "/context-config /cc",
+        "/memory-config /mc",
+        "/toggle-window-memory /wm",
+        "/change-context-store /ccs",
+        "/list-context-stores /lcs",
+        "/help /h /?",
+        "/quit /q",
+    ],
+)
+def test_the_node_memorybots_names_work(names):
+    assert {find(name).names for name in names.split()} == {tuple(names.split())}
+
+
+def test_the_manual_lists_the_commands_as_the_registry_has_them():
+    rows = [
+        f"| `{' '.join([*command.names, command.takes]).strip()}` | {command.summary} |".replace("on|off", r"on\|off")
+        for command in COMMANDS
+    ]
+    table = "\n".join(["| Command | Does |", "| --- | --- |", *rows]) + "\n\n"
+    assert table in (ROOT / "docs" / "manual" / "commands.md").read_text(), f"Put this in commands.md:\n{table}"

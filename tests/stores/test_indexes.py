@@ -1,0 +1,91 @@
+"""Indexes are caches: whatever happens to them, the record brings them back with no embedding call."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from memorybot import Memorybot
+from memorybot.errors import StoreError
+from tests.support.chat import write
+
+
+@pytest.fixture
+def store(home, tmp_path):
+    write(tmp_path / "big.md", "\n".join(f"# Part {n}\n\nThe word of this part is w{n}x.\n" for n in range(100)))
+    with Memorybot() as bot:
+        bot.add("big.md")
+    return home / "db" / "default"
+
+
+def best(query):
+    with Memorybot() as bot:
+        return [(passage.text, round(passage.score, 3)) for passage in bot.search(query, 1)]
+
+
+def flip_the_middle(path):
+    data = bytearray(path.read_bytes())
+    middle = slice(len(data) // 3, len(data) // 2)
+    data[middle] = bytes(byte ^ 0xFF for byte in data[middle])
+    path.write_bytes(data)
+
+
+DAMAGE = {
+    "deleted": lambda path: path.unlink(),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "zeroed": lambda path: path.write_bytes(bytes(path.stat().st_size)),
+    "flipped": flip_the_middle,
+}
+
+
+@pytest.mark.parametrize("pattern", ["*", "*.hnsw", "manifest.json", "meta.json", "*.idx", "*.term", "*.fast"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_index_is_rebuilt(store, provider, damage, pattern):
+    expected = best("w42x")
+    files = [path for path in (store / "index").rglob(pattern) if path.is_file()]
+    assert files
+    for path in files:
+        DAMAGE[damage](path)
+    provider.embeddings.clear()
+    assert best("w42x") == expected
+    assert provider.embedded == ["w42x"]
+
+
+def test_an_index_left_from_before_a_restore_is_not_trusted(store, tmp_path):
+    shutil.copy(store / "record.sqlite", tmp_path / "backup")
+    with Memorybot() as bot:
+        bot.add(write(tmp_path / "a.txt", "An aardvark."))
+    shutil.move(store / "index", tmp_path / "stale")
+    shutil.copy(tmp_path / "backup", store / "record.sqlite")
+    with Memorybot() as bot:
+        bot.add(write(tmp_path / "b.txt", "A bandicoot."))  # the same id and change number as the aardvark
+    expected = best("bandicoot")
+    shutil.rmtree(store / "index")
+    shutil.move(tmp_path / "stale", store / "index")
+    assert best("bandicoot") == expected
+
+
+def test_two_programs_on_one_home_see_each_others_writes(store, tmp_path):
+    with Memorybot() as first, Memorybot() as second:
+        assert first.search("w1x")
+        second.add(write(tmp_path / "a.txt", "An aardvark."))
+        assert first.search("aardvark")[0].text == "An aardvark."
+        first.add(write(tmp_path / "a.txt", "A bandicoot."))
+        assert "An aardvark." not in [passage.text for passage in second.search("aardvark")]
+
+
+def test_a_newer_record_is_refused_untouched(store):
+    with closing(sqlite3.connect(store / "record.sqlite")) as connection, connection:
+        connection.execute("UPDATE meta SET value = '99' WHERE key = 'format'")
+    before = (store / "record.sqlite").read_bytes()
+    with pytest.raises(StoreError, match="newer memorybot"):
+        best("w1x")
+    assert (store / "record.sqlite").read_bytes() == before
+
+
+def test_a_damaged_record_is_reported_untouched(store):
+    write(store / "record.sqlite", b"no database " * 500)
+    with pytest.raises(StoreError, match="damaged and was left as it is"):
+        best("w1x")
+    assert (store / "record.sqlite").read_bytes() == b"no database " * 500

@@ -1,0 +1,146 @@
+"""A loopback server that speaks OpenAI's wire format, records requests, and can stall, cut or refuse."""
+
+import json
+import re
+import threading
+import zlib
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-test-0123456789abcdefghijklmnop"
+
+
+@dataclass
+class Reply:
+    text: str = "Noted."
+    finish_reason: str | None = "stop"  # None ends the body early
+    stall: bool = False  # after the text, until the server closes
+    tail: str = ""  # raw events after the text
+
+
+@dataclass
+class Refusal:
+    status: int
+    error: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
+    html: str = ""
+
+
+class Provider:
+    def __init__(self):
+        self.chats, self.side_calls, self.embeddings = [], [], []  # request bodies
+        self.chat_script, self.side_script, self.embedding_script = deque(), deque(), deque()
+        self.gate = lambda body: None  # may return a Refusal for any chat request
+        self.headers = dict  # makes the extra headers of a success
+        self.key = KEY
+        self.dimensions = 256
+        self.closing = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def say(self, *replies):
+        self.chat_script.extend(Reply(reply) if isinstance(reply, str) else reply for reply in replies)
+
+    def prompt(self, index=-1):
+        """All the text of one chat request."""
+        return "\n".join(message["content"] for message in self.chats[index]["messages"])
+
+    @property
+    def embedded(self):
+        return [text for request in self.embeddings for text in request["input"]]
+
+    def vector(self, text):
+        """A bag of words: texts that share words are close."""
+        vector = [0.0] * self.dimensions
+        for word in re.findall(r"\w+", text.lower()):
+            vector[zlib.crc32(word.encode()) % self.dimensions] += 1
+        return vector
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        try:
+            super().handle()
+        except ConnectionError:
+            self.close_connection = True  # the client was interrupted
+
+    def do_POST(self):
+        provider = self.server.provider
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent_key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if provider.key and sent_key != provider.key:
+            self._refuse(Refusal(401, {"message": f"Incorrect API key: {sent_key}", "code": "invalid_api_key"}))
+        elif self.path.endswith("/embeddings"):
+            self._embed(provider, body)
+        else:
+            self._chat(provider, body)
+
+    def _embed(self, provider, body):
+        refusal = provider.embedding_script.popleft() if provider.embedding_script else None
+        sizes = [len(text.encode()) for text in body["input"]]  # at worst, a token a byte
+        if len(sizes) > 2_048 or sum(sizes) > 300_000 or max(sizes) > 8_192 or min(sizes) == 0:
+            refusal = Refusal(400, {"message": "Bad batch", "code": "max_tokens_per_request"})
+        if refusal:
+            return self._refuse(refusal)
+        provider.embeddings.append(body)
+        data = [{"index": n, "embedding": provider.vector(text)} for n, text in enumerate(body["input"])]
+        return self._send(200, json.dumps({"data": data}))
+
+    def _chat(self, provider, body):
+        streamed = body.get("stream")
+        (provider.chats if streamed else provider.side_calls).append(body)
+        script = provider.chat_script if streamed else provider.side_script
+        reply = provider.gate(body) or (script.popleft() if script else Reply("Noted." if streamed else "{}"))
+        if isinstance(reply, Refusal):
+            return self._refuse(reply)
+        usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+        if not streamed:
+            choice = {"message": {"role": "assistant", "content": reply.text}, "finish_reason": reply.finish_reason}
+            return self._send(200, json.dumps({"choices": [choice], "usage": usage}), provider.headers())
+        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **provider.headers()})
+        for word in re.findall(r"\s*\S+|\s+", reply.text):
+            self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]})
+        if reply.tail:
+            self._chunk(reply.tail)
+        if reply.stall:
+            provider.closing.wait()
+        if reply.finish_reason:
+            self._event({"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish_reason}]})
+            self._event({"choices": [], "usage": usage})
+            self._chunk("data: [DONE]\n\n")
+        return self._chunk("")
+
+    def _refuse(self, refusal):
+        kind = {"Content-Type": "text/html"} if refusal.html else {}
+        self._send(refusal.status, refusal.html or json.dumps({"error": refusal.error}), {**kind, **refusal.headers})
+
+    def _send(self, status, text, headers=None):
+        data = text.encode()
+        self._begin(status, {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})})
+        self.wfile.write(data)
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def _event(self, value):
+        self._chunk(f"data: {json.dumps(value)}\n\n")
+
+    def _chunk(self, text):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
