@@ -50,6 +50,11 @@ class Settings:
     values: Mapping[str, str] = field(repr=False)  # every variable; keys are among them
 
     @property
+    def has_small_model(self) -> bool:
+        """The embedded SmolLM2, which makes things up and is confused by long instructions."""
+        return self.provider == "local" and self.local_model is None
+
+    @property
     def env_file(self) -> Path:
         return self.home / ".env"
 

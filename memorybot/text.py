@@ -16,9 +16,7 @@ def decode(data: bytes) -> str:
     """Turn a file's bytes into text, whatever its encoding and line ends."""
     import chardet
 
-    # Short French texts pass for Mac Cyrillic, in which nobody saves files any more.
-    guess = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["mac-cyrillic"])
-    encoding = guess["encoding"]
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     # chardet also gives up on a short text with a few control characters, such as a coloured log.
     if encoding is None and b"\0" in data:
         raise SourceError("It is binary data, not text.", "Convert it to text or PDF.")

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from memorybot.chat.prompt import Prompt, PromptBuilder
 from memorybot.chat.state import ChatState
-from memorybot.chat.templates import load_template
+from memorybot.chat.templates import base_template
 from memorybot.errors import ProviderError, UsageError
 from memorybot.events import Answered, Notice, Progress, Steps, Text
 from memorybot.memory.excerpts import cited_numbers
@@ -53,9 +53,7 @@ def take_turn(state: ChatState, text: str) -> Steps[Answer]:
 def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
     workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
     workspace.tokens.load(wait=1)
-    builder = PromptBuilder(
-        load_template(settings.home, "system.md"), text, workspace.tokens, settings.max_prompt_tokens
-    )
+    builder = PromptBuilder(base_template(settings), text, workspace.tokens, settings.max_prompt_tokens)
     window_size = settings.window_messages if preferences.window else 0
     window = workspace.memory.conversations.last_messages(state.conversation, window_size)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from memorybot.config import CHECKOUT
+from memorybot.config import CHECKOUT, Settings
 from memorybot.text import decode
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -20,6 +20,11 @@ def load_template(home: Path, name: str) -> str:
 
         packaged = Path(str(distribution("memorybot").locate_file(f"memorybot/prompts/{name}")))
     return packaged.read_text(encoding="utf-8").strip()
+
+
+def base_template(settings: Settings) -> str:
+    names = ["system.md"] if settings.has_small_model else ["system.md", "sources.md"]
+    return "\n\n".join(load_template(settings.home, name) for name in names).strip()
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

@@ -79,5 +79,5 @@ class LocalChatModel:
             hint = "Set LOCAL_MODEL to a sound GGUF file." if self._settings.local_model else "Delete it to rebuild it."
             raise ProviderError(f"Cannot load the model {self._path}.", hint) from error
         endpoint = Endpoint("local", f"{self._server.listening_address}/v1", key)
-        # Small models stray from their sources when they sample freely, and repeat themselves when they do not.
-        return CompletionsModel(endpoint, self._settings.model, temperature=0, frequency_penalty=0.2)
+        # Small models stray from their sources when they sample freely.
+        return CompletionsModel(endpoint, self._settings.model, temperature=0)

@@ -83,6 +83,6 @@ def _banner(settings: Settings) -> str:
         f"memorybot {__version__}. Ask anything, or type /help.",
         f"Model: {settings.model} ({settings.provider}).",
     ]
-    if settings.provider == "local" and not settings.local_model:
+    if settings.has_small_model:
         lines.append(_SMALL_MODEL)
     return printable("\n".join(lines) + "\n")

@@ -63,7 +63,7 @@ def test_an_edit_to_the_system_prompt_applies_on_the_next_turn(open_chat, provid
     assert provider.prompt().startswith("You are memorybot")
     write(home / "prompts" / "system.md", 'Be a pirate. Reply as {"json": true}.'.encode("utf-16"))
     chat("Hello")
-    assert provider.prompt().startswith('Be a pirate. Reply as {"json": true}.\n\nToday is')
+    assert provider.prompt().startswith('Be a pirate. Reply as {"json": true}.\n\nA message may come')
     assert f"{date.today():%B %Y}" in provider.chats[-1]["messages"][0]["content"]
 
 

@@ -24,7 +24,7 @@ def test_markdown_keeps_its_heading_path():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_text_as_people_save_it(encoding, newline):
-    text = "Le café coûte 3 € à Zürich.\nC’est déjà très cher, même pour l’été."
+    text = "Dans cette ville, le café coûte 3 € sur la place de la gare.\nC’est déjà très cher pour nous, mais on y va."
     assert [(p.text, p.location) for p in pieces("a.txt", text.replace("\n", newline).encode(encoding))] == [
         (text, "lines 1-2")
     ]

@@ -6,8 +6,7 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import ProviderError
-from memorybot.events import finish
-from memorybot.models.local_chat import fetch_model, gguf_path
+from memorybot.models.local_chat import gguf_path
 from tests.support.chat import write
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -20,8 +19,7 @@ def no_key(monkeypatch):
 
 
 def test_with_no_key_real_models_answer_from_a_document(run, no_key, home, monkeypatch):
-    finish(fetch_model(SMALLEST))
-    monkeypatch.setenv("LOCAL_MODEL", str(gguf_path(SMALLEST)))
+    monkeypatch.setenv("MODEL", SMALLEST)
     write(home / "docs" / "pets.txt", "The name of the ferret is Pumpernickel.")
     write(home / "docs" / "money.txt", "Invoices are due within thirty days.")
 
@@ -30,6 +28,11 @@ def test_with_no_key_real_models_answer_from_a_document(run, no_key, home, monke
     answer = json.loads(run("ask", "--json", "What is the name of the ferret?").stdout)
     assert "Pumpernickel" in answer["answer"]
     assert answer["sources"][0]["source"].endswith("pets.txt")
+
+    monkeypatch.delenv("MODEL")
+    monkeypatch.setenv("LOCAL_MODEL", str(gguf_path(SMALLEST)))
+    monkeypatch.setenv("MAX_ANSWER_TOKENS", "3")
+    assert "cut at MAX_ANSWER_TOKENS" in run("ask", "Tell me a long story.").stderr
 
 
 def test_the_banner_warns_of_the_small_model(run, no_key):
