@@ -23,6 +23,15 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Fetched:
+    """A web page or a transcript, read."""
+
+    address: str
+    title: str
+    sections: tuple[Section, ...]
+
+
+@dataclass(frozen=True)
 class Piece:
     """A passage on its way into a record."""
 

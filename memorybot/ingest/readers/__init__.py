@@ -5,19 +5,47 @@ from importlib import import_module
 from pathlib import PurePath
 
 from memorybot.errors import SourceError
+from memorybot.text import one_line
 from memorybot.types import Section
 
-# By module name, so that a format's library loads only when a file needs it.
+# By module name, so that a format's library loads only when a file needs it. Any other name is plain text.
 _READERS = {
-    "markdown": (".md", ".markdown", ".mdx"),
-    "plain": (".txt",),
+    "markdown": ".md .markdown .mdx",
+    "pdf": ".pdf",
+    "word": ".docx",
+    "epub": ".epub",
+    "table": ".csv .tsv",
+    "structured": ".json .jsonl .ndjson",
+    "html": ".html .htm .xhtml",
 }
-_READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes}
+_READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
+
+# Some of these would pass for text, and the rest deserve a better hint than "it is binary".
+_UNREAD = {
+    "Save it as .docx or .pdf.": ".doc .odt .rtf .pages .ppt .pptx .odp .ps",
+    "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
+    "Unpack it, and add the folder.": ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
+    "Add its text instead.": ".png .jpg .jpeg .gif .webp .heic .tiff .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
+}
+_HINT_OF_SUFFIX = {suffix: hint for hint, suffixes in _UNREAD.items() for suffix in suffixes.split()}
+
+
+def check_format(name: str) -> None:
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _HINT_OF_SUFFIX:
+        raise SourceError(f"memorybot does not read the format {suffix}.", _HINT_OF_SUFFIX[suffix])
 
 
 def read(name: str, data: bytes) -> Iterator[Section]:
     """The sections of a file, read as the format that its name gives."""
-    reader = _READER_OF_SUFFIX.get(PurePath(name).suffix.lower())
-    if reader is None:
-        raise SourceError("memorybot does not read this format.", "Save it as .txt or .md.")
-    yield from import_module(f"{__name__}.{reader}").read(data)
+    check_format(name)
+    reader = import_module(f"{__name__}.{_READER_OF_SUFFIX.get(PurePath(name).suffix.lower(), 'plain')}")
+    try:
+        yield from reader.read(data)
+    except SourceError:
+        raise
+    except Exception as error:  # a parser can raise anything on a damaged file, and one file must not stop a batch
+        raise SourceError(
+            f"It is damaged, or not what its name says ({one_line(str(error) or type(error).__name__, 100)}).",
+            "Save or download it again.",
+        ) from error
