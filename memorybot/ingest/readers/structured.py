@@ -1,0 +1,179 @@
+"""JSON and JSON Lines: each record as `key: value` lines, cited by its path."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from memorybot.errors import SourceError
+from memorybot.ingest.limits import JSON_DEPTH
+from memorybot.ingest.split import PASSAGE_BYTES
+from memorybot.text import decode, one_line
+from memorybot.types import Section
+
+# An object is a tuple of pairs, so that a repeated key keeps each value. A number is its text, as typed.
+_Value: TypeAlias = "str | bool | list[_Value] | tuple[tuple[str, _Value], ...] | None"
+
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str)
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")  # files joined end to end keep their byte order marks
+_LONGEST_LABEL = 200  # the keys above a record are repeated on each of its lines
+
+
+def read(data: bytes) -> Iterator[Section]:
+    for line, value in _documents(decode(data)):
+        if line is None:
+            yield from _sections(value, "$", "", is_record=False)
+        else:
+            yield from _sections(value, f"line {line}, $", "", is_record=True)
+
+
+def _documents(text: str) -> Iterator[tuple[int | None, _Value]]:
+    """Each top-level value, with the line that it starts on if there are several."""
+    line, counted = 1, 0
+    following = first = _NOT_BLANK.search(text)
+    while following:
+        start, is_first = following.start(), following is first
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A line that was cut short shows its fault only on the next one.
+            record = "" if is_first or error.lineno == line else f", in the record that starts on line {line}"
+            fault = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise SourceError(
+                f"It is not valid JSON at line {error.lineno}, column {error.colno}{record} ({fault}).",
+                "Correct it there, or rename it to .txt to add it as plain text.",
+            ) from error
+        except RecursionError as error:
+            raise _too_deep() from error
+        _check_depth(value)
+        following = _NOT_BLANK.search(text, end)
+        yield (None if is_first and not following else line), value
+
+
+def _check_depth(value: _Value, depth: int = 1) -> None:
+    if isinstance(value, list | tuple):
+        if depth > JSON_DEPTH:
+            raise _too_deep()
+        for _, member in _members(value):
+            _check_depth(member, depth + 1)
+
+
+def _too_deep() -> SourceError:
+    return SourceError(
+        f"It is nested deeper than the limit of {JSON_DEPTH} levels.",
+        "Flatten it, or rename it to .txt to add it as plain text.",
+    )
+
+
+def _sections(value: _Value, path: str, label: str, is_record: bool) -> Iterator[Section]:
+    if _is_leaf(value):
+        yield Section(_line(label, _spell(value)), place=path)
+    elif (text := _whole(value, label, is_record)) is not None:
+        yield Section(text, place=path)
+    else:
+        yield from _divide(value, path, label if len(label) <= _LONGEST_LABEL else f"…{label[-_LONGEST_LABEL:]}")
+
+
+def _divide(value: _Value, path: str, label: str) -> Iterator[Section]:
+    """Small members share sections. Objects and long members get their own, after those."""
+    is_array = isinstance(value, list)
+    small: list[tuple[str | int, str]] = []
+    large: list[tuple[str | int, _Value]] = []
+    for key, member in _members(value):
+        if isinstance(member, tuple) and member:
+            text = None
+        else:
+            text = _whole(member, "" if is_array else _label(label, key), is_record=False)
+        if text is None:
+            large.append((key, member))
+        elif is_array:
+            small.append((key, text if _is_leaf(member) else f"[{text}]"))
+        else:
+            small.append((key, text))
+    for run in _runs(small, PASSAGE_BYTES - (_size(_line(label, "")) if is_array else 0)):
+        texts = [text for _, text in run]
+        if is_array:
+            first, last = run[0][0], run[-1][0]
+            place = _path(path, first) + ("" if first == last else f" to [{last}]")
+            yield Section(_line(label, ", ".join(texts)), place=place)
+        else:
+            yield Section("\n".join(texts), place=path)
+    for key, member in large:
+        inner = label if is_array else _label(label, key)
+        yield from _sections(member, _path(path, key), inner, is_record=is_array and isinstance(member, tuple))
+
+
+def _runs(members: Iterable[tuple[str | int, str]], room: int) -> Iterator[list[tuple[str | int, str]]]:
+    run: list[tuple[str | int, str]] = []
+    used = 0
+    for key, text in members:
+        if run and used + _size(text) > room:
+            yield run
+            run, used = [], 0
+        run.append((key, text))
+        used += _size(text) + len(", ")
+    if run:
+        yield run
+
+
+def _whole(value: _Value, label: str, is_record: bool) -> str | None:
+    """The text of a value that fits in one passage. Only a record keeps the records inside it."""
+    lines, used = [], 0
+    for line in _lines(value, label, is_record):
+        if line is None or (used := used + _size(line) + 1) > PASSAGE_BYTES + 1:
+            return None
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _lines(value: _Value, label: str, is_record: bool) -> Iterator[str | None]:
+    """Lazily, so that trying a large value costs little. None means that it has to be divided."""
+    if isinstance(value, str | list) and len(value) > PASSAGE_BYTES:
+        yield None
+    elif _is_leaf(value):
+        yield _line(label, _spell(value))
+    elif isinstance(value, list) and all(map(_is_leaf, value)):
+        yield _line(label, ", ".join(map(_spell, value)))
+    elif isinstance(value, list) and not is_record and any(isinstance(member, tuple) for member in value):
+        yield None
+    else:
+        for key, member in _members(value):
+            yield from _lines(member, _label(label, key), is_record)
+
+
+def _members(value: _Value) -> Iterable[tuple[str | int, _Value]]:
+    if isinstance(value, list):
+        return enumerate(value)
+    return value if isinstance(value, tuple) else ()
+
+
+def _is_leaf(value: _Value) -> bool:
+    return not (isinstance(value, list | tuple) and value)
+
+
+def _spell(leaf: _Value) -> str:
+    if isinstance(leaf, str):
+        return leaf
+    return "{}" if leaf == () else json.dumps(leaf)
+
+
+def _line(label: str, text: str) -> str:
+    return f"{label}: {text}" if label else text
+
+
+def _label(above: str, key: str | int) -> str:
+    if isinstance(key, int):
+        return f"{above}[{key}]"
+    return f"{above}.{key}" if above else key
+
+
+def _path(above: str, key: str | int) -> str:
+    if isinstance(key, int):
+        return f"{above}[{key}]"
+    key = one_line(key, _LONGEST_LABEL)
+    return f"{above}.{key}" if key.isidentifier() else f"{above}[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))  # JSON can spell a lone surrogate
