@@ -1,0 +1,114 @@
+"""PDF, one section for each page, cited by the page's position in the file."""
+
+import logging
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from io import BytesIO
+
+from pypdf import PageObject, PdfReader
+from pypdf.generic import ArrayObject, IndirectObject, StreamObject
+
+from memorybot.errors import SourceError
+from memorybot.text import storable
+from memorybot.types import Section
+
+# pypdf logs each oddity that it works around, and a logger without a handler writes to stderr.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
+logging.getLogger("pypdf").propagate = False
+
+# In thousandths of the font size. For a font with no space of its own, as TeX embeds them, pypdf guesses twice
+# this and runs the words together.
+_SPACE_WIDTH = 250
+_PAGES_CACHED = 20
+_BYTES_CHECKED = 50_000_000
+_SAVE_AGAIN = "Download it again, or open it and print it to a new PDF."
+
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_SOFT_HYPHEN = re.compile("\xad(?: *\n *)?")
+_BROKEN_WORD = re.compile(r"\b(?P<left>\w++)(?P<hyphen>[-\u2010]) *\n *(?=(?P<right>\w+)(?P<more>-\w)?)")
+_WORD = re.compile(r"\w+")
+_COMPOUND = re.compile(r"\b(?=(\w++)[-\u2010](\w+))")
+_CONJUNCTIONS = {"and", "or", "und", "oder"}
+
+
+def read(data: bytes) -> Iterator[Section]:
+    # All pages come first, since the last may show how a word broken on the first is spelled.
+    pages = [_SOFT_HYPHEN.sub("", storable(text)).translate(_LIGATURES) for text in _page_texts(_open(data))]
+    if not any(text.strip() for text in pages):
+        raise SourceError("It is scanned or blank, with no text to read.", "Run it through OCR, such as ocrmypdf.")
+    spellings = _spellings(pages)
+    for number, text in enumerate(pages, 1):
+        if text.strip():
+            yield Section(_BROKEN_WORD.sub(lambda broken: _mend(broken, spellings), text), place=f"page {number}")
+
+
+def _open(data: bytes) -> PdfReader:
+    reader = PdfReader(BytesIO(data))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise SourceError("It is protected by a password.", "Save a copy without the password.")
+    return reader
+
+
+def _page_texts(reader: PdfReader) -> Iterator[str]:
+    number = 0
+    for number, page in enumerate(reader.pages, 1):
+        try:
+            text = page.extract_text(space_width=_SPACE_WIDTH)
+            _check_contents(page)
+        except Exception as error:  # a parser can raise anything on a damaged page
+            raise SourceError(f"It is damaged: page {number} cannot be read.", _SAVE_AGAIN) from error
+        yield text
+        if number % _PAGES_CACHED == 0:
+            _forget_streams(reader)
+    # pypdf passes over a page that it cannot find, which would also shift the numbers of the rest.
+    tree = reader.root_object["/Pages"]
+    declared = tree.get("/Count") if isinstance(tree, dict) else None
+    if isinstance(declared, int) and number < declared:
+        raise SourceError("It is damaged: some of its pages are missing.", _SAVE_AGAIN)
+
+
+def _check_contents(page: PageObject) -> None:
+    """Raise on lost or corrupt contents, which pypdf reads as a blank or shorter page."""
+    entry = page.get("/Contents")
+    contents = entry.get_object() if isinstance(entry, IndirectObject) else entry
+    for part in contents if isinstance(contents, ArrayObject) else [entry]:
+        if not isinstance(part, IndirectObject):
+            continue
+        stream = part.get_object()
+        if stream is None:
+            raise LookupError(f"object {part.idnum} is missing")
+        if isinstance(stream, StreamObject) and stream.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]):
+            zlib.decompressobj().decompress(StreamObject.get_data(stream), _BYTES_CHECKED)
+
+
+def _forget_streams(reader: PdfReader) -> None:
+    """pypdf would keep every page's images and unpacked drawings until the end."""
+    cached = reader.resolved_objects
+    reader.resolved_objects = {key: value for key, value in cached.items() if not isinstance(value, StreamObject)}
+
+
+def _spellings(pages: list[str]) -> set[str]:
+    """The document's words and hyphenated pairs of words, in lower case."""
+    spellings: set[str] = set()
+    for text in map(str.lower, pages):
+        spellings.update(_WORD.findall(text), map("-".join, _COMPOUND.findall(text)))
+    return spellings
+
+
+def _mend(broken: re.Match[str], spellings: set[str]) -> str:
+    """What replaces the first half of a word, its hyphen and the line end."""
+    left, right = broken["left"], broken["right"]
+    hyphenated = left + broken["hyphen"]
+    is_code = not (left[-1].isalpha() and right[0].isalpha())
+    is_name = right[0].isupper() and not (left + right).isupper()
+    if is_code or is_name or f"{left}-{right}".lower() in spellings:
+        return hyphenated
+    if (left + right).lower() in spellings:
+        return left
+    if right in _CONJUNCTIONS:  # pre- and post-war
+        return hyphenated + " "
+    # Typesetters leave no single letter behind (x-ray), and break a compound at its own hyphens (state-of-the-art).
+    is_compound = len(left) == 1 or broken["more"] or broken.string.endswith("-", 0, broken.start())
+    return hyphenated if is_compound else left

@@ -1,0 +1,141 @@
+import subprocess
+import sys
+import tracemalloc
+from io import BytesIO
+
+import pytest
+from pypdf import PdfWriter
+from pypdf.generic import ContentStream, NameObject, NumberObject, StreamObject
+
+from memorybot.errors import SourceError
+from memorybot.ingest.readers import read
+from tests.support.pdfs import make_pdf
+
+
+def pages(data):
+    return [(section.place, section.text) for section in read("a.PDF", data)]
+
+
+def editable(*texts):
+    return PdfWriter(clone_from=BytesIO(make_pdf(list(texts))))
+
+
+def saved(writer):
+    file = BytesIO()
+    writer.write(file)
+    return file.getvalue()
+
+
+def draw(writer, page, operators):
+    content = ContentStream(None, writer)
+    content.set_data(operators)
+    page.replace_contents(content)
+
+
+def test_pages_are_cited_by_position_whatever_their_labels():
+    writer = editable("One\nline two", "", "Three")
+    writer.set_page_label(0, 2, style="/r")
+    assert pages(saved(writer)) == [("page 1", "One\nline two"), ("page 3", "Three")]
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("ﬁne ﬂour, oﬃce, 5 m², ½, Œuvre", "fine flour, office, 5 m², ½, Œuvre"),
+        ("a\0b\ud800c", "abc"),
+        ("green\xadhouse ther\xad\nmostat", "greenhouse thermostat"),
+        ("the ther-\nmostat", "the thermostat"),
+        ("the ther\u2010 \n mostat", "the thermostat"),
+        ("ef-\nﬁcient Grö-\nße", "efficient Größe"),
+        ("in-\nter-\nnational", "international"),
+        ("WAR-\nRANTY", "WARRANTY"),
+        ("K-\n4417", "K-4417"),
+        ("1990-\n1995, 64-\nbit", "1990-1995, 64-bit"),
+        ("Jean-\nPaul", "Jean-Paul"),
+        ("an x-\nray", "an x-ray"),
+        ("state-of-the-\nart, up-\nto-date", "state-of-the-art, up-to-date"),
+        ("long-run-\nning, running", "long-running, running"),
+        ("pre-\nand post-war", "pre- and post-war"),
+        ("a dash -\nstays\n- and a list", "a dash -\nstays\n- and a list"),
+    ],
+)
+def test_text_is_mended(printed, expected):
+    assert pages(make_pdf([printed])) == [("page 1", expected)]
+
+
+def test_a_compound_keeps_the_hyphen_that_it_has_on_another_page():
+    assert pages(make_pdf(["Well-\nknown", "well-known"])) == [("page 1", "Well-known"), ("page 2", "well-known")]
+
+
+def test_words_stay_apart_in_a_font_without_a_space():
+    writer = editable("abc")
+    font = writer.pages[0]["/Resources"]["/Font"]["/F1"]["/DescendantFonts"][0]
+    font[NameObject("/DW")] = NumberObject(1200)
+    draw(writer, writer.pages[0], b"BT /F1 10 Tf [<0061> -20 <0062> -249 <0063>] TJ ET")
+    assert pages(saved(writer)) == [("page 1", "ab c")]
+
+
+@pytest.mark.parametrize("algorithm", ["RC4-40", "RC4-128", "AES-128", "AES-256"])
+def test_only_an_empty_user_password_opens(algorithm):
+    def encrypted(password):
+        writer = editable("Secret")
+        writer.pages[0].compress_content_streams()
+        writer.encrypt(password, "owner", algorithm=algorithm)
+        return saved(writer)
+
+    assert pages(encrypted("")) == [("page 1", "Secret")]
+    with pytest.raises(SourceError, match="protected by a password"):
+        pages(encrypted("user"))
+
+
+def test_a_scan_is_named():
+    writer = editable("")
+    draw(writer, writer.pages[0], b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q")
+    with pytest.raises(SourceError, match="scanned"):
+        pages(saved(writer))
+
+
+@pytest.mark.parametrize("data", [b"", b"<html>Not found</html>", make_pdf(["Cut short"])[:300]])
+def test_a_damaged_file_is_named(data):
+    with pytest.raises(SourceError, match="damaged"):
+        pages(data)
+
+
+@pytest.mark.parametrize("encoding", ["/FlateDecode", "/Unknown"])
+def test_a_corrupt_page_is_named(encoding):
+    writer = editable("One", "Two", "Three")
+    stream = StreamObject()
+    stream.set_data(b"not what it says it is")
+    stream[NameObject("/Filter")] = NameObject(encoding)
+    writer.pages[1][NameObject("/Contents")] = writer._add_object(stream)
+    with pytest.raises(SourceError, match="damaged: page 2 cannot be read"):
+        pages(saved(writer))
+
+
+@pytest.mark.parametrize("lost", ["contents", "page"])
+def test_a_lost_page_is_not_passed_over(lost):
+    writer = editable("One", "Two", "Three")
+    page = writer.pages[1]
+    number = (page.raw_get("/Contents") if lost == "contents" else page.indirect_reference).idnum
+    with pytest.raises(SourceError, match="damaged"):
+        pages(saved(writer).replace(b" %d 0 R" % number, b" %d 9 R" % number))
+
+
+def test_a_file_that_pypdf_repairs_is_read_in_silence(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(b"junk\n" + make_pdf(["Mended"]))
+    script = "from memorybot.ingest.readers import read; print(next(read('a.pdf', open('a.pdf', 'rb').read())).text)"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("Mended\n", "")
+
+
+def test_the_contents_of_past_pages_are_let_go():
+    writer = editable(*["a"] * 200)
+    for page in writer.pages:
+        draw(writer, page, b"BT /F1 10 Tf <0061> Tj ET BI /W 500 /H 200 /BPC 8 /CS /G ID " + b"x" * 100_000 + b" EI Q")
+    data = saved(writer)
+    tracemalloc.start()
+    try:
+        assert len(pages(data)) == 200
+        assert tracemalloc.get_traced_memory()[1] < len(data) / 2
+    finally:
+        tracemalloc.stop()
