@@ -1,0 +1,64 @@
+"""A server's reply, read: its title, its text and its links."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import httpx
+from bs4 import BeautifulSoup, ParserRejectedMarkup
+from soupsieve import SelectorSyntaxError
+
+from memorybot.errors import SourceError
+from memorybot.ingest import markup, readers, web
+from memorybot.text import one_line
+from memorybot.types import Section
+
+_LONGEST_TITLE = 120
+
+
+@dataclass(frozen=True)
+class Page:
+    url: httpx.URL
+    title: str
+    blocks: tuple[markup.Block, ...] = ()  # of HTML, which has yet to lose its navigation
+    sections: tuple[Section, ...] = ()  # of any other format
+    links: tuple[httpx.URL, ...] = ()
+    has_match: bool | None = None  # for the selector, which applies to HTML only
+
+
+def check_selector(selector: str) -> None:
+    try:
+        markup.parse(b"<p>").select(selector)
+    except (SelectorSyntaxError, NotImplementedError, ValueError) as error:
+        raise SourceError(f'"{selector}" is not a CSS selector.', 'Give one like main or "div.content".') from error
+
+
+def read_page(url: httpx.URL, reply: web.Reply, selector: str) -> Page:
+    name = PurePosixPath(url.path).name or url.host
+    if reply.suffix != ".html":
+        data = reply.data
+        if reply.charset and reply.suffix != ".pdf":
+            data = markup.decode_declared(data, reply.charset).encode("utf-8-sig", "replace")
+        return Page(url, name, sections=tuple(readers.read(f"page{reply.suffix}", data)))
+    try:
+        soup = markup.parse(reply.data, reply.charset)
+    except ParserRejectedMarkup as error:
+        raise SourceError("Its HTML cannot be read.", "Save it from a browser, and add the file.") from error
+    # Browsers also show what a careless page has outside its body.
+    selected = [soup] if selector == "body" else soup.select(selector)
+    blocks = tuple(markup.blocks(soup, selected)) if selected else ()
+    title = one_line(soup.title.get_text(), _LONGEST_TITLE) if soup.title else ""
+    return Page(url, title or name, blocks, links=_links(url, soup), has_match=bool(selected))
+
+
+def _links(url: httpx.URL, soup: BeautifulSoup) -> tuple[httpx.URL, ...]:
+    if base := soup.find("base", href=True):
+        url = web.resolve(url, str(base["href"])) or url
+    targets = []
+    for tag in soup.find_all(["a", "area", "frame", "meta"]):
+        if tag.name != "meta":
+            targets.append(str(tag.get("href") or tag.get("src") or ""))
+        elif str(tag.get("http-equiv")).lower() == "refresh":
+            targets += re.findall(r"""(?i)url\s*=\s*['"]?([^'"]+)""", str(tag.get("content")))
+    distinct = dict.fromkeys(target.partition("#")[0] for target in targets)
+    return tuple(link for target in distinct if target and (link := web.resolve(url, target)))

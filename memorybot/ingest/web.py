@@ -1,0 +1,161 @@
+"""Addresses, and single requests within the limits of time and size."""
+
+import re
+import threading
+import time
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+import httpx
+
+from memorybot.errors import SourceError
+from memorybot.ingest import limits
+from memorybot.ingest.robots import AGENT
+from memorybot.text import one_line
+
+_SUFFIX_OF_TYPE = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "application/pdf": ".pdf",
+    "text/markdown": ".md",
+    "text/x-markdown": ".md",
+    "text/plain": ".txt",
+}
+_UNKNOWN_TYPES = ("", "application/octet-stream", "binary/octet-stream")
+_CHECK_ADDRESS = "Check the address and your connection."
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    location: str  # where it redirects to, if it does
+    media_type: str
+    suffix: str  # the format to read it as; empty for one that we do not read
+    charset: str | None
+    data: bytes
+    seconds: float
+
+
+def parse_address(text: str) -> httpx.URL:
+    """The address that a user typed."""
+    text = text.strip()
+    try:
+        url = httpx.URL(text if re.match(r"[\w+.-]+://", text) else f"https://{text}")
+        if _is_web_address(url):
+            return url
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise SourceError("It is not a web address.", "Give one like https://example.com/docs/.")
+
+
+def resolve(base: httpx.URL, link: str = "") -> httpx.URL | None:
+    """Where a link leads, without fragment or password. None if that is not on the web."""
+    try:
+        url = base.join(re.sub(r"[\t\r\n]", "", link.strip()))
+        url = url.copy_with(fragment=None, userinfo=b"", raw_path=url.raw_path)
+        return url if _is_web_address(url) else None
+    except (httpx.InvalidURL, ValueError):
+        return None
+
+
+def site_of(url: httpx.URL) -> tuple[str, int | None]:
+    return url.host.removeprefix("www."), url.port
+
+
+def identity(url: httpx.URL) -> str:
+    """The same for each way to write one page's address."""
+    path = re.sub(r"/index\.html?$", "/", url.path)
+    query = [part for part in url.query.decode().split("&") if part and not part.startswith("utm_")]
+    return f"{site_of(url)}{path}?{unquote('&'.join(query))}"
+
+
+def _is_web_address(url: httpx.URL) -> bool:
+    valid_host = bool(url.host) and "%" not in url.host
+    return url.scheme in ("http", "https") and valid_host and (url.port or 0) in range(65_536)
+
+
+class Browser:
+    """A client that follows no redirect, and gives the start address's password to that site alone."""
+
+    def __init__(self, start: httpx.URL) -> None:
+        self._start = start
+        try:
+            self._client = httpx.Client(headers={"User-Agent": AGENT, "Accept-Encoding": "gzip"})
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise SourceError(
+                f"The proxy or certificate settings cannot be used ({one_line(str(error), 100)}).",
+                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
+            ) from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def get(self, url: httpx.URL, seconds: float) -> Reply:
+        began, start = time.monotonic(), self._start
+        trusted = start.userinfo and site_of(url) == site_of(start) and url.scheme in (start.scheme, "https")
+        auth = (start.username, start.password) if trusted else None
+        try:
+            with self._client.stream("GET", url, auth=auth, timeout=max(seconds, 0.001)) as response:
+                media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+                suffix = _suffix(url, media_type)
+                data = self._body(response, began + seconds) if response.is_success and suffix else b""
+        except httpx.TimeoutException as error:
+            raise _too_slow() from error
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            cause = one_line(str(error) or type(error).__name__, 100)
+            raise SourceError(f"It could not be fetched ({cause}).", _CHECK_ADDRESS) from error
+        location = response.headers["location"] if response.has_redirect_location else ""
+        taken = time.monotonic() - began
+        return Reply(response.status_code, location, media_type, suffix, response.charset_encoding, data, taken)
+
+    def _body(self, response: httpx.Response, deadline: float) -> bytes:
+        # httpx unpacks each chunk whole, which only a single round of gzip or deflate keeps within bounds.
+        packings = [name.strip().lower() for name in response.headers.get("content-encoding", "").split(",")]
+        if len(packings) > 1 or packings[0] in ("br", "zstd"):
+            raise SourceError("It is compressed in a way that was not asked for.", "Save the page, and add the file.")
+        body = bytearray()
+        for chunk in response.iter_bytes():
+            limits.check_size(len(body) + len(chunk), limits.PAGE_BYTES, "a web page")
+            if time.monotonic() > deadline or self._client.is_closed:
+                raise _too_slow()
+            body += chunk
+        return bytes(body)
+
+
+class Request:
+    """A request under way in a daemon thread, so that neither the time limit nor Ctrl-C waits for a server."""
+
+    def __init__(self, browser: Browser, url: httpx.URL, seconds: float) -> None:
+        self.url = url
+        self.seconds = seconds
+        self._deadline = time.monotonic() + seconds
+        self._reply: Future[Reply] = Future()
+        threading.Thread(target=self._run, args=(browser,), daemon=True).start()
+
+    def wait(self, seconds: float) -> Reply | None:
+        """The reply, or None if it needs more time and may have it."""
+        if wait([self._reply], seconds).done:
+            return self._reply.result()
+        if time.monotonic() > self._deadline:
+            raise _too_slow()
+        return None
+
+    def _run(self, browser: Browser) -> None:
+        try:
+            self._reply.set_result(browser.get(self.url, self.seconds))
+        except Exception as error:
+            self._reply.set_exception(error)
+
+
+def _suffix(url: httpx.URL, media_type: str) -> str:
+    """Servers label what they do not know as plain text or as bytes, and then the name says more."""
+    named = PurePosixPath(url.path).suffix.lower()
+    if media_type in (*_UNKNOWN_TYPES, "text/plain") and named in (".pdf", ".md", ".txt"):
+        return named
+    return _SUFFIX_OF_TYPE.get(media_type or "text/html", "")
+
+
+def _too_slow() -> SourceError:
+    return SourceError(f"It took over {limits.PAGE_SECONDS} seconds to load.", "Try again later.")

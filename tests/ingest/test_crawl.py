@@ -1,0 +1,205 @@
+import gzip
+
+import pytest
+
+from memorybot.errors import SourceError
+from memorybot.ingest import limits
+from memorybot.ingest.crawl import REQUESTS_PER_PAGE, SPARE_REQUESTS, Skipped, crawl
+from memorybot.ingest.robots import Robots
+from memorybot.ingest.web import parse_address
+from memorybot.types import Fetched
+from tests.support.pdfs import make_pdf
+from tests.support.site import Resource, Site, redirect
+
+
+@pytest.fixture
+def site():
+    site = Site()
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def other():
+    site = Site({"/": "Elsewhere"})
+    yield site
+    site.close()
+
+
+def page(text, *links):
+    return f"<p>{text}</p><nav>" + "".join(f'<a href="{link}">link</a>' for link in links) + "</nav>"
+
+
+def visit(site, path="/", min_characters=1, **options):
+    """Each page's text, and for each skipped one its cause and whether that is a failure, by path."""
+    pages, skipped = {}, {}
+    for event in crawl(site.url + path, min_characters=min_characters, **options):
+        if isinstance(event, Fetched):
+            assert event.address.removeprefix(site.url) not in pages
+            pages[event.address.removeprefix(site.url)] = "\n\n".join(section.text for section in event.sections)
+        elif isinstance(event, Skipped):
+            skipped[event.address.removeprefix(site.url)] = (event.error.message, event.is_failure)
+    return pages, skipped
+
+
+def test_each_page_once_in_link_order(site):
+    site.pages = {
+        "/": page("Home", "a#x", "a#y", "a?utm_source=x", "index.html", "old", "b", "copy", "mailto:a", "http://["),
+        "/a": Resource(page("A", "/"), delay=0.3),
+        "/old": redirect("/a#z"),
+        "/b": redirect("/b/"),
+        "/b/": page("B"),
+        "/copy": page("B"),
+    }
+    pages, skipped = visit(site)
+    assert (list(pages.items()), skipped) == ([("/", "Home"), ("/a", "A"), ("/b/", "B")], {})
+    assert sorted(site.requests) == ["/", "/a", "/b", "/b/", "/copy", "/old", "/robots.txt"]
+    assert {headers["User-Agent"] for headers in site.headers} == {"memorybot"}
+
+
+def test_other_sites_are_never_requested(site, other):
+    site.pages = {"/": page("Home", other.url, "out"), "/out": redirect(other.url), "/robots.txt": redirect(other.url)}
+    assert visit(site) == ({"/": "Home"}, {"/out": ("It redirects to another site.", False)})
+    assert other.requests == []
+
+
+def test_the_first_redirect_defines_the_site_and_gets_no_password(site, other):
+    site.pages = {"/": redirect(other.url)}
+    other.pages = {"/": page("Moved", "a", f"{site.url}/back"), "/a": page("A")}
+    events = crawl(site.url.replace("//", "//ann:secret@") + "#top", min_characters=1)
+    assert [event.address for event in events if isinstance(event, Fetched)] == [f"{other.url}/", f"{other.url}/a"]
+    assert [headers["Authorization"] for headers in site.headers] == ["Basic YW5uOnNlY3JldA=="] * 2
+    assert [headers["Authorization"] for headers in other.headers] == [None] * 3
+
+
+def test_the_start_folder_comes_first_and_base_is_honoured(site):
+    site.pages = {
+        "/docs/": page("Docs", "/blog", "/shop", "a"),
+        "/docs/a": '<base href="/docs/deep/">' + page("A", "b"),
+        "/docs/deep/b": page("B"),
+        "/blog": page("Blog"),
+    }
+    assert list(visit(site, "/docs/", max_pages=4)[0]) == ["/docs/", "/docs/a", "/docs/deep/b", "/blog"]
+    assert "/shop" not in site.requests
+
+
+def test_skipped_pages_name_their_cause(site):
+    site.pages = {
+        "/robots.txt": Resource("User-agent: *\nDisallow: /private", "text/plain"),
+        "/": page("Hi", "dead", "broken", "private", "door", "a.png", "font", "loop", "good"),
+        "/broken": Resource("Oops, that went wrong", status=500),
+        "/door": redirect("/private/2"),
+        "/font": Resource("x", "font/woff"),
+        "/loop": redirect("/loop"),
+        "/good": page("Long enough"),
+    }
+    assert visit(site, min_characters=5) == (
+        {"/good": "Long enough"},
+        {
+            "/": ("It has only 2 characters of text.", False),
+            "/dead": ("The server answered 404 Not Found.", False),
+            "/broken": ("The server answered 500 Internal Server Error.", True),
+            "/private": ("The site's robots.txt forbids it.", False),
+            "/door": ("The site's robots.txt forbids it.", False),
+            "/a.png": ("memorybot does not read the format .png.", False),
+            "/font": ("memorybot does not read font/woff from the web.", False),
+            "/loop": ("It redirects without end.", False),
+        },
+    )
+    assert not any(path.startswith("/private") for path in site.requests)
+
+
+def test_robots_rules():
+    rules = "Disallow: /a\nAllow: /a/open\nDisallow: /*.pdf$ # no\nDisallow: /*?*sort=\nDisallow: /café\nDisallow:"
+    robots = Robots(f"User-agent: *\nDisallow: /\n\nUser-agent: MemoryBot\nUser-agent: other\n{rules}")
+    paths = ["/", "/a/b", "/a/open/1", "/x/y.pdf", "/y.pdf.html", "/x?a=1&sort=2", "/caf%C3%A9"]
+    assert [path for path in paths if robots.allows(path)] == ["/", "/a/open/1", "/y.pdf.html"]
+
+
+def test_repeated_navigation_goes_and_shared_content_stays(site):
+    menu = '<div><a href="/">Home</a> | <a href="/a">Apples</a> | <a href="/b">Beans</a></div>'
+    for path, name in {"/": "Shop", "/a": "Apple", "/b": "Bean"}.items():
+        site.pages[path] = f"{menu}<div><h1>{name}</h1><div>5 euros</div>Buy {name}<p>No refunds</div><div>Ltd</div>"
+    assert visit(site)[0] == {
+        "/": "Shop\n\n5 euros\n\nBuy Shop\n\nNo refunds\n\nLtd",
+        "/a": "Apple\n\n5 euros\n\nBuy Apple\n\nNo refunds",
+        "/b": "Bean\n\n5 euros\n\nBuy Bean\n\nNo refunds",
+    }
+
+
+def test_selectors(site):
+    site.pages = {"/": page("Home", "a"), "/a": "Out<div class=x>One<div class=x>Two</div></div>out<b class=x>3</b>"}
+    assert visit(site, selector=".x") == (
+        {"/a": "One\n\nTwo\n\n3"},
+        {"/": ('The selector ".x" matches nothing on it.', False)},
+    )
+    with pytest.raises(SourceError, match="matches nothing on any page"):
+        visit(site, selector="main")
+    with pytest.raises(SourceError, match="not a CSS selector"):
+        visit(site, selector="div[")
+
+
+def test_other_formats_and_the_http_charset(site):
+    site.pages = {
+        "/": Resource(page("Да", "a.pdf", "b.md", "c").encode("koi8-r"), "text/html; charset=koi8-r"),
+        "/a.pdf": Resource(make_pdf(["Tides turn twice a day."]), "application/octet-stream"),
+        "/b.md": Resource("# Notes\n\nText", "text/plain"),
+        "/c": Resource("Нет <b>".encode("cp1251"), "text/plain; charset=windows-1251"),
+    }
+    events = [event for event in crawl(site.url, min_characters=1) if isinstance(event, Fetched)]
+    assert [(s.text.strip(), s.headings, s.place) for event in events for s in event.sections] == [
+        ("Да", (), ""),
+        ("Tides turn twice a day.", (), "page 1"),
+        ("# Notes\n\nText", ("Notes",), ""),
+        ("Нет <b>", (), ""),
+    ]
+
+
+def test_one_page_only(site):
+    site.pages = {"/": page("Hi", "a"), "/empty": page("", "a"), "/a": page("A")}
+    assert visit(site, max_pages=1, min_characters=0) == ({"/": "Hi"}, {})
+    with pytest.raises(SourceError, match="no text"):
+        visit(site, "/empty", max_pages=1, min_characters=0)
+    assert site.requests == ["/robots.txt", "/", "/robots.txt", "/empty"]
+
+
+def test_requests_are_bounded(site):
+    site.pages = {"/": page("Home", *range(200))}
+    visit(site, max_pages=2)
+    assert len(site.requests) == 2 * REQUESTS_PER_PAGE + SPARE_REQUESTS
+
+
+@pytest.mark.parametrize(
+    ("pages", "cause"),
+    [
+        ({}, "404 Not Found"),
+        ({"/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt forbids"),
+        ({"/robots.txt": Resource(status=503)}, "robots.txt answered with status 503"),
+        ({"/": Resource(gzip.compress(b"x" * 20_000), headers={"Content-Encoding": "gzip"})}, "over the limit"),
+        ({"/": Resource("not gzip", headers={"Content-Encoding": "gzip"})}, "could not be fetched"),
+        ({"/": Resource("x", drip=True)}, "took over 1 second"),
+        ({"/": Resource("x", delay=600)}, "took over 1 second"),
+    ],
+)
+def test_a_first_page_that_cannot_be_used(site, monkeypatch, pages, cause):
+    monkeypatch.setattr(limits, "PAGE_BYTES", 10_000)
+    monkeypatch.setattr(limits, "PAGE_SECONDS", 1)
+    site.pages = pages
+    with pytest.raises(SourceError, match=cause):
+        visit(site)
+
+
+def test_addresses():
+    assert str(parse_address(" example.com:8443/a ")) == "https://example.com:8443/a"
+    for address in ("", "ftp://example.com", "http://", "two words", "http://example.com:port"):
+        with pytest.raises(SourceError, match="not a web address"):
+            parse_address(address)
+
+
+def test_closing_does_not_wait_for_a_stalled_server(site, monkeypatch):
+    monkeypatch.setattr(limits, "PAGE_SECONDS", 600)
+    site.pages = {"/": page("Home", "a"), "/a": Resource(delay=600)}
+    events = crawl(site.url)
+    while "/a" not in site.requests:
+        next(events)
+    events.close()
