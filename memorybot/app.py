@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from memorybot.chat.state import ChatState, Resume
-from memorybot.commands.documents import add_sources, open_store
+from memorybot.commands.documents import add_sources
 from memorybot.commands.lookup import find_passages
+from memorybot.commands.opening import notice_node_files, open_store
+from memorybot.commands.transfer import export_history, import_history
 from memorybot.config import find_home, load_settings
 from memorybot.errors import UsageError
-from memorybot.events import Event, Steps, T, finish
+from memorybot.events import Event, Question, Steps, T, finish
 from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
@@ -23,24 +25,34 @@ Listener = Callable[[Event], None]
 
 
 class Memorybot:
-    """One home, and one store in it. `on_event` hears of progress, notices and each piece of an answer."""
+    """One home, and one store in it.
+
+    `on_event` hears of progress, notices and each piece of an answer. `reply` answers questions, such as whether
+    to send a great many tokens to a paid embedder; without it, confirmations count as yes.
+    """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, store: str | None = None, *, on_event: Listener | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        store: str | None = None,
+        *,
+        on_event: Listener | None = None,
+        reply: Callable[[Question], str] | None = None,
     ) -> None:
         self._workspace = Workspace(load_settings(find_home(home)))
         self._store = store
         self._on_event = on_event or (lambda _: None)
-        self._state = self._new_state("never")
+        self._reply = reply
+        self._state = self._new_state("never", interactive=reply is not None)
         self._is_store_open = False
         atexit.register(self.close)
 
     def add(self, *sources: str | os.PathLike[str]) -> "Report":
-        """Add files, folders and patterns. One that cannot be read is in the report's `skipped`."""
+        """Add files, folders, patterns, web pages and videos. One that cannot be read is in the report's `skipped`."""
         self._open_store()
         intake = self._state.intake()
         bases = [Path.cwd(), self._workspace.settings.docs_dir]
-        self._run(add_sources(intake, [os.fspath(source) for source in sources], bases))
+        self._run(add_sources(self._state, intake, [os.fspath(source) for source in sources], bases))
         return intake.report
 
     def search(self, query: str, k: int | None = None, *, memory: bool = False) -> list[Passage]:
@@ -50,6 +62,8 @@ class Memorybot:
         name = self._state.store_name
         if not memory and (name == self._workspace.settings.default_store or self._workspace.library.has(name)):
             self._open_store()
+        elif not self._is_store_open:
+            self._run(notice_node_files(self._state))
         return self._run(find_passages(self._state, query, k, memory=memory))
 
     def ask(self, question: str, *, resume: bool = False) -> Answer:
@@ -62,6 +76,14 @@ class Memorybot:
             return self._run(take_turn(state, question))
         finally:
             state.leave_conversation()
+
+    def import_history(self, path: str | os.PathLike[str]) -> None:
+        """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
+        self._run(import_history(self._state, Path(path).expanduser()))
+
+    def export_history(self, path: str | os.PathLike[str]) -> None:
+        """Write all of the owner's conversations as JSON Lines."""
+        self._run(export_history(self._state, Path(path).expanduser()))
 
     def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.
@@ -90,4 +112,10 @@ class Memorybot:
             self._is_store_open = True
 
     def _run(self, steps: Steps[T]) -> T:
-        return finish(steps, self._on_event)
+        value = finish(steps, self._on_event)
+        while self._state.question and self._reply:
+            question, self._state.question = self._state.question, None
+            if matched := self._state.dialog.match(self._reply(question)):
+                for event in matched.result:
+                    self._on_event(event)
+        return value

@@ -80,7 +80,7 @@ def make_private_folder(folder: Path) -> Path:
 
 def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Settings:
     """Read the settings. An override wins over the environment, which wins over .env."""
-    values = {name: value for source in (_read_env_file(home), os.environ) for name, value in _filled(source).items()}
+    values = {name: value for source in (read_env_file(home), os.environ) for name, value in _filled(source).items()}
     values = _filled({**values, **(overrides or {})})
 
     def path(name: str, default: str | Path) -> Path:
@@ -125,7 +125,7 @@ def save_settings(env_file: Path, changes: Mapping[str, str]) -> None:
         dotenv.set_key(env_file, name, value, quote_mode="auto")
 
 
-def _read_env_file(home: Path) -> Mapping[str, str | None]:
+def read_env_file(home: Path) -> Mapping[str, str | None]:
     if not (home / ".env").is_file():
         return {}
     import dotenv
@@ -156,3 +156,10 @@ def _number(values: Mapping[str, str], name: str, default: int, least: int = 1) 
     if not re.fullmatch(r"\d{1,12}", digits) or int(digits) < least:
         raise SettingsError(f"{name} is {text!r}.", f"Set it to a whole number of {least} or more, or remove it.")
     return int(digits)
+
+
+def user_language(values: Mapping[str, str]) -> str:
+    """The language of the user's locale, as a tag such as pt-BR."""
+    locale = next((values[name] for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG") if name in values), "")
+    tag = re.match(r"[a-z]{2,3}(_[A-Z]{2})?(?![A-Za-z])", locale)
+    return tag[0].replace("_", "-") if tag else "en"

@@ -67,6 +67,7 @@ class Notice:
     """Worth knowing, but not the result that was asked for."""
 
     text: str
+    cause: MemorybotError | None = None  # the failure that was worked around
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,8 @@ Steps = Generator[Event, None, T]  # work that reports as it goes and returns a 
 Events = Steps[None]
 
 
-def finish(steps: Steps[T], listener: Callable[[Event], object] = lambda _: None) -> T:
-    """Run work to its end, and return its value."""
+def watched(steps: Steps[T], passes: Callable[[Event], bool]) -> Steps[T]:
+    """The same work, with each event shown to `passes` first, which may hold it back."""
     with closing(steps):
         while True:
             try:
@@ -97,4 +98,19 @@ def finish(steps: Steps[T], listener: Callable[[Event], object] = lambda _: None
             except StopIteration as stop:
                 value: T = stop.value
                 return value
-            listener(event)
+            if passes(event):
+                yield event
+
+
+def finish(steps: Steps[T], listener: Callable[[Event], object] = lambda _: None) -> T:
+    """Run work to its end, and return its value."""
+
+    def hear(event: Event) -> bool:
+        listener(event)
+        return False
+
+    try:
+        next(watched(steps, hear))
+    except StopIteration as stop:
+        value: T = stop.value
+    return value

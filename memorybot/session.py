@@ -9,12 +9,13 @@ from memorybot.chat.state import ChatState
 from memorybot.chat.upkeep import start_upkeep
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
-from memorybot.commands.documents import open_store
+from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question
 from memorybot.types import OWNER
 
-_API_KEY = re.compile(r"\s*(?:sk-|gsk_)[\w-]{20,}\s*")
+# The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
+_API_KEY = re.compile(r"\b(?:sk-|gsk_)[\w-]{0,200}?[A-Za-z0-9]{20}[\w-]*")
 
 
 class Session:
@@ -32,7 +33,7 @@ class Session:
     def is_secret(self, line: str) -> bool:
         """Whether a line must stay out of the input history."""
         is_reply = self.question is not None and self.question.secret
-        return is_reply or bool(_API_KEY.fullmatch(line) or re.match(r"/setup\s+\S", line, re.IGNORECASE))
+        return is_reply or bool(_API_KEY.search(line) or re.match(r"/setup\s+\S", line, re.IGNORECASE))
 
     def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
         """Load libraries, models and indexes, and follow the changes in docs/, while the user types."""
@@ -45,7 +46,7 @@ class Session:
         return _reporting(self._route(line))
 
     def cancel(self) -> None:
-        """Drop the open question, as Ctrl-C at the prompt does."""
+        """Drop the open question."""
         self.state.question = None
         self.state.dialog.clear()
 
@@ -58,22 +59,25 @@ class Session:
     def _route(self, line: str) -> Events:
         state = self.state
         name, argument = [*line.strip().split(maxsplit=1), "", ""][:2]
-        known = registry.lookup(name) if line.startswith("/") else None
+        is_command = line.startswith("/") and "\n" not in line.strip()  # a paste is a message, however it begins
+        known = is_command and registry.lookup(name)
         asked, state.question = state.question, None
 
-        if not known and (matched := state.dialog.match(line)):
-            yield from matched.result
-            return
-        state.dialog.clear()
         if asked:
+            if not known and (matched := state.dialog.match(line)):
+                yield from matched.result
+                return
+            state.dialog.clear()
             yield Notice("That question is dropped, and nothing was changed.")
         if not name or (asked and asked.secret and not known):  # a key that came too late is still a key
             return
-        if _API_KEY.fullmatch(line):
-            raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
+        if _API_KEY.search(line):
+            if is_command or len(line.split()) <= 2:
+                raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
+            line = _API_KEY.sub("[key]", line)
+            yield Notice("What looks like an API key was replaced by [key].")
 
-        # A paste of several lines that begins with a path or a comment is a message.
-        if known or (line.startswith("/") and "\n" not in line.strip()):
+        if is_command:
             command = registry.find(name)
             command.check(argument)
             if not command.instant:
@@ -117,7 +121,7 @@ class Session:
             workspace.models.chat.warm_up()
         for corpus in (self.state.store.corpus, workspace.memory.corpus):
             with suppress(MemorybotError):
-                corpus.embedder().warm_up()
+                corpus.embedding.embedder().warm_up()
 
 
 def _reporting(work: Events) -> Events:

@@ -78,7 +78,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Conversation:
-    name: str  # unique among one user's conversations
+    name: str  # unique among one user's conversations in a store
     user: str
     store: str
 
@@ -93,6 +93,19 @@ class Message:
     origin: Origin = "chat"
     source_count: int = 0  # an answer's citation marks run from [1] to this
     id: int = 0  # given by the record
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A conversation on its way in from another program, or from an export."""
+
+    name: str
+    messages: tuple[Message, ...]
+    store: str = ""
+    has_exact_times: bool = True  # if not, a second import may date the same message differently
+
+    def identity(self, message: Message) -> tuple[object, ...]:
+        return message.role, message.speaker, message.text, message.time if self.has_exact_times else None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from memorybot.background import Background
 from memorybot.chatlog import ChatLog
 from memorybot.config import Settings, make_private_folder
-from memorybot.dialog import ContextMap
 from memorybot.events import Events, Notice
 from memorybot.types import OWNER
 
@@ -23,7 +22,6 @@ Part = TypeVar("Part")
 class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.dialogs = ContextMap()
         self.chat_log = ChatLog(settings.home / "chat_logs")
         self.upkeep: Background | None = None
         self._parts: dict[str, Any] = {}

@@ -42,6 +42,10 @@ def test_a_bad_number_is_named(home, value):
 
 def test_every_setting_is_in_the_example_and_the_manual():
     source = (ROOT / "memorybot" / "config.py").read_text()
-    assert set(re.findall(r'"([A-Z]+(?:_[A-Z]+)+|MODEL|PROVIDER)"', source)) - {"MEMORYBOT_HOME"} <= set(SETTINGS)
+    assert set(re.findall(r'"([A-Z]+(?:_[A-Z]+)+|MODEL|PROVIDER)"', source)) - {
+        "MEMORYBOT_HOME",
+        "LC_ALL",
+        "LC_MESSAGES",
+    } <= set(SETTINGS)
     manual = (ROOT / "docs" / "manual" / "settings.md").read_text()
     assert [name for name in SETTINGS if f"`{name}`" not in manual] == []

@@ -1,23 +1,39 @@
 """One turn: retrieve, assemble, stream, record."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 
 from memorybot.chat.prompt import Prompt, PromptBuilder
 from memorybot.chat.state import ChatState
 from memorybot.chat.templates import base_template
-from memorybot.errors import ProviderError, UsageError
-from memorybot.events import Answered, Notice, Progress, Steps, Text
+from memorybot.errors import MemorybotError, ProviderError, UsageError
+from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
 from memorybot.memory.excerpts import cited_numbers
-from memorybot.models.protocols import Finish
-from memorybot.retrieval.corpus import Query
+from memorybot.retrieval.embedding import Query
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Source, Usage
 
 
 def take_turn(state: ChatState, text: str) -> Steps[Answer]:
+    """What fails a search often fails the answer too, so its notice waits until it is clear whether it did."""
+    held: list[Notice] = []
+
+    def hold(event: Event) -> bool:
+        if isinstance(event, Notice) and event.cause:
+            held.append(event)
+        return event not in held
+
+    try:
+        answer = yield from watched(_take_turn(state, text), hold)
+    except MemorybotError as error:
+        yield from (notice for notice in held if notice.cause and notice.cause.message != error.message)
+        raise
+    yield from held
+    return answer
+
+
+def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
     workspace, settings = state.workspace, state.workspace.settings
     question = Message("user", storable(text), datetime.now().astimezone())
     if not question.text.strip():
@@ -27,9 +43,15 @@ def take_turn(state: ChatState, text: str) -> Steps[Answer]:
 
     yield Progress(f"Asking {settings.model}")
     pieces: list[str] = []
+
+    def keep(event: Event) -> bool:
+        if isinstance(event, Text):
+            pieces.append(event.text)
+        return True
+
     finish = None
     try:
-        finish = yield from _keeping(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), pieces)
+        finish = yield from watched(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), keep)
     finally:
         # After Ctrl-C or a broken stream too: what the user has seen is kept, marked as cut.
         text = storable("".join(pieces))
@@ -64,20 +86,6 @@ def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
         query, state.user, state.store_name, preferences.conversations, in_window
     )
     return builder.build(documents, recalled)
-
-
-def _keeping(stream: Steps[Finish], pieces: list[str]) -> Steps[Finish]:
-    """Pass a stream on, and keep its text where the caller finds it however the stream ends."""
-    with closing(stream):
-        while True:
-            try:
-                event = next(stream)
-            except StopIteration as stop:
-                finish: Finish = stop.value
-                return finish
-            if isinstance(event, Text):
-                pieces.append(event.text)
-            yield event
 
 
 def _record(state: ChatState, question: Message, text: str, sent: Sequence[Source], is_cut: bool) -> tuple[Source, ...]:

@@ -167,7 +167,7 @@ class PromptBuilder:
 
 
 def _by_conversation(excerpts: Sequence[Excerpt]) -> list[list[Excerpt]]:
-    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.passage.source)]
+    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.said.conversation)]
 
 
 def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[Source, ...]:

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from memorybot.dialog import Matcher
+from memorybot.dialog import Context, Matcher
 from memorybot.events import Event, Events, Notice, Question, Result
 from memorybot.library.names import resolve_store_name
 from memorybot.types import Conversation, Preferences
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from memorybot.library.intake import Intake
     from memorybot.library.store import ContextStore
 
+YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
+
 Resume = Literal["never", "recent", "always"]
 
 
@@ -26,7 +28,7 @@ class ChatState:
         self.workspace = workspace
         self.user = user
         self.interactive = interactive  # somebody is there to confirm things
-        self.dialog = workspace.dialogs.get_or_create(user)
+        self.dialog = Context()  # its own, so that only the session that was asked can confirm
         self.question: Question | None = None
         self.last_prompt: Prompt | None = None
         self._store_name = None if store is None else resolve_store_name(workspace.settings.stores_dir, store)
@@ -88,7 +90,9 @@ class ChatState:
             memory = self.workspace.memory
             if self._resume != "never":
                 last = memory.last(self.user, self.store_name, only_recent=self._resume == "recent")
-                if last and self.enter(last):
+                # Whoever asks for the last conversation gets it, also while it is open elsewhere.
+                if last and (self.enter(last) or self._resume == "always"):
+                    self._conversation = last
                     return last
             self._conversation = memory.begin(self.user, self.store_name)
             self._claim = memory.claim(self._conversation)
@@ -116,13 +120,9 @@ class ChatState:
         self.question = question
         return question
 
-    def confirm(self, text: str, action: Callable[[], Events]) -> Events:
+    def confirm(self, text: str, action: Callable[[], Events], declined: str = "Nothing was changed.") -> Events:
         if not self.interactive:
             yield Notice(f"{text} Yes: nobody is there to ask.")
             yield from action()
             return
-        yield self.ask(
-            Question(text, ("yes", "no")),
-            r"(?:(y|yes)|n|no)[.!]?",
-            lambda match: action() if match[1] else [Result("Nothing was changed.")],
-        )
+        yield self.ask(Question(text, ("yes", "no")), YES_OR_NO, lambda yes: action() if yes[1] else [Result(declined)])

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import signal
 import sys
 import traceback
 from dataclasses import asdict, dataclass
@@ -16,7 +17,7 @@ from memorybot.chatlog import ChatLog
 from memorybot.commands.lookup import read_logs
 from memorybot.config import find_home
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
-from memorybot.events import Failure, Found, finish
+from memorybot.events import Failure, Found, Question, finish
 from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
 from memorybot.text import decode
 from memorybot.types import Passage
@@ -34,7 +35,8 @@ class Run:
 
     def open(self, renderer: PlainRenderer) -> Memorybot:
         self.renderer = renderer
-        self.bot = Memorybot(self.home, self.store, on_event=renderer.show)
+        reply = _read_reply if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() else None
+        self.bot = Memorybot(self.home, self.store, on_event=renderer.show, reply=reply)
         return self.bot
 
 
@@ -79,7 +81,7 @@ def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> Non
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.pass_obj
 def add(run: Run, sources: tuple[str, ...]) -> None:
-    """Add files, folders or patterns to the store."""
+    """Add files, folders, patterns, web pages or YouTube links to the store."""
     run.open(PlainRenderer()).add(*sources)
 
 
@@ -102,6 +104,22 @@ def search(run: Run, memory: bool, as_json: bool, k: int | None, query: tuple[st
             renderer.show(Found(tuple(passages)))
 
 
+@cli.command("import")
+@click.argument("path")
+@click.pass_obj
+def import_(run: Run, path: str) -> None:
+    """Take in a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
+    run.open(PlainRenderer()).import_history(path)
+
+
+@cli.command()
+@click.argument("path")
+@click.pass_obj
+def export(run: Run, path: str) -> None:
+    """Write all conversations to PATH as JSON Lines."""
+    run.open(PlainRenderer()).export_history(path)
+
+
 @cli.command()
 @click.argument("day", default="")
 @click.option("--search", "words", metavar="WORDS", default="", help="Show only exchanges that hold all these words.")
@@ -117,6 +135,10 @@ def main() -> NoReturn:
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if stream and not stream.isatty():
             stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
+    # As an exception, a closed terminal or a kill lets a turn record the answer so far.
+    for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
+        if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(getattr(signal, name), lambda *_: sys.exit())
     run = Run()
     status = _exit_status(run)
     if run.bot:
@@ -138,7 +160,7 @@ def _exit_status(run: Run) -> int:
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return 130
-    except (BrokenPipeError, SystemExit):  # the reader, such as head, has had enough; click makes it an exit
+    except (BrokenPipeError, SystemExit):  # a signal, or a reader such as head has had enough
         return 1
     except Exception as error:
         if run.debug:
@@ -147,6 +169,10 @@ def _exit_status(run: Run) -> int:
         PlainRenderer().show(Failure(known if isinstance(known, MemorybotError) else unexpected(error)))
         return 2 if isinstance(error, UsageError) else 1
     return 1 if run.renderer and run.renderer.has_failed else 0
+
+
+def _read_reply(_: Question) -> str:
+    return input("> ")
 
 
 def _json(passage: Passage) -> dict[str, Any]:

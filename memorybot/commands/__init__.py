@@ -1,6 +1,8 @@
-"""The slash commands. Importing a module registers its commands, in the order that help lists them."""
+"""The slash commands. Importing a module registers its commands."""
 
 from importlib import import_module
 
-for _module in ("documents", "stores", "conversation", "lookup", "setup", "general"):
+from memorybot.commands.registry import MODULES
+
+for _module in MODULES:
     import_module(f"{__name__}.{_module}")

@@ -48,7 +48,7 @@ def reset(state: ChatState, _: str) -> Events:
     def erase() -> Events:
         state.leave_conversation()
         state.last_prompt = None
-        memory.reset(state.user)
+        memory.erase(state.user)
         yield Result(f"Erased {size}. Documents and daily logs stay.")
 
     yield from state.confirm(f"/new starts afresh and erases nothing. Erase {size}, in all stores, for good?", erase)

@@ -1,7 +1,7 @@
 """/help and /quit."""
 
 from memorybot.chat.state import ChatState
-from memorybot.commands.registry import COMMANDS, command, find
+from memorybot.commands.registry import all_commands, command, find
 from memorybot.events import Events, Quit, Result, Table
 
 _KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C stops an answer. Ctrl-D quits."
@@ -10,7 +10,7 @@ _KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C s
 @command("/help", "/h", "/?", takes="[COMMAND]", completes="command", instant=True)
 def show_help(_: ChatState, argument: str) -> Events:
     """List the commands, or explain one."""
-    commands = [find("/" + argument.lstrip("/"))] if argument else COMMANDS
+    commands = [find("/" + argument.lstrip("/"))] if argument else all_commands()
     rows = [(f"{' '.join(command.names)} {command.takes}".strip(), command.summary) for command in commands]
     yield Table(("command", "does"), tuple(rows))
     if not argument:

@@ -12,6 +12,8 @@ from memorybot.errors import UsageError
 from memorybot.events import Events
 from memorybot.text import one_line
 
+MODULES = ("documents", "indexing", "stores", "conversation", "lookup", "transfer", "setup", "general")
+
 Run = Callable[[ChatState, str], Events]  # the text after the command's name
 Completes = Literal["path", "store", "command", None]
 
@@ -37,7 +39,7 @@ class Command:
     def check(self, argument: str) -> None:
         if argument and not self.takes:
             raise UsageError(f"{self.names[0]} takes no argument.", "Type it alone.")
-        if not argument and self.takes and not self.takes.startswith("["):
+        if not argument and re.sub(r"\[.*?\]", "", self.takes).strip():
             raise UsageError(f"{self.names[0]} needs an argument.", f"Write {self.usage}.")
 
 
@@ -52,6 +54,11 @@ def command(*names: str, takes: str = "", completes: Completes = None, instant: 
         return run
 
     return register
+
+
+def all_commands() -> list[Command]:
+    """In the order of MODULES, whichever of them was imported first."""
+    return sorted(COMMANDS, key=lambda command: MODULES.index(command.run.__module__.rpartition(".")[2]))
 
 
 def lookup(name: str) -> Command | None:

@@ -2,11 +2,12 @@
 
 from memorybot.chat.state import ChatState
 from memorybot.commands.conversation import announce_conversation
-from memorybot.commands.documents import open_store
-from memorybot.commands.registry import command, whole_argument
-from memorybot.errors import StoreError
+from memorybot.commands.opening import open_store
+from memorybot.commands.registry import command, split_arguments, whole_argument
+from memorybot.errors import StoreError, UsageError
 from memorybot.events import Events, Failure, Result, Table
-from memorybot.text import file_size
+from memorybot.library.names import resolve_store_name
+from memorybot.text import count, file_size
 
 
 @command("/change-context-store", "/ccs", takes="[NAME]", completes="store")
@@ -27,9 +28,62 @@ def list_context_stores(state: ChatState, _: str) -> Events:
     for name in library.names():
         try:
             store = library.open(name)
-            record = store.corpus.record
-            sizes = (f"{store.sources.count():,}", f"{record.count():,}", file_size(store.size_on_disk()))
-            rows.append((f"{name} (current)" if name == state.store_name else name, *sizes, record.embedder() or "-"))
+            sizes = (f"{store.sources.count():,}", f"{store.corpus.record.count():,}", file_size(store.size_on_disk()))
+            rows.append(
+                (
+                    f"{name} (current)" if name == state.store_name else name,
+                    *sizes,
+                    store.corpus.embedding.record.embedder() or "-",
+                )
+            )
         except StoreError as error:
             yield Failure(error)
     yield Table(("store", "sources", "passages", "size", "embedder"), tuple(rows))
+
+
+@command("/rename-store", takes="[OLD] NEW", completes="store")
+def rename_store(state: ChatState, argument: str) -> Events:
+    """Rename a store (by default the current one). Its conversations go with it."""
+    names = split_arguments(argument)
+    if len(names) not in (1, 2):
+        raise UsageError("/rename-store takes one name or two.", "Quote a name that has spaces.")
+    workspace = state.workspace
+    old = _existing(state, names[0]) if len(names) == 2 else state.store_name
+    new = resolve_store_name(workspace.settings.stores_dir, names[-1])
+    if new == old:  # only the letter case differs
+        new = names[-1]
+    elif (workspace.settings.stores_dir / new).exists():
+        raise UsageError(f"There is already a store {new}.", "Choose another name.")
+    workspace.library.rename(old, new)
+    workspace.memory.conversations.rename_store(old, new)
+    if old == state.store_name:
+        state.switch_store(new)
+    yield Result(f"The store {old} is now {new}.")
+
+
+@command("/delete-store", takes="NAME [--conversations]", completes="store")
+def delete_store(state: ChatState, argument: str) -> Events:
+    """Delete a store, and with --conversations also your conversations in it. Your files and logs stay."""
+    rest, flag, after = argument.partition("--conversations")
+    name = _existing(state, whole_argument(f"{rest}{after}".strip()))
+    workspace = state.workspace
+    conversations = count(workspace.memory.conversations.size(state.user, name)[0], "conversation")
+    what = f"the store {name} and its {conversations}" if flag else f"the store {name}, keeping its {conversations}"
+
+    def delete() -> Events:
+        workspace.library.delete(name)
+        if flag:
+            workspace.memory.erase(state.user, name)
+        yield Result(f"Deleted {what}.")
+        if name == state.store_name:
+            state.leave_conversation()
+            yield from change_context_store(state, f'"{workspace.settings.default_store}"')
+
+    yield from state.confirm(f"Delete {what}?", delete)
+
+
+def _existing(state: ChatState, name: str) -> str:
+    name = resolve_store_name(state.workspace.settings.stores_dir, name)
+    if not state.workspace.library.has(name):
+        raise UsageError(f"There is no store {name}.", "/lcs lists them.")
+    return name

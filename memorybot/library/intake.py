@@ -1,4 +1,4 @@
-"""Takes sources into a store: read, split, record, embed, and report on each."""
+"""Takes sources into a store: read, split, record, and report on each. Embedding comes after."""
 
 import hashlib
 import os
@@ -9,12 +9,12 @@ from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Progress
-from memorybot.ingest import readers, split
+from memorybot.ingest import limits, readers, split
 from memorybot.ingest.files import locate, walk
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
 from memorybot.text import count
-from memorybot.types import Section
+from memorybot.types import Fetched, Section
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Report:
         outcomes = {name: len(getattr(self, name)) for name in ("added", "updated", "unchanged", "removed", "skipped")}
         parts = [f"{count(number, 'source')} {name}" for name, number in outcomes.items() if number]
         size = f" ({count(self.passages, 'passage')})" if self.passages else ""
-        return (", ".join(parts) or "nothing to add") + size
+        return (", ".join(parts) or "no changes") + size
 
 
 class Intake:
@@ -87,20 +87,18 @@ class Intake:
         self.report.skipped[name] = str(error)
         return Failure(SourceError(f"Skipped {name}: {error.message}", error.hint))
 
-    def finish(self) -> Events:
-        """Embed and index all that the store has waiting, also from an earlier batch that was cut short."""
-        corpus = self.store.corpus
+    def add_fetched(self, page: Fetched) -> Events:
+        content = repr((page.title, page.sections)).encode(errors="replace")
         try:
-            yield from corpus.embed(corpus.record.unembedded())
-        except MemorybotError as error:
-            waiting = count(len(corpus.record.unembedded()), "passage")
-            kept = f"The text is kept, with {waiting} found by keywords alone until you add it again."
-            yield Failure(type(error)(error.message, f"{error.hint} {kept}"))
-        yield from corpus.catch_up()
+            yield from self.add_source(SourceEntry(page.address, digest(content)), page.title, page.sections)
+        except SourceError as error:
+            yield self.skip(page.address, error)
 
     def _add_file(self, path: Path) -> Events:
         if not path.is_file():
             raise SourceError("It cannot be read as a file or listed as a folder.", "Check its permissions.")
+        readers.check_format(path.name)
+        limits.check_size(path.stat().st_size, limits.FILE_BYTES, "a file")
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         data = path.read_bytes()
         entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))

@@ -1,5 +1,6 @@
 """All the context stores of a home."""
 
+import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -26,11 +27,29 @@ class Library:
     def open(self, name: str) -> ContextStore:
         """The store of a name that `resolve_store_name` gave. It is created if need be."""
         with self._lock:
-            if name in self._open and not self.has(name):  # the user emptied db/ meanwhile
-                self._open.pop(name).database.close()
+            if not self.has(name):  # the user may have emptied db/ meanwhile
+                self._let_go(name)
             if name not in self._open:
                 self._open[name] = ContextStore(self._folder / name, self._models)
             return self._open[name]
+
+    def rename(self, old: str, new: str) -> None:
+        with self._lock:
+            self._let_go(old)
+            (self._folder / old).rename(self._folder / new)
+
+    def delete(self, name: str) -> None:
+        with self._lock:
+            self._let_go(name)
+            # Renamed first, so that a kill half way leaves no half of a store.
+            doomed = self._folder / ".deleted"
+            shutil.rmtree(doomed, ignore_errors=True)
+            (self._folder / name).rename(doomed)
+            doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
+
+    def _let_go(self, name: str) -> None:
+        if name in self._open:
+            self._open.pop(name).database.close()
 
     def close(self) -> None:
         for store in list(self._open.values()):

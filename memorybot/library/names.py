@@ -26,3 +26,9 @@ def resolve_store_name(stores_dir: Path, name: str) -> str:
     return (
         name if name in existing else next((other for other in existing if other.casefold() == name.casefold()), name)
     )
+
+
+def usable_store_name(name: str) -> str:
+    """The nearest valid name to one that another program allowed."""
+    near = re.sub(r"[^\w .+&()-]", "-", unicodedata.normalize("NFC", name)).lstrip(" .+&()-")[:60].rstrip(" .")
+    return f"{near}-1" if _WINDOWS_DEVICE.fullmatch(near) else near or "imported"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from memorybot.events import Steps
 from memorybot.models.providers import Models
-from memorybot.retrieval.corpus import Corpus, Query
+from memorybot.retrieval.corpus import Corpus
+from memorybot.retrieval.embedding import Query
 from memorybot.stores.database import Database
 from memorybot.stores.documents import DocumentRecord
 from memorybot.stores.protocols import Scope

@@ -17,7 +17,7 @@ from memorybot.text import count, some_of
 def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: bool) -> Events:
     """Follow the changes in docs/ and, with `outside_docs`, those of files added from elsewhere."""
     store, docs_dir = intake.store, intake.docs_dir
-    files = [entry for entry in store.sources.entries() if "://" not in entry.key]
+    files = [entry for entry in store.sources.entries() if entry.file_state]
     in_docs = [entry for entry in files if entry.docs_path]
     changed = yield from _check_outside([entry for entry in files if not entry.docs_path], outside_docs)
     is_first_run = store.name == default_store and not store.database.meta("docs_loaded")
@@ -45,7 +45,6 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
         store.database.set_meta("docs_loaded", "yes")
         if not store.sources.count():
             yield Notice(f"There are no documents in {docs_dir} yet. Put some there, or use /add-docs PATH.")
-    yield from intake.finish()
 
 
 def _check_outside(entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:

@@ -10,12 +10,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from memorybot.config import make_private_folder
-from memorybot.errors import MemorybotError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
 from memorybot.memory.recall import Excerpt, choose_excerpts
 from memorybot.models.providers import Models
-from memorybot.retrieval.corpus import Corpus, Query
+from memorybot.retrieval.corpus import Corpus
+from memorybot.retrieval.embedding import Query
 from memorybot.stores.conversations import ConversationRecord
 from memorybot.stores.database import Database
 from memorybot.stores.protocols import Scope
@@ -65,23 +65,13 @@ class Memory:
         """Excerpts from up to `limit` conversations, without the `excluded` messages."""
         if limit == 0:
             return []
-        yield from self._split_messages()
+        yield from self.split_messages()
         hits = yield from self.corpus.search(query, Scope(user), max(_CANDIDATES, 10 * limit), excluded)
         said = self.conversations.fetch({hit.passage.parent_id for hit in hits})
         return choose_excerpts(hits, said, store, limit)
 
-    def index(self) -> Events:
-        """Make all that was recorded findable, so that the next search need not wait for it."""
-        yield from self._split_messages()
-        try:
-            yield from self.corpus.embed(self.corpus.record.unembedded())
-        except MemorybotError:
-            yield from self.corpus.catch_up()  # keywords need no embedder
-            raise
-        yield from self.corpus.catch_up()
-
-    def reset(self, user: str) -> None:
-        self.conversations.erase_user(user)
+    def erase(self, user: str, store: str | None = None) -> None:
+        self.conversations.erase(user, store)
         self.scrub()
 
     def scrub(self) -> None:
@@ -91,7 +81,8 @@ class Memory:
             self.database.scrub()
             self.database.set_meta("unscrubbed", "")
 
-    def _split_messages(self) -> Events:
+    def split_messages(self) -> Events:
+        """Give passages to the messages that have none yet."""
         done, total = 0, self.conversations.count_unsplit(excerpts.VERSION)
         while done < total and (more := self.conversations.split_some(excerpts.VERSION, excerpts.split_message)):
             done += more

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memorybot.memory.excerpts import date_in_words, speaker_of
 from memorybot.retrieval.corpus import Hit
 from memorybot.stores.conversations import Said
-from memorybot.types import Passage
+from memorybot.types import Conversation, Passage
 
 CHARACTERS_PER_CONVERSATION = 1_000
 _CURRENT_STORE_BONUS = 0.5
@@ -27,11 +27,11 @@ def choose_excerpts(hits: Sequence[Hit], said: Mapping[int, Said], store: str, l
         return hit.score + _CURRENT_STORE_BONUS * (said[hit.passage.parent_id].conversation.store == store)
 
     room = limit * CHARACTERS_PER_CONVERSATION
-    chosen: dict[str, list[Hit]] = defaultdict(list)
+    chosen: dict[Conversation, list[Hit]] = defaultdict(list)
     for hit in sorted((hit for hit in hits if hit.passage.parent_id in said), key=score, reverse=True):
-        name = said[hit.passage.parent_id].conversation.name
-        if len(hit.passage.text) <= room and (name in chosen or len(chosen) < limit):
-            chosen[name].append(hit)
+        conversation = said[hit.passage.parent_id].conversation
+        if len(hit.passage.text) <= room and (conversation in chosen or len(chosen) < limit):
+            chosen[conversation].append(hit)
             room -= len(hit.passage.text)
 
     groups = [sorted(group, key=lambda hit: (hit.passage.parent_id, hit.passage.position)) for group in chosen.values()]

@@ -8,7 +8,7 @@ from functools import cache
 from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.config import Settings
-from memorybot.events import Failure, Notice, Quit, Text, finish
+from memorybot.events import Event, Failure, Notice, Progress, Quit, Text, finish
 from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
 from memorybot.session import Session
 from memorybot.text import printable
@@ -38,6 +38,8 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
                 print()
         except KeyboardInterrupt:
             session.cancel()
+            if progress := prompt.stop_startup():
+                renderer().show(_stopped(progress))
         except EOFError:
             return
 
@@ -53,18 +55,18 @@ def _run_piped(session: Session, debug: bool) -> None:
 
 def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> bool:
     """Handle one line. Returns whether to go on."""
-    has_answered = False
+    last: Event | None = None
     try:
         with closing(session.handle(line)) as events:
             for event in events:
                 if isinstance(event, Quit):
                     return False
-                has_answered |= isinstance(event, Text)
+                last = event
                 renderer.show(event)
                 if debug and isinstance(event, Failure):
                     traceback.print_exception(event.error)
     except KeyboardInterrupt:
-        renderer.show(Notice("Stopped. The answer so far is kept, marked as cut." if has_answered else "Stopped."))
+        renderer.show(_stopped(last))
         if not session.state.interactive:
             raise
     except BrokenPipeError:
@@ -76,6 +78,15 @@ def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> b
     finally:
         renderer.settle()
     return True
+
+
+def _stopped(last: Event | None) -> Notice:
+    if isinstance(last, Text):
+        return Notice("Stopped. The answer so far is kept, marked as cut.")
+    if isinstance(last, Progress) and last.unit not in ("", "B"):
+        reached = f"{last.done:,} of {last.total:,}" if last.total else f"{last.done:,}"
+        return Notice(f"Stopped at {reached} {last.unit}. What is done stays. Repeat the command, or /sync, to go on.")
+    return Notice("Stopped.")
 
 
 def _banner(settings: Settings) -> str:

@@ -1,17 +1,34 @@
 """Markdown that is drawn while it arrives."""
 
 import threading
+from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.markdown import Markdown
+from rich.markdown import Markdown, TableElement
 from rich.segment import Segment, SegmentLines
+from rich.table import Table
 
 _FRAME_SECONDS = 0.05
 
-# With HTML on, Rich would silently drop text such as List<T>. Link definitions would vanish likewise.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+# With HTML on, Rich would silently drop text such as List<T>. Link definitions would vanish likewise, and
+# so would the backslashes of C:\Users\_me.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "escape"])
+
+
+class _WholeTable(TableElement):
+    """Rich would cut a long cell, such as an address, with an ellipsis."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class _Markdown(Markdown):
+    elements: ClassVar = {**Markdown.elements, "table_open": _WholeTable}
 
 
 class MarkdownStream:
@@ -69,7 +86,7 @@ class MarkdownStream:
             self._console.print(SegmentLines(lines, new_lines=True), end="")
 
     def _lines(self, text: str) -> list[list[Segment]]:
-        markdown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+        markdown = _Markdown("", hyperlinks=False, code_theme="ansi_dark")
         markdown.parsed = _PARSER.parse(text)
         for token in markdown.parsed:
             for child in token.children or ():

@@ -10,7 +10,7 @@ from prompt_toolkit.history import DummyHistory, FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
-from memorybot.events import Event
+from memorybot.events import Event, Progress
 from memorybot.repl.completion import CommandCompleter
 from memorybot.repl.progress import describe
 from memorybot.session import Session
@@ -69,6 +69,13 @@ class Prompt:
         if question and question.secret:
             return PromptSession[str]("key> ", is_password=True, history=DummyHistory()).prompt()
         return self._editor.prompt(pre_run=self._show_news)
+
+    def stop_startup(self) -> Progress | None:
+        """Stop a long task of start-up, such as loading docs/. Returns how far it came, or None if there is none."""
+        if self._startup is None or (progress := self._startup.progress) is None:
+            return None
+        self._startup.cancel()
+        return progress
 
     def _start(self) -> None:
         if self._startup is None:

@@ -1,7 +1,8 @@
 """Events on a terminal, through Rich. All text goes in as Text objects, so none is read as markup."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from rich.console import Console
 from rich.table import Table
@@ -17,14 +18,20 @@ class StyledRenderer(PlainRenderer):
         super().__init__()
         self._console = Console(file=sys.stdout, markup=False, emoji=False, highlight=False)
         self._errors = Console(file=sys.stderr, markup=False, emoji=False, highlight=False)
-        self._stream = MarkdownStream(self._console)
+        self._stream: MarkdownStream | None = None
+        self._while_answering = ExitStack()
 
     def _answer(self, text: str) -> None:
+        if self._stream is None:
+            self._while_answering.enter_context(_without_echo())
+            self._stream = MarkdownStream(self._console)
         self._stream.add(text)
 
     def _end_answer(self) -> None:
-        stream, self._stream = self._stream, MarkdownStream(self._console)
-        stream.end()
+        stream, self._stream = self._stream, None
+        with self._while_answering:
+            if stream:
+                stream.end()
 
     def _line(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style))
@@ -39,3 +46,19 @@ class StyledRenderer(PlainRenderer):
         for row in rows:
             table.add_row(*map(Text, row))
         self._console.print(table)
+
+
+@contextmanager
+def _without_echo() -> Iterator[None]:
+    """Keys typed during an answer would move the cursor, and the redraw would then erase the wrong lines."""
+    if sys.platform == "win32":  # its console echoes only while a program reads
+        yield
+        return
+    import termios
+
+    before = termios.tcgetattr(sys.stdout)
+    termios.tcsetattr(sys.stdout, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdout, termios.TCSANOW, before)

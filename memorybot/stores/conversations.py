@@ -1,17 +1,19 @@
 """Conversations and their messages, in the memory's record."""
 
 import uuid
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
 
 from memorybot.stores.database import Database, in_batches, set_meta
+from memorybot.stores.feed import log_changes
 from memorybot.stores.passages import delete_passages, replace_passages
 from memorybot.stores.schema import conversations, messages, passages
-from memorybot.types import Conversation, Message, Piece
+from memorybot.types import Conversation, Message, Piece, Thread
 
 Splitter = Callable[[Message, Message | None], Sequence[Piece]]  # a message, and the one before it
 
@@ -38,10 +40,30 @@ class ConversationRecord:
         with self._database.write() as connection:
             append_messages(connection, conversation, new)
 
+    def merge(self, threads: Sequence[Thread], user: str) -> int:
+        """Add those messages that no conversation of the same name holds yet. Returns how many."""
+        added = 0
+        with self._database.write() as connection:
+            for thread in threads:
+                namesakes = _WITH_CONVERSATION.where(conversations.c.user == user, conversations.c.name == thread.name)
+                held = Counter(thread.identity(to_message(row)) for row in connection.execute(namesakes))
+                new = []
+                for message in thread.messages:
+                    held[thread.identity(message)] -= 1
+                    if held[thread.identity(message)] < 0:
+                        new.append(message)
+                if new:
+                    append_messages(connection, Conversation(thread.name, user, thread.store), new)
+                added += len(new)
+        return added
+
+    def everything(self, user: str) -> Iterator[Said]:
+        query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(messages.c.conversation_id, messages.c.id)
+        with self._database.read() as connection:
+            yield from map(_said, connection.execute(query))
+
     def last_messages(self, conversation: Conversation, limit: int) -> list[Message]:
-        query = _WITH_CONVERSATION.where(
-            conversations.c.user == conversation.user, conversations.c.name == conversation.name, _CURRENT
-        )
+        query = _WITH_CONVERSATION.where(_is(conversation), _CURRENT)
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(messages.c.id.desc()).limit(limit)).all()
         return [to_message(row) for row in reversed(rows)]
@@ -60,16 +82,16 @@ class ConversationRecord:
     def fetch(self, ids: Collection[int]) -> dict[int, Said]:
         with self._database.read() as connection:
             return {
-                row.id: Said(Conversation(row.name, row.user, row.store), to_message(row))
+                row.id: _said(row)
                 for batch in in_batches(list(ids))
                 for row in connection.execute(_WITH_CONVERSATION.where(messages.c.id.in_(batch), _CURRENT))
             }
 
-    def size(self, user: str) -> tuple[int, int]:
-        """How many conversations and messages the user has."""
-        query = select(func.count(messages.c.conversation_id.distinct()), func.count()).where(messages.c.user == user)
+    def size(self, user: str, store: str | None = None) -> tuple[int, int]:
+        """How many conversations and messages the user has, in one store or in all."""
+        query = select(func.count(messages.c.conversation_id.distinct()), func.count())
         with self._database.read() as connection:
-            conversation_count, message_count = connection.execute(query).one()
+            conversation_count, message_count = connection.execute(query.where(_owned(messages, user, store))).one()
         return conversation_count, message_count
 
     def count_unsplit(self, version: int) -> int:
@@ -94,12 +116,24 @@ class ConversationRecord:
             connection.execute(messages.update().where(done).values(split_version=version))
         return len(rows)
 
-    def erase_user(self, user: str) -> None:
+    def erase(self, user: str, store: str | None = None) -> None:
         with self._database.write() as connection:
-            delete_passages(connection, passages.c.user == user)
+            delete_passages(connection, _owned(passages, user, store))
             for table in (messages, conversations):
-                connection.execute(table.delete().where(table.c.user == user))
+                connection.execute(table.delete().where(_owned(table, user, store)))
             begin_erasure(connection)
+
+    def rename_store(self, old: str, new: str) -> None:
+        with self._database.write() as connection:
+            moved = connection.scalars(select(passages.c.id).where(passages.c.store == old)).all()
+            for table in (passages, messages, conversations):
+                connection.execute(table.update().where(table.c.store == old).values(store=new))
+            log_changes(connection, "text", moved)
+            log_changes(connection, "vector", moved)
+
+
+def _owned(table: Table, user: str, store: str | None) -> ColumnElement[bool]:
+    return table.c.user == user if store is None else and_(table.c.user == user, table.c.store == store)
 
 
 def begin_erasure(connection: Connection) -> None:
@@ -111,7 +145,7 @@ def begin_erasure(connection: Connection) -> None:
 def append_messages(connection: Connection, conversation: Conversation, new: Sequence[Message]) -> None:
     """Add messages to a conversation, which begins to exist with its first."""
     owner = {"user": conversation.user, "store": conversation.store}
-    this = (conversations.c.user == conversation.user) & (conversations.c.name == conversation.name)
+    this = _is(conversation)
     latest = {"updated": new[-1].time.timestamp(), "origin": new[-1].origin}
     if not connection.execute(conversations.update().where(this), latest).rowcount:
         connection.execute(conversations.insert(), {**owner, **latest, "name": conversation.name})
@@ -129,6 +163,14 @@ def append_messages(connection: Connection, conversation: Conversation, new: Seq
         for message in new
     ]
     connection.execute(messages.insert().values(conversation_id=conversation_id, split_version=0, **owner), rows)
+
+
+def _is(conversation: Conversation) -> ColumnElement[bool]:
+    return and_(*(conversations.c[name] == value for name, value in asdict(conversation).items()))
+
+
+def _said(row: Row[*tuple[Any, ...]]) -> Said:
+    return Said(Conversation(row.name, row.user, row.store), to_message(row))
 
 
 def to_message(row: Row[*tuple[Any, ...]]) -> Message:

@@ -77,17 +77,18 @@ class HnswIndex:
     def _apply(self, batch: Batch) -> None:
         self._position = None  # an interrupt half way leaves a graph that nothing may trust
         present = {entry.id for entry in batch.entries}
-        for id in batch.ids:
-            if id in self._owners and id not in present:
-                self._graph.mark_deleted(id)
-                self._members[self._owners.pop(id)].discard(id)
         if new := [entry for entry in batch.entries if entry.id not in self._owners]:
             vectors = np.stack([np.frombuffer(entry.vector, "<f4") for entry in new])
             self._make_room(*vectors.shape)
             self._graph.add_items(vectors, [entry.id for entry in new])
-            for entry in new:
-                self._owners[entry.id] = (entry.user, entry.store)
-                self._members[entry.user, entry.store].add(entry.id)
+        for id in batch.ids:
+            if id in self._owners:
+                self._members[self._owners.pop(id)].discard(id)
+                if id not in present:
+                    self._graph.mark_deleted(id)
+        for entry in batch.entries:
+            self._owners[entry.id] = (entry.user, entry.store)
+            self._members[entry.user, entry.store].add(entry.id)
         self._unsaved += len(batch.ids)
         self._position = batch.position
 

@@ -1,4 +1,4 @@
-"""Passages and their vectors in the record: the part that documents and memory share."""
+"""Passages in the record: the part that documents and memory share."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from memorybot.errors import StoreError
-from memorybot.stores.database import Database, get_meta, in_batches, set_meta
-from memorybot.stores.feed import indexed_text, log_changes
-from memorybot.stores.protocols import Vectors
+from memorybot.stores.database import Database, in_batches
+from memorybot.stores.feed import log_changes
 from memorybot.stores.schema import passages
 from memorybot.types import Piece
 
@@ -65,13 +63,6 @@ class PassageRecord:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def embedder(self) -> str:
-        """The embedder of this record's vectors; empty until it has one."""
-        return self.database.meta("embedder")
-
-    def dimensions(self) -> int:
-        return int(self.database.meta("dimensions") or 0)
-
     def count(self) -> int:
         with self.database.read() as connection:
             return connection.execute(select(func.count()).select_from(passages)).scalar_one()
@@ -84,41 +75,3 @@ class PassageRecord:
                 for batch in in_batches(sorted(ids))
                 for row in connection.execute(columns.where(passages.c.id.in_(batch)))
             ]
-
-    def unembedded(self, newest: int | None = None) -> list[int]:
-        query = select(passages.c.id).where(passages.c.vector.is_(None)).order_by(passages.c.id.desc()).limit(newest)
-        with self.database.read() as connection:
-            return sorted(connection.scalars(query))
-
-    def unembedded_texts(self, ids: Sequence[int]) -> dict[int, str]:
-        """The text to embed, for those of the passages that still lack a vector."""
-        query = select(passages.c.id, passages.c.context, passages.c.text).where(
-            passages.c.id.in_(ids), passages.c.vector.is_(None)
-        )
-        with self.database.read() as connection:
-            return {row.id: indexed_text(row.context, row.text) for row in connection.execute(query)}
-
-    def save_vectors(self, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
-        """Store vectors. The first ones fix the record's embedder."""
-        with self.database.write() as connection:
-            if not get_meta(connection, "embedder"):
-                set_meta(connection, "embedder", embedder)
-                set_meta(connection, "dimensions", str(vectors.shape[1]))
-            built_with = get_meta(connection, "embedder"), int(get_meta(connection, "dimensions"))
-            if built_with != (embedder, vectors.shape[1]):
-                raise other_embedder(*built_with, embedder, vectors.shape[1])
-            connection.execute(
-                passages.update().where(passages.c.id == bindparam("passage_id")),
-                [
-                    {"passage_id": id, "vector": row.astype("<f4").tobytes()}
-                    for id, row in zip(ids, vectors, strict=True)
-                ],
-            )
-            log_changes(connection, "vector", ids)
-
-
-def other_embedder(built_with: str, dimensions: int, given: str, given_dimensions: int) -> StoreError:
-    return StoreError(
-        f"The stored vectors are from {built_with} ({dimensions} dimensions), but {given} gives {given_dimensions}.",
-        "Run /reindex to embed everything again.",
-    )

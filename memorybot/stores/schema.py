@@ -87,7 +87,7 @@ conversations = Table(
     Column("store", Text, nullable=False),
     Column("origin", Text, nullable=False),
     Column("updated", Double, nullable=False),  # seconds since the epoch
-    UniqueConstraint("user", "name"),
+    UniqueConstraint("user", "name", "store"),
     Index("ix_conversations_recent", "user", "store", "updated"),
     sqlite_autoincrement=True,
 )

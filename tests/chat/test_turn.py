@@ -130,3 +130,16 @@ def test_a_home_is_private(bot, home):
     bot.ask("Hello")
     modes = [os.stat(home / name).st_mode & 0o077 for name in ("", "memory", "db/default", "chat_logs")]
     assert modes == [0, 0, 0, 0]
+
+
+def test_ask_can_continue_a_conversation_that_is_open_elsewhere(open_chat, bot, provider):
+    open_chat()("First words.")
+    bot.ask("And then?", resume=True)
+    assert provider.chats[-1]["messages"][1]["content"] == "First words."
+
+
+def test_a_wrong_key_is_said_once_for_a_turn(open_chat, provider, handbook):
+    chat = open_chat()
+    chat("/lcs")
+    provider.key = "another"
+    assert chat("Hello").count("rejected the API key") == 1

@@ -23,3 +23,27 @@ def test_a_key_that_comes_too_late_is_not_a_message(open_chat, provider, home):
     assert "nothing was changed" in chat("late-secret")
     assert provider.chats == []
     assert files_holding(home, "late-secret") == []
+
+
+def test_a_key_among_other_words_goes_nowhere(open_chat, provider, home):
+    chat = open_chat(interactive=True)
+    lines = [
+        f"openai {KEY}",
+        f"/setp {KEY}",
+        f"OPENAI_API_KEY={KEY}",
+        f"Why does {KEY} fail in sk-learn-a-b-c-d-e-f-g-h-i?",
+    ]
+    assert KEY not in chat("/setup", *lines)
+    assert all(map(chat.session.is_secret, lines))
+    assert [request["messages"][-1]["content"] for request in provider.chats] == [
+        "Why does [key] fail in sk-learn-a-b-c-d-e-f-g-h-i?"
+    ]
+    assert files_holding(home, KEY) == []
+
+
+def test_only_the_session_that_was_asked_can_confirm(bot):
+    asked, other = bot.session(), bot.session()
+    bot.ask("My ferret eats at dawn.")
+    list(asked.handle("/reset"))
+    list(other.handle("yes"))
+    assert "dawn" in bot.search("ferret", memory=True)[0].text

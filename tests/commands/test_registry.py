@@ -1,6 +1,6 @@
 import pytest
 
-from memorybot.commands.registry import COMMANDS, find, split_arguments
+from memorybot.commands.registry import all_commands, find, split_arguments
 from tests.conftest import ROOT
 
 
@@ -37,8 +37,8 @@ def test_the_node_memorybots_names_work(names):
 
 def test_the_manual_lists_the_commands_as_the_registry_has_them():
     rows = [
-        f"| `{' '.join([*command.names, command.takes]).strip()}` | {command.summary} |".replace("on|off", r"on\|off")
-        for command in COMMANDS
+        "| `{}` | {} |".format(" ".join([*command.names, command.takes]).strip().replace("|", r"\|"), command.summary)
+        for command in all_commands()
     ]
     table = "\n".join(["| Command | Does |", "| --- | --- |", *rows]) + "\n\n"
     assert table in (ROOT / "docs" / "manual" / "commands.md").read_text(), f"Put this in commands.md:\n{table}"

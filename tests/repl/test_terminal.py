@@ -2,9 +2,12 @@
 
 import json
 import re
+import signal
+
+import pexpect
 
 from tests.support.chat import files_holding, write
-from tests.support.provider import KEY, Reply
+from tests.support.provider import KEY, Refusal, Reply
 
 CTRL_C, CTRL_R, ALT_ENTER, UP, TAB = "\x03", "\x12", "\x1b\r", "\x1b[A", "\t"
 
@@ -37,6 +40,7 @@ def test_ctrl_c_keeps_the_partial_answer_and_the_session(open_terminal, provider
     terminal.enter("Tell me a story", until="The first half")
     terminal.press(CTRL_C)
     terminal.wait_for("marked as cut")
+    assert terminal.text.count("The first half") == 1
     terminal.enter("Go on", until="Carrying on.")
     assert provider.chats[-1]["messages"][2] == {"role": "assistant", "content": "The first half\n[cut off here]"}
     assert "(cut off)\n\n> The first half" in next((home / "chat_logs").iterdir()).read_text()
@@ -45,10 +49,10 @@ def test_ctrl_c_keeps_the_partial_answer_and_the_session(open_terminal, provider
 def test_a_paste_and_alt_enter_make_one_message_and_history_lasts(open_terminal, provider):
     provider.say("Got the paste.", "Got the lines.")
     terminal = open_terminal()
-    terminal.enter("\x1b[200~/usr/bin/env failed\nsecond line\x1b[201~", until="Got the paste.")
+    terminal.enter("\x1b[200~/docs is where it failed\nsecond line\x1b[201~", until="Got the paste.")
     terminal.enter(f"roses{ALT_ENTER}violets", until="Got the lines.")
     assert [chat["messages"][-1]["content"] for chat in provider.chats] == [
-        "/usr/bin/env failed\nsecond line",
+        "/docs is where it failed\nsecond line",
         "roses\nviolets",
     ]
     terminal.quit()
@@ -132,3 +136,30 @@ def test_the_prompt_appears_before_any_model_or_store_library_is_imported(open_t
     terminal = open_terminal("-c", watch)
     terminal.wait_for(lambda: "@import@" in terminal.raw)
     assert ">" in terminal.raw.partition("@import@")[0]
+
+
+def test_closing_the_terminal_keeps_the_partial_answer(open_terminal, provider, run):
+    provider.say(Reply("The first half", stall=True))
+    terminal = open_terminal()
+    terminal.enter("Tell me a story", until="The first half")
+    terminal.process.kill(signal.SIGHUP)
+    terminal.process.expect(pexpect.EOF)
+    assert "(cut off)\n\n> The first half" in run("logs").stdout
+
+
+def test_ctrl_c_at_the_prompt_stops_the_first_ingest_and_sync_goes_on(open_terminal, provider, handbook):
+    provider.embedding_script.append(Refusal(429, headers={"retry-after": "100"}))
+    terminal = open_terminal()
+    terminal.wait_for("Going on in")
+    terminal.press(CTRL_C)
+    terminal.wait_for("Stopped.")
+    assert provider.embeddings == []
+    terminal.enter("/sync", until="Store default:")
+    terminal.wait_for(lambda: len(provider.embedded) == 2)
+
+
+def test_long_cells_and_backslashes_are_shown_whole(open_terminal, provider):
+    provider.say(f"| a | b |\n| - | - |\n| {'q' * 150} | c |\n\n" + r"Open C:\Users\_me")
+    terminal = open_terminal()
+    terminal.enter("Go", until=r"Open C:\Users\_me")
+    assert terminal.text.partition("> Go")[2].count("q") == 150

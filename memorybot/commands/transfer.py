@@ -1,0 +1,122 @@
+"""History in and out."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memorybot.chat.state import ChatState
+from memorybot.commands.indexing import index_waiting
+from memorybot.commands.registry import command, whole_argument
+from memorybot.errors import MemorybotError, SourceError
+from memorybot.events import Events, Failure, Progress, Result
+from memorybot.library.names import resolve_store_name, usable_store_name
+from memorybot.text import count, short_name
+from memorybot.types import Fetched, Thread
+
+if TYPE_CHECKING:
+    from memorybot.ingest.history.node import NodeFolder
+
+_THREADS_PER_TRANSACTION = 100
+_FAILURES_SHOWN = 10
+
+
+@command("/import", takes="PATH", completes="path")
+def import_command(state: ChatState, argument: str) -> Events:
+    """Take in a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
+    yield from import_history(state, Path(os.path.expanduser(whole_argument(argument))))
+
+
+@command("/export", takes="PATH", completes="path")
+def export_command(state: ChatState, argument: str) -> Events:
+    """Write all your conversations as JSON Lines."""
+    yield from export_history(state, Path(os.path.expanduser(whole_argument(argument))))
+
+
+def import_history(state: ChatState, path: Path) -> Events:
+    from memorybot.commands.node_settings import offer_node_settings
+    from memorybot.ingest.history.files import read_history
+    from memorybot.ingest.history.node import NodeFolder
+
+    if not path.exists():
+        raise SourceError(f"There is no {path}.", "Check the path.")
+    if path.is_dir() and (node := NodeFolder.find(path.resolve())):
+        yield from offer_node_settings(state, node, then=lambda: import_node(state, node))
+        return
+    yield Progress(f"Reading {path.name}")
+    yield from _import_threads(state, read_history(path))
+    yield from index_waiting(state, [state.workspace.memory.corpus])
+
+
+def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -> Events:
+    from memorybot.ingest.history.node import read_memory, read_store
+    from memorybot.library.intake import Intake
+
+    workspace, corpora = state.workspace, []
+    for name, path in node.stores().items():
+        store = workspace.library.open(resolve_store_name(workspace.settings.stores_dir, usable_store_name(name)))
+        intake = Intake(store, workspace.settings.docs_dir)
+        try:
+            for source, sections in read_store(path).items():
+                # A source that was added from the file itself is the better one.
+                if (known := store.sources.get(source)) and known.file_state:
+                    intake.report.unchanged.append(source)
+                else:
+                    yield from intake.add_fetched(Fetched(source, short_name(source), tuple(sections)))
+        except SourceError as error:
+            yield Failure(error)
+        yield Result(f"Store {store.name}: {intake.report}.")
+        corpora.append(store.corpus)
+    if memory := node.memory():
+        try:
+            yield from _import_threads(state, read_memory(memory, node.root / "chat_logs"))
+        except SourceError as error:
+            yield Failure(error)
+        corpora.append(workspace.memory.corpus)
+    yield from index_waiting(state, corpora, may_ask=may_ask)
+
+
+def export_history(state: ChatState, path: Path) -> Events:
+    from memorybot.ingest.history import jsonl
+
+    def write() -> Events:
+        written = 0
+        # A scratch folder beside it, so that a failure leaves an older export as it was.
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export") as scratch:
+            new = Path(scratch, path.name)
+            new.touch(mode=0o600)
+            with new.open("w", encoding="utf-8", newline="\n") as file:
+                for said in state.workspace.memory.conversations.everything(state.user):
+                    file.write(jsonl.write(said.conversation, said.message))
+                    written += 1
+            new.replace(path)
+        yield Result(f"Exported {count(written, 'message')} to {path}.")
+
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise MemorybotError(f"Cannot write {path}.", "Name a file, such as history.jsonl, in a folder that exists.")
+    yield from state.confirm(f"Replace {path}?", write) if path.exists() else write()
+
+
+def _import_threads(state: ChatState, items: Iterable[Thread | SourceError]) -> Events:
+    from memorybot.stores.database import in_batches
+
+    memory, stores_dir = state.workspace.memory, state.workspace.settings.stores_dir
+    store_of = cache(lambda name: resolve_store_name(stores_dir, usable_store_name(name)) if name else state.store_name)
+    threads, failures = [], 0
+    for item in items:
+        if isinstance(item, Thread):
+            threads.append(replace(item, store=store_of(item.store)))
+        elif (failures := failures + 1) <= _FAILURES_SHOWN:
+            yield Failure(item)
+    added = 0
+    for number, batch in enumerate(in_batches(threads, _THREADS_PER_TRANSACTION)):
+        yield Progress("Importing", number * _THREADS_PER_TRANSACTION, len(threads), "conversations")
+        added += memory.conversations.merge(batch, state.user)
+    yield from memory.split_messages()
+    known = sum(len(thread.messages) for thread in threads) - added
+    notes = [f"{known:,} already there"] * bool(known) + [f"{failures:,} unreadable"] * bool(failures)
+    summary = f"Imported {count(added, 'message')} from {count(len(threads), 'conversation')}"
+    yield Result(f"{summary} ({', '.join(notes)})." if notes else f"{summary}.")

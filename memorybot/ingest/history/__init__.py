@@ -1,0 +1,1 @@
+"""Conversations from other programs: one module for each format."""

@@ -1,0 +1,77 @@
+"""Finds the conversations in a file, a zip or an unpacked export, and tells the formats apart by their keys."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from memorybot.errors import SourceError
+from memorybot.ingest import limits
+from memorybot.ingest.history import chatgpt, claude, jsonl
+from memorybot.text import decode
+from memorybot.types import Thread
+
+_EXPORT_FILES = "conversations*.json"
+_READER_OF_KEY = {"mapping": chatgpt.read, "chat_messages": claude.read}
+_FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of a Node.js memorybot."
+
+
+def read_history(path: Path) -> Iterator[Thread | SourceError]:
+    """The conversations, and an error for each one, or each line, that cannot be read."""
+    found = False
+    for name, data in _contents(path):
+        found = True
+        text = decode(data)
+        if text.lstrip().startswith("["):
+            yield from _read_array(name, text)
+        elif text.lstrip().startswith("{") or name.lower().endswith(".jsonl"):
+            yield from jsonl.read(text)
+        else:
+            raise SourceError(f"{name} is not a chat history.", _FORMATS)
+    if not found:
+        raise SourceError(f"{path} holds no conversations.json.", _FORMATS)
+
+
+def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
+    if path.is_dir() or not zipfile.is_zipfile(path):
+        for file in sorted(path.glob(_EXPORT_FILES)) if path.is_dir() else [path]:
+            limits.check_size(file.stat().st_size, limits.UNPACKED_BYTES, "a chat history")
+            if file.suffix.lower() == ".zip":
+                raise SourceError(f"{file} is a damaged or incomplete zip.", "Download it again.")
+            yield file.name, file.read_bytes()
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Only these count towards the limit: the pictures beside them are never unpacked.
+            members = [one for one in archive.infolist() if fnmatch(PurePosixPath(one.filename).name, _EXPORT_FILES)]
+            limits.check_size(sum(one.file_size for one in members), limits.UNPACKED_BYTES, "a chat history")
+            for member in members:
+                yield member.filename, archive.read(member)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise SourceError(f"{path} cannot be unpacked: {error}.", "Download it again.") from error
+
+
+def _read_array(name: str, text: str) -> Iterator[Thread | SourceError]:
+    try:
+        items: list[Any] = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SourceError(f"{name} is not valid JSON: {error}.", "Export or download it again.") from error
+    if items and isinstance(items[0], dict) and "role" in items[0]:  # our own messages, saved as one array
+        yield from jsonl.read("\n".join(map(json.dumps, items)))
+        return
+    readers = [
+        next((read for key, read in _READER_OF_KEY.items() if isinstance(item, dict) and key in item), None)
+        for item in items
+    ]
+    if items and not any(readers):
+        raise SourceError(f"{name} is not a chat history.", _FORMATS)
+    for number, (item, read) in enumerate(zip(items, readers, strict=True), 1):
+        try:
+            if read is None:
+                raise KeyError("messages")
+            yield read(item)
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, OSError) as error:
+            yield SourceError(f"Conversation {number} of {name} has an unknown form ({type(error).__name__}: {error}).")

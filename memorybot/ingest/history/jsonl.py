@@ -1,0 +1,74 @@
+"""memorybot's own history format: JSON Lines, one message a line."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from memorybot.errors import SourceError
+from memorybot.ingest.history.times import parse_time
+from memorybot.text import one_line, storable
+from memorybot.types import Conversation, Message, Role, Status, Thread
+
+_ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
+_NOT_CONVERSATION = ("system", "developer", "tool")
+_STATUSES: dict[str, Status] = {"cut": "cut", "replaced": "replaced"}
+_FORM = 'A line is {"conversation", "role", "content", "time"}, with the role user or assistant and an ISO time.'
+
+
+def write(conversation: Conversation, message: Message) -> str:
+    line = {
+        "conversation": conversation.name,
+        "store": conversation.store,
+        "role": message.role,
+        "name": message.speaker or None,
+        "content": message.text,
+        "time": message.time.isoformat(),
+        "status": _STATUSES.get(message.status),
+        "source_count": message.source_count or None,
+    }
+    return json.dumps({key: value for key, value in line.items() if value is not None}) + "\n"
+
+
+def read(text: str) -> Iterator[Thread | SourceError]:
+    threads: dict[tuple[str, str], list[Message]] = defaultdict(list)
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip() and (fields := _fields(line)) and (message := _message(fields)):
+                threads[_text(fields, "conversation"), _text(fields, "store", "")].append(message)
+        except (ValueError, RecursionError) as error:
+            yield SourceError(f"Line {number}: {one_line(str(error), 120)}.", _FORM)
+    for (name, store), messages in threads.items():
+        yield Thread(name, tuple(sorted(messages, key=lambda message: message.time)), store)
+
+
+def _fields(line: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON at column {error.colno}") from error
+    if not isinstance(fields, dict):
+        raise ValueError("it is not an object")
+    return {key.strip().lower(): value for key, value in fields.items()}
+
+
+def _message(fields: dict[str, Any]) -> Message | None:
+    role, content = _text(fields, "role").strip().lower(), _text(fields, "content")
+    if role in _NOT_CONVERSATION or not content.strip():
+        return None
+    if role not in _ROLES:
+        raise ValueError(f"the role {role!r} is unknown")
+    try:
+        time = parse_time(fields["time"])
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"the time {fields['time']!r} is not ISO" if "time" in fields else "it has no time") from error
+    status = _STATUSES.get(_text(fields, "status", ""), "whole")
+    source_count = min(int(_text(fields, "source_count", "0")), 10_000)
+    return Message(_ROLES[role], content, time, _text(fields, "name", ""), status, "import", max(0, source_count))
+
+
+def _text(fields: dict[str, Any], key: str, default: str | None = None) -> str:
+    value = default if fields.get(key) is None else fields[key]
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"it has no {key}" if value is None else f"its {key} is not text")
+    return storable(str(value))

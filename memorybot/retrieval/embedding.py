@@ -1,0 +1,120 @@
+"""Gives passages and queries their vectors, with the embedder that a record was built with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from memorybot.errors import MemorybotError
+from memorybot.events import Events, Notice, Progress, Steps
+from memorybot.models.protocols import Embedder
+from memorybot.models.providers import Models
+from memorybot.models.retry import retrying
+from memorybot.models.tokens import TokenCounter
+from memorybot.stores.database import Database, in_batches
+from memorybot.stores.protocols import Vectors
+from memorybot.stores.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
+
+_ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
+_CONFIRM_ABOVE_TOKENS = 1_000_000
+_BACKLOG_BEFORE_A_SEARCH = 500  # a few seconds' work
+
+
+@dataclass
+class Query:
+    """What to search for. It keeps its vectors, so that documents and memory share one embedding call."""
+
+    text: str
+    vectors: dict[str, Vectors | None] = field(default_factory=dict)  # by embedder; None after a failure
+
+
+@dataclass(frozen=True)
+class Job:
+    """The passages of a record that are waiting for one embedder."""
+
+    record: VectorRecord
+    embedder: Callable[[], Embedder]  # not called when nothing is waiting: it may be out of reach
+
+    def cost_to_confirm(self, counter: TokenCounter) -> int:
+        """The tokens that this would send, if they are paid for and so many that the user should agree. Else 0."""
+        ids = self.record.missing()
+        if len(ids) < _BACKLOG_BEFORE_A_SEARCH or not self.embedder().is_paid:
+            return 0
+        counter.load(wait=1)
+        tokens = sum(counter.count(text) for batch in in_batches(ids) for text in self.record.texts(batch).values())
+        return tokens if tokens > _CONFIRM_ABOVE_TOKENS else 0
+
+    def run(self, attempts: int = _ATTEMPTS) -> Events:
+        """Each batch is saved as it comes, so an interruption costs one at most."""
+        if not (ids := self.record.missing()):
+            return
+        embedder = self.embedder()
+        yield from embedder.prepare()
+        for number, batch in enumerate(in_batches(ids, embedder.batch_size)):
+            if len(ids) > embedder.batch_size:
+                yield Progress("Embedding", number * embedder.batch_size, len(ids), "passages")
+            if texts := self.record.texts(batch):
+                vectors = yield from retrying(partial(embedder.embed, list(texts.values())), attempts)
+                self.record.save(embedder.name, list(texts), vectors)
+
+
+class Embedding:
+    def __init__(self, database: Database, label: str, models: Callable[[], Models]) -> None:
+        self.record = VectorRecord(database)
+        self.label = label
+        self.backlog = Job(self.record, self.embedder)
+        self._database = database
+        self._models = models
+        self._said: set[str] = set()
+
+    def embedder(self) -> Embedder:
+        models = self._models()
+        return models.embedder(self.record.embedder() or models.preferred_embedder)
+
+    def begin_change(self, embedder: Embedder) -> Job:
+        """Begin, or go on with, a change of embedder. Searches use the old vectors until `end_change`."""
+        upcoming = VectorRecord(self._database, upcoming=True)
+        if upcoming.embedder() not in ("", embedder.name):
+            discard_upcoming(self._database)
+        return Job(upcoming, lambda: embedder)
+
+    def end_change(self) -> None:
+        switch_to_upcoming(self._database)
+
+    def query_vector(self, query: Query) -> Steps[Vectors | None]:
+        """The query's vector, or None and a notice: keywords alone are better than no answer."""
+        models = self._models()
+        name, preferred = self.record.embedder() or models.preferred_embedder, models.preferred_embedder
+        if models.settings.embedding_model and name != preferred:
+            yield from self._say_once(
+                f"{self.label} was built with the embedder {name} and keeps it. Run /reindex to switch to {preferred}."
+            )
+        try:
+            if name not in query.vectors:
+                query.vectors[name] = None
+                embedder = models.embedder(name)
+                yield from embedder.prepare()
+                query.vectors[name] = embedder.embed([query.text])[0]
+            if (vector := query.vectors[name]) is None:
+                return None
+            if (dimensions := self.record.dimensions()) not in (0, len(vector)):
+                raise other_embedder(name, dimensions, name, len(vector))
+        except MemorybotError as error:
+            yield Notice(f"Searching by keywords alone. {error}", error)
+            return None
+        yield from self._clear_small_backlog()
+        return vector
+
+    def _clear_small_backlog(self) -> Events:
+        waiting = len(self.record.missing(_BACKLOG_BEFORE_A_SEARCH))
+        if waiting == _BACKLOG_BEFORE_A_SEARCH:
+            yield from self._say_once(f"{self.label} has passages that only keywords find yet. /sync embeds them.")
+        elif waiting:
+            try:
+                yield from self.backlog.run(attempts=1)
+            except MemorybotError as error:
+                yield Notice(f"The newest passages are found by keywords alone. {error}", error)
+
+    def _say_once(self, text: str) -> Events:
+        if text not in self._said:
+            self._said.add(text)
+            yield Notice(text)

@@ -1,0 +1,84 @@
+"""The vectors in a record, and the change from one embedder to another."""
+
+import uuid
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, select
+
+from memorybot.errors import StoreError
+from memorybot.stores.database import Database, get_meta, set_meta
+from memorybot.stores.feed import indexed_text, log_changes
+from memorybot.stores.protocols import Vectors
+from memorybot.stores.schema import changes, passages
+
+
+class VectorRecord:
+    """The vectors in use or, with `upcoming`, those that a reindex is making beside them."""
+
+    def __init__(self, database: Database, *, upcoming: bool = False) -> None:
+        self._database = database
+        self._prefix = "next_" if upcoming else ""
+        self._column = passages.c[f"{self._prefix}vector"]
+
+    def embedder(self) -> str:
+        """Empty until there is a vector."""
+        return self._database.meta(f"{self._prefix}embedder")
+
+    def dimensions(self) -> int:
+        return int(self._database.meta(f"{self._prefix}dimensions") or 0)
+
+    def missing(self, limit: int | None = None) -> list[int]:
+        """The passages that lack a vector."""
+        query = select(passages.c.id).where(self._column.is_(None)).order_by(passages.c.id).limit(limit)
+        with self._database.read() as connection:
+            return list(connection.scalars(query))
+
+    def texts(self, ids: Sequence[int]) -> dict[int, str]:
+        """The text to embed, for those of the passages that still lack a vector."""
+        query = select(passages.c.id, passages.c.context, passages.c.text)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(passages.c.id.in_(ids), self._column.is_(None)))
+            return {row.id: indexed_text(row.context, row.text) for row in rows}
+
+    def save(self, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """Store vectors. The first ones fix the embedder."""
+        name_key, size_key = f"{self._prefix}embedder", f"{self._prefix}dimensions"
+        rows = [
+            {"passage_id": id, self._column.name: vector.astype("<f4").tobytes()}
+            for id, vector in zip(ids, vectors, strict=True)
+        ]
+        with self._database.write() as connection:
+            if not get_meta(connection, name_key):
+                set_meta(connection, name_key, embedder)
+                set_meta(connection, size_key, str(vectors.shape[1]))
+            built_with = get_meta(connection, name_key), int(get_meta(connection, size_key))
+            if built_with != (embedder, vectors.shape[1]):
+                raise other_embedder(*built_with, embedder, vectors.shape[1])
+            connection.execute(passages.update().where(passages.c.id == bindparam("passage_id")), rows)
+            if not self._prefix:
+                log_changes(connection, "vector", ids)
+
+
+def discard_upcoming(database: Database) -> None:
+    with database.write() as connection:
+        connection.execute(passages.update().where(passages.c.next_vector.is_not(None)).values(next_vector=None))
+        set_meta(connection, "next_embedder", "")
+
+
+def switch_to_upcoming(database: Database) -> None:
+    """In one transaction. A passage that arrived too late for a new vector is left without one, to be embedded."""
+    with database.write() as connection:
+        connection.execute(passages.update().values(vector=passages.c.next_vector, next_vector=None))
+        for key in ("embedder", "dimensions"):
+            set_meta(connection, key, get_meta(connection, f"next_{key}"))
+            set_meta(connection, f"next_{key}", "")
+        set_meta(connection, "embedding_run", uuid.uuid4().hex)
+        connection.execute(changes.delete().where(changes.c.feed == "vector"))
+        log_changes(connection, "vector", connection.scalars(select(passages.c.id)).all())
+
+
+def other_embedder(built_with: str, dimensions: int, given: str, given_dimensions: int) -> StoreError:
+    return StoreError(
+        f"The stored vectors are from {built_with} ({dimensions} dimensions), but {given} gives {given_dimensions}.",
+        "Run /reindex to embed everything again.",
+    )

@@ -1,0 +1,196 @@
+import json
+import shutil
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+
+from memorybot import Memorybot
+from memorybot.errors import SourceError
+from tests.support.chat import write
+from tests.support.provider import KEY
+
+MARCH = datetime(2024, 3, 5, 12, tzinfo=UTC)
+
+
+def line(content, conversation="c1", role="user", time="2024-03-05T12:00:00+01:00", **more):
+    return json.dumps({"conversation": conversation, "role": role, "content": content, "time": time, **more})
+
+
+@pytest.fixture
+def exported(tmp_path):
+    def exported():
+        with Memorybot() as bot:
+            bot.export_history(tmp_path / "out.jsonl")
+        return [json.loads(text) for text in (tmp_path / "out.jsonl").read_text().splitlines()]
+
+    return exported
+
+
+def test_json_lines_with_names_stores_and_repeats(run, tmp_path, exported):
+    lines = [line("ok", name="Ann"), "", line("ok", name="Ann"), line("Kayak trip.", "c2", "Assistant", store="boats")]
+    history = write(tmp_path / "in.jsonl", "\r\n".join(lines).encode("utf-16"))
+    assert "Imported 3 messages from 2 conversations." in run("--store", "work", "import", history).stdout
+    assert "Imported 0 messages from 2 conversations (3 already there)." in run("import", history).stdout
+    assert exported() == [
+        json.loads(line("ok", name="Ann", store="work")),
+        json.loads(line("ok", name="Ann", store="work")),
+        json.loads(line("Kayak trip.", "c2", "assistant", store="boats")),
+    ]
+    (found, *_) = json.loads(run("search", "--memory", "--json", "-k", "1", "kayak").stdout)
+    assert (found["source"], found["location"]) == ("c2", "5 March 2024 12:00, Assistant, in the store boats")
+
+
+def test_a_bad_line_is_named_and_the_rest_goes_in(run, tmp_path):
+    lines = [line("Fine."), "{broken", line("x", time="05/03/2024"), line("x", role="cat"), '{"role": "user"}']
+    done = run("import", write(tmp_path / "in.jsonl", "\n".join(lines)), status=1)
+    for cause in ("2: it is not valid JSON", "3: the time '05/03/2024'", "4: the role 'cat'", "5: it has no content"):
+        assert f"Line {cause}" in done.stderr
+    assert "Imported 1 message from 1 conversation (4 unreadable)." in done.stdout
+
+
+def test_an_export_comes_back_whole_and_once(open_chat, provider, handbook, exported, tmp_path):
+    chat = open_chat()
+    provider.say("Every ninth day [1].\nDone \u2028 🦩")
+    chat("Water the orchids?", "/ccs pets", "My ferret eats at dawn.", "/export saved.jsonl")
+    before = exported()
+    assert len(before) == 4
+    assert "Imported 0 messages" in chat("/import saved.jsonl")
+    assert "Imported 4 messages" in chat("/reset", "/import saved.jsonl")
+    assert exported() == before
+    assert "eats at dawn" in chat("/recall ferret")
+    assert (tmp_path / "saved.jsonl").stat().st_mode & 0o077 == 0
+
+
+def node(parent, role, parts, seconds, kind="text", **more):
+    message = {"author": {"role": role}, "content": {"content_type": kind, "parts": parts}, "recipient": "all"}
+    return {"parent": parent, "message": {**message, "create_time": seconds and MARCH.timestamp() + seconds, **more}}
+
+
+CHATGPT = {
+    "id": "abc",
+    "create_time": MARCH.timestamp(),
+    "current_node": "answer",
+    "mapping": {
+        "root": {"parent": None, "message": None},
+        "system": node("root", "system", ["Rules"], None),
+        "context": node("system", "user", None, None, "user_editable_context"),
+        "hidden": node("context", "user", ["Hidden"], None, metadata={"is_visually_hidden_from_conversation": True}),
+        "first try": node("hidden", "user", ["Edited away"], 1),
+        "question": node("hidden", "user", [{"asset_pointer": "x"}, "What bird is this?"], 2, "multimodal_text"),
+        "call": node("question", "assistant", ["search()"], 3, recipient="browser"),
+        "result": node("call", "tool", ["Results"], 4),
+        "answer": node("result", "assistant", ["A hoopoe."], 5),
+    },
+}
+CLAUDE = {
+    "uuid": "def",
+    "created_at": "2024-03-05T12:00:00Z",
+    "chat_messages": [
+        {"sender": "human", "text": "What bird is this?", "created_at": "2024-03-05T12:00:02.000000Z"},
+        {
+            "sender": "assistant",
+            "text": "Let me think. A hoopoe.",
+            "content": [{"type": "thinking", "thinking": "Let me think."}, {"type": "text", "text": "A hoopoe."}],
+            "created_at": "2024-03-05T12:00:05Z",
+        },
+    ],
+}
+
+
+@pytest.mark.parametrize("packing", ["file", "zip", "folder"])
+@pytest.mark.parametrize("conversation", [CHATGPT, {**CHATGPT, "current_node": None}, CLAUDE])
+def test_chat_exports(bot, tmp_path, exported, conversation, packing):
+    path = write(tmp_path / "export" / "conversations-001.json", json.dumps([conversation]))
+    write(tmp_path / "export" / "conversations-000.json", "[]")
+    if packing == "zip":
+        path = shutil.make_archive(tmp_path / "export", "zip", tmp_path, "export")
+    for _ in range(2):
+        bot.import_history(tmp_path / "export" if packing == "folder" else path)
+    assert [(m["role"], m["content"], (datetime.fromisoformat(m["time"]) - MARCH).seconds) for m in exported()] == [
+        ("user", "What bird is this?", 2),
+        ("assistant", "A hoopoe.", 5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "says"),
+    [
+        ("notes.txt", "Hello", "not a chat history"),
+        ("users.json", '[{"uuid": 1}]', "not a chat history"),
+        ("conversations.json", '[{"mapping": ', "not valid JSON"),
+        ("deep.json", "[" * 100_000, "not valid JSON"),
+        ("export.zip", b"PK\x03\x04 cut short", "damaged or incomplete"),
+    ],
+)
+def test_what_is_no_history(bot, tmp_path, name, content, says):
+    with pytest.raises(SourceError, match=says):
+        bot.import_history(write(tmp_path / name, content))
+
+
+def test_a_zip_without_conversations(bot, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("photo.png", "")
+    with pytest.raises(SourceError, match="holds no conversations"):
+        bot.import_history("a.zip")
+
+
+@pytest.fixture
+def node_folder(tmp_path):
+    def docstore(folder, *documents):
+        pairs = [[str(n), {"pageContent": text, "metadata": metadata}] for n, (text, metadata) in enumerate(documents)]
+        write(tmp_path / "old" / folder / "docstore.json", json.dumps(pairs))
+
+    tides = ("High tide is at six.", {"source": "/old/docs/tides.md", "loc": {"lines": {"from": 3, "to": 4}}})
+    docstore("db/default", tides, tides, ("A crawled page on herons.", {}))
+    docstore("db/my:boat", ("item: oar", {"source": "/old/docs/kit.csv", "line": 1}))
+    questions = ["I row a skiff.", "Hello"]
+    docstore(
+        "memory",
+        *[pair for text in questions for pair in ((text, {"type": "question"}), ("Fine.", {"type": "answer"}))],
+    )
+    for day, question in (("2023-05-01", "Hello"), ("2023-06-02", "I row a skiff."), ("2023-07-03", "Hello")):
+        write(
+            tmp_path / "old/chat_logs" / f"{day}.json",
+            json.dumps([{"timestamp": f"{day}T12:00:00Z", "question": question}]),
+        )
+    write(tmp_path / "old/.env", f"OPENAI_API_KEY={KEY}\nMODEL=gpt-4\n")
+    write(tmp_path / "old/src/prompt.txt", "Old rules. {context}")
+    return tmp_path / "old"
+
+
+def test_a_node_folder(run, node_folder, home, provider, exported):
+    before = {path: path.read_bytes() for path in node_folder.rglob("*") if path.is_file()}
+    done = run("import", node_folder)
+    assert "Store default: 2 sources added (2 passages).\nStore my-boat: 1 source added" in done.stdout
+    assert "MODEL=gpt-4, which OpenAI has retired" in done.stderr
+    assert done.stderr.count("You can copy") == 2
+    assert not (home / ".env").exists()
+    provider.embeddings.clear()
+    assert "2 sources unchanged" in run("import", node_folder / "db" / "default").stdout
+    run("import", node_folder)
+    assert provider.embeddings == []
+    days = [str(datetime.fromisoformat(message["time"]).astimezone(UTC).date()) for message in exported()]
+    assert days == ["2023-06-02", "2023-06-02", "2023-07-03", "2023-07-03"]
+    found = run("search", "-k", "1", "tide")
+    assert found.stdout.startswith("tides.md, lines 3-4")
+    assert "Missing" not in found.stderr
+    assert before == {path: path.read_bytes() for path in node_folder.rglob("*") if path.is_file()}
+
+
+def test_its_key_and_prompt_are_offered_on_a_terminal(open_terminal, node_folder, home):
+    terminal = open_terminal("-m", "memorybot", "import", str(node_folder), columns=300)
+    terminal.wait_for("Copy OPENAI_API_KEY from")
+    terminal.enter("yes", until="prompt.txt to")
+    terminal.enter("y", until="Imported 4 messages")
+    assert (home / ".env").read_text() == f"OPENAI_API_KEY='{KEY}'\n"
+    assert (home / "prompts" / "system.md").read_text() == "Old rules. {context}"
+    assert KEY not in terminal.raw
+
+
+def test_node_files_copied_into_the_home_are_noticed_once(open_chat, node_folder, home):
+    for name in ("db", "memory"):
+        shutil.copytree(node_folder / name, home / name)
+    shown = open_chat()("/search tide", "/recall skiff", "/reset")
+    assert ("Importing them" in shown, "High tide" in shown, "I row a skiff." in shown) == (True, True, True)
+    assert "skiff" not in open_chat()("/recall skiff")

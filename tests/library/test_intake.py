@@ -1,0 +1,112 @@
+import os
+
+import pytest
+
+from memorybot import Memorybot, events
+from memorybot.ingest import limits
+from tests.support.chat import write
+from tests.support.provider import Refusal
+
+
+def chapters(*texts):
+    return "\n".join(f"# Chapter {number}\n\n{text}\n" for number, text in enumerate(texts))
+
+
+def names(sources):
+    return sorted(os.path.basename(source) for source in sources)
+
+
+def test_only_changed_passages_are_embedded_and_old_text_goes(bot, provider, tmp_path):
+    book = write(tmp_path / "book.md", chapters("Apples.", "Pears.", "Plums."))
+    bot.add(book)
+    provider.embeddings.clear()
+    (tmp_path / "link.md").symlink_to(book)
+    assert bot.add("./book.md", "link.md").unchanged == [str(book)]
+    assert provider.embeddings == []
+
+    write(book, "\n\n" + chapters("Apples.", "Quinces.", "Plums."))
+    assert bot.add(book).updated == [str(book)]
+    assert provider.embedded == ["book > Chapter 1\n# Chapter 1\n\nQuinces."]
+    found = {passage.text.split()[-1]: passage.location for passage in bot.search("chapter pears")}
+    assert sorted(found) == ["Apples.", "Plums.", "Quinces."]
+    assert found["Plums."] == "Chapter 2, lines 11-13"
+
+    write(book, "")
+    bot.add(book)
+    assert bot.search("chapter") == []
+
+
+def test_spaces_tilde_patterns_and_capitals(open_chat, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("My Notes/A B.MD", "t/one.TXT", "g/x/two.py", "g/[draft].md", "John's list.csv", "caf\udce9.txt"):
+        write(tmp_path / name, "a,b\n1,2\n")
+    chat = open_chat()
+    lines = [
+        "/docs My Notes/A B.MD",
+        '/docs ~/t/one.TXT "g/**/*.py" g/[draft].md',
+        "/docs John's list.csv",
+        "/docs caf*",
+    ]
+    assert "Error" not in chat(*lines)
+    assert len(chat("/sources").splitlines()) == 1 + 6
+
+
+def test_a_folder_honours_ignore_files_and_skips_what_nobody_wants(bot, tmp_path):
+    folder = tmp_path / "project"
+    wanted = ["a.md", "keep.log", "sub/b.txt", "sub/back.tmp", "Makefile"]
+    unwanted = ["x.log", "build/c.md", "sub/private.md", "d.tmp", ".hidden.md", ".git/config", "~$report.docx"]
+    for name in (*wanted, *unwanted, "../outside.md"):
+        write(folder / name, f"Text of {name}")
+    write(folder / ".gitignore", "*.log\r\n!keep.log\r\nbuild/\r\n*.tmp\r\n")
+    write(folder / "sub" / ".memorybotignore", "private.md\n!back.tmp\n")
+    (folder / "sub" / "loop").symlink_to(folder)
+    (folder / "up").symlink_to(tmp_path)
+    (folder / "self").symlink_to(folder / "self")
+    os.mkfifo(folder / "pipe")
+    report = bot.add(folder)
+    assert (names(report.added), report.skipped) == (names(wanted), {})
+
+
+def test_one_bad_file_never_stops_a_batch(bot, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 5_000)
+    files = {
+        "a.pdf": (b"%PDF-1.7 and then nothing", "damaged"),
+        "b.xlsx": (b"PK", "does not read the format .xlsx"),
+        "c.bin": (bytes(range(256)) * 4, "binary"),
+        "d.txt": (b" \n", "no text"),
+        "e.txt": (b"word " * 2_000, "over the limit"),
+    }
+    for name, (content, _) in files.items():
+        write(tmp_path / "batch" / name, content)
+    write(tmp_path / "batch" / "z.txt", "Fine.")
+    report = bot.add("batch")
+    assert names(report.added) == ["z.txt"]
+    assert [cause in report.skipped[str(tmp_path / "batch" / name)] for name, (_, cause) in files.items()] == [True] * 5
+
+
+def test_embedding_waits_out_a_429_keeps_what_is_done_and_goes_on(provider, tmp_path):
+    write(tmp_path / "big.md", chapters(*(f"Word{number}. " + "漢" * 300 for number in range(300))))
+    busy, broke = Refusal(429, headers={"retry-after-ms": "5"}), Refusal(429, {"type": "insufficient_quota"})
+    provider.embedding_script.extend([busy, busy, None, broke])
+    heard = []
+    with Memorybot(on_event=heard.append) as bot:
+        bot.add("big.md")
+        (failure,) = [event.error for event in heard if isinstance(event, events.Failure)]
+        assert "no quota" in failure.message
+        assert "172 passages" in failure.hint
+        assert events.Progress("Embedding", 128, 300, "passages") in heard
+        bot.add("big.md")
+    assert len(provider.embedded) == len(set(provider.embedded)) == 300
+
+
+@pytest.mark.parametrize(("reply", "is_sent"), [("no", False), ("yes", True)])
+def test_over_a_million_paid_tokens_are_confirmed_first(open_chat, provider, tmp_path, reply, is_sent):
+    provider.dimensions = 4
+    write(tmp_path / "big.txt", "\n\n".join(f"w{number} " + "1 " * 480 for number in range(1_100)))
+    chat = open_chat(interactive=True)
+    assert "Send about 1,0" in chat("/docs big.txt")
+    assert provider.embeddings == []
+    chat(reply)
+    assert "w77 " in chat("/search w77")
+    assert (len(provider.embedded) > 1_100) == is_sent
+    assert ("/sync sends them" in open_chat()("/lcs")) != is_sent
