@@ -62,4 +62,6 @@ def cite(passage: Passage) -> str:
     """Where a passage is from, on one line."""
     if passage.kind == "memory":
         return one_line(f"conversation, {passage.location}")
+    if passage.location.startswith(passage.source):  # a link to a moment of a video
+        return one_line(passage.location)
     return one_line(", ".join(filter(None, [short_name(passage.source), passage.location])))

@@ -8,12 +8,12 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.errors import MemorybotError, SourceError
-from memorybot.events import Events, Failure, Progress
+from memorybot.events import Events, Failure, Notice, Progress
 from memorybot.ingest import limits, readers, split
 from memorybot.ingest.files import locate, walk
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
-from memorybot.text import count
+from memorybot.text import count, some_of
 from memorybot.types import Fetched, Section
 
 
@@ -73,7 +73,14 @@ class Intake:
             self.report.unchanged.append(entry.key)
             return
         pieces = []
-        for piece in split.split_sections(title, sections):
+        gaps: dict[str, list[str]] = {"damaged": [], "scanned": []}
+
+        def has_text(section: Section) -> bool:
+            if section.gap:
+                gaps[section.gap].append(section.place)
+            return not section.gap
+
+        for piece in split.split_sections(title, filter(has_text, sections)):
             pieces.append(piece)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
@@ -82,6 +89,13 @@ class Intake:
         self.store.sources.replace(entry, pieces)
         (self.report.updated if known else self.report.added).append(entry.key)
         self.report.passages += len(pieces)
+        if gaps["scanned"]:
+            yield Notice(
+                f"{entry.key} has only pictures on {some_of(gaps['scanned'])}. OCR would make them searchable."
+            )
+        if gaps["damaged"]:
+            lost = f"{entry.key} is damaged, and was added without {some_of(gaps['damaged'])}."
+            yield Failure(SourceError(lost, "Save or download it again."))
 
     def skip(self, name: str, error: MemorybotError) -> Failure:
         self.report.skipped[name] = str(error)

@@ -28,6 +28,8 @@ def add_site(intake: Intake, url: str, selector: str, max_pages: int, min_charac
                     yield failure if result.is_failure else Notice(failure.error.message)
                 else:
                     yield from intake.add_fetched(result)
+        if not (intake.report.added or intake.report.updated or intake.report.unchanged):
+            raise SourceError("No page of it could be added.", "Lower MIN_CHARS, or choose another selector.")
     except SourceError as error:
         yield intake.skip(url, error)
 

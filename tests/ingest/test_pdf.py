@@ -102,23 +102,35 @@ def test_a_damaged_file_is_named(data):
 
 
 @pytest.mark.parametrize("encoding", ["/FlateDecode", "/Unknown"])
-def test_a_corrupt_page_is_named(encoding):
+def test_a_corrupt_page_is_named_and_the_others_go_in(encoding, tmp_path, open_chat):
     writer = editable("One", "Two", "Three")
     stream = StreamObject()
     stream.set_data(b"not what it says it is")
     stream[NameObject("/Filter")] = NameObject(encoding)
     writer.pages[1][NameObject("/Contents")] = writer._add_object(stream)
-    with pytest.raises(SourceError, match="damaged: page 2 cannot be read"):
-        pages(saved(writer))
+    (tmp_path / "a.pdf").write_bytes(saved(writer))
+    shown = open_chat()("/docs a.pdf")
+    assert "a.pdf is damaged, and was added without page 2." in shown
+    assert "1 source added (2 passages)" in shown
 
 
-@pytest.mark.parametrize("lost", ["contents", "page"])
-def test_a_lost_page_is_not_passed_over(lost):
+def test_a_scanned_page_among_others_is_named(tmp_path, open_chat):
+    writer = editable("One", "", "")
+    draw(writer, writer.pages[1], b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q")
+    (tmp_path / "a.pdf").write_bytes(saved(writer))
+    assert "has only pictures on page 2. OCR" in open_chat()("/docs a.pdf")
+
+
+def test_a_lost_page_is_not_passed_over():
     writer = editable("One", "Two", "Three")
     page = writer.pages[1]
-    number = (page.raw_get("/Contents") if lost == "contents" else page.indirect_reference).idnum
+
+    def without(reference):
+        return saved(writer).replace(b" %d 0 R" % reference.idnum, b" %d 9 R" % reference.idnum)
+
+    assert [section.gap for section in read("a.pdf", without(page.raw_get("/Contents")))] == ["", "damaged", ""]
     with pytest.raises(SourceError, match="damaged"):
-        pages(saved(writer).replace(b" %d 0 R" % number, b" %d 9 R" % number))
+        pages(without(page.indirect_reference))
 
 
 def test_a_file_that_pypdf_repairs_is_read_in_silence(tmp_path):

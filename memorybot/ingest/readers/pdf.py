@@ -5,6 +5,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 
 from pypdf import PageObject, PdfReader
@@ -35,13 +36,15 @@ _CONJUNCTIONS = {"and", "or", "und", "oder"}
 
 def read(data: bytes) -> Iterator[Section]:
     # All pages come first, since the last may show how a word broken on the first is spelled.
-    pages = [_SOFT_HYPHEN.sub("", storable(text)).translate(_LIGATURES) for text in _page_texts(_open(data))]
-    if not any(text.strip() for text in pages):
+    pages = list(_pages(_open(data)))
+    if not any(page.text.strip() for page in pages):
+        if any(page.gap == "damaged" for page in pages):
+            raise SourceError("It is damaged: no page can be read.", _SAVE_AGAIN)
         raise SourceError("It is scanned or blank, with no text to read.", "Run it through OCR, such as ocrmypdf.")
-    spellings = _spellings(pages)
-    for number, text in enumerate(pages, 1):
-        if text.strip():
-            yield Section(_BROKEN_WORD.sub(lambda broken: _mend(broken, spellings), text), place=f"page {number}")
+    spellings = _spellings([page.text for page in pages])
+    for page in pages:
+        if page.text.strip() or page.gap:
+            yield replace(page, text=_BROKEN_WORD.sub(lambda broken: _mend(broken, spellings), page.text))
 
 
 def _open(data: bytes) -> PdfReader:
@@ -51,15 +54,10 @@ def _open(data: bytes) -> PdfReader:
     return reader
 
 
-def _page_texts(reader: PdfReader) -> Iterator[str]:
+def _pages(reader: PdfReader) -> Iterator[Section]:
     number = 0
     for number, page in enumerate(reader.pages, 1):
-        try:
-            text = page.extract_text(space_width=_SPACE_WIDTH)
-            _check_contents(page)
-        except Exception as error:  # a parser can raise anything on a damaged page
-            raise SourceError(f"It is damaged: page {number} cannot be read.", _SAVE_AGAIN) from error
-        yield text
+        yield _page(page, f"page {number}")
         if number % _PAGES_CACHED == 0:
             _forget_streams(reader)
     # pypdf passes over a page that it cannot find, which would also shift the numbers of the rest.
@@ -67,6 +65,17 @@ def _page_texts(reader: PdfReader) -> Iterator[str]:
     declared = tree.get("/Count") if isinstance(tree, dict) else None
     if isinstance(declared, int) and number < declared:
         raise SourceError("It is damaged: some of its pages are missing.", _SAVE_AGAIN)
+
+
+def _page(page: PageObject, place: str) -> Section:
+    try:
+        text = page.extract_text(space_width=_SPACE_WIDTH)
+        _check_contents(page)
+        is_scanned = not text.strip() and len(page.images) > 0
+    except Exception:  # a parser can raise anything on a damaged page, and the others are still worth having
+        return Section("", place=place, gap="damaged")
+    text = _SOFT_HYPHEN.sub("", storable(text)).translate(_LIGATURES)
+    return Section(text, place=place, gap="scanned" if is_scanned else "")
 
 
 def _check_contents(page: PageObject) -> None:
