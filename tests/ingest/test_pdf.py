@@ -5,7 +5,7 @@ from io import BytesIO
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import ContentStream, NameObject, NumberObject, StreamObject
+from pypdf.generic import ArrayObject, ContentStream, DictionaryObject, NameObject, NumberObject, StreamObject
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers import read
@@ -73,6 +73,19 @@ def test_words_stay_apart_in_a_font_without_a_space():
     font[NameObject("/DW")] = NumberObject(1200)
     draw(writer, writer.pages[0], b"BT /F1 10 Tf [<0061> -20 <0062> -249 <0063>] TJ ET")
     assert pages(saved(writer)) == [("page 1", "ab c")]
+
+
+def test_a_listing_gains_no_spaces_and_the_prose_beside_it_loses_none():
+    writer = editable("abc")
+    fonts = writer.pages[0]["/Resources"]["/Font"]
+    fonts["/F1"]["/DescendantFonts"][0][NameObject("/DW")] = NumberObject(1200)
+    face = DictionaryObject(fonts["/F1"]["/DescendantFonts"][0])
+    face[NameObject("/DW")] = NumberObject(600)
+    face[NameObject("/FontDescriptor")] = DictionaryObject({NameObject("/Flags"): NumberObject(5)})
+    fonts[NameObject("/F2")] = DictionaryObject({**fonts["/F1"], NameObject("/DescendantFonts"): ArrayObject([face])})
+    prose, listing = b"/F1 10 Tf [<0061> -249 <0062>] TJ", b"/F2 10 Tf [-249 <0061> -200 <0062> -600 <0063>] TJ"
+    draw(writer, writer.pages[0], b"BT %s %s ET" % (prose, listing))
+    assert pages(saved(writer)) == [("page 1", "a b ab c")]
 
 
 @pytest.mark.parametrize("algorithm", ["RC4-40", "RC4-128", "AES-128", "AES-256"])

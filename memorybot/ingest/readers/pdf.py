@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
+from typing import Any, NamedTuple
 
 from pypdf import PageObject, PdfReader
 from pypdf.generic import ArrayObject, IndirectObject, StreamObject
@@ -19,9 +20,10 @@ from memorybot.types import Section
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 logging.getLogger("pypdf").propagate = False
 
-# In thousandths of the font size. For a font with no space of its own, as TeX embeds them, pypdf guesses twice
-# this and runs the words together.
-_SPACE_WIDTH = 250
+# A space in proportional type, in thousandths of the font size. For a font with no space of its own, as TeX embeds
+# them, pypdf guesses twice this and runs the words together.
+_PROSE_SPACE_WIDTH = 250
+_FIXED_PITCH_FLAG = 1
 _PAGES_CACHED = 20
 _BYTES_CHECKED = 50_000_000
 _SAVE_AGAIN = "Download it again, or open it and print it to a new PDF."
@@ -32,6 +34,13 @@ _BROKEN_WORD = re.compile(r"\b(?P<left>\w++)(?P<hyphen>[-\u2010]) *\n *(?=(?P<ri
 _WORD = re.compile(r"\w+")
 _COMPOUND = re.compile(r"\b(?=(\w++)[-\u2010](\w+))")
 _CONJUNCTIONS = {"and", "or", "und", "oder"}
+
+
+class _Run(NamedTuple):
+    """A stretch of text in one font."""
+
+    text: str
+    is_fixed_pitch: bool
 
 
 def read(data: bytes) -> Iterator[Section]:
@@ -69,13 +78,52 @@ def _pages(reader: PdfReader) -> Iterator[Section]:
 
 def _page(page: PageObject, place: str) -> Section:
     try:
-        text = page.extract_text(space_width=_SPACE_WIDTH)
+        text = _text(page)
         _check_contents(page)
         is_scanned = not text.strip() and len(page.images) > 0
     except Exception:  # a parser can raise anything on a damaged page, and the others are still worth having
         return Section("", place=place, gap="damaged")
     text = _SOFT_HYPHEN.sub("", storable(text)).translate(_LIGATURES)
     return Section(text, place=place, gap="scanned" if is_scanned else "")
+
+
+def _text(page: PageObject) -> str:
+    """Listings pad their letters into columns, by gaps that would be spaces in prose. They keep pypdf's own width."""
+    text, as_prose = _extract(page, _PROSE_SPACE_WIDTH)
+    if not any(run.is_fixed_pitch for run in as_prose):
+        return text
+    _, as_listing = _extract(page, None)
+    if len(as_listing) != len(as_prose) or "".join(run.text for run in as_prose) != text:
+        return text
+    parts = []
+    follows_prose = False
+    for prose, listing in zip(as_prose, as_listing, strict=True):
+        if not prose.is_fixed_pitch:
+            parts.append(prose.text)
+        elif follows_prose and prose.text.startswith(" "):  # the space before a command in a sentence is prose
+            parts.append(" " + listing.text.removeprefix(" "))
+        else:
+            parts.append(listing.text)
+        if prose.text.strip():
+            follows_prose = not prose.is_fixed_pitch
+    return "".join(parts)
+
+
+def _extract(page: PageObject, space_width: float | None) -> tuple[str, list[_Run]]:
+    runs: list[_Run] = []
+
+    def note(text: str, _matrix: object, _text_matrix: object, font: Any, _size: object) -> None:
+        runs.append(_Run(text, _is_fixed_pitch(font)))
+
+    return page.extract_text(space_width=space_width, visitor_text=note), runs
+
+
+def _is_fixed_pitch(font: Any) -> bool:
+    try:
+        face = font["/DescendantFonts"][0].get_object() if "/DescendantFonts" in font else font
+        return bool(face["/FontDescriptor"]["/Flags"] & _FIXED_PITCH_FLAG)
+    except (LookupError, TypeError, AttributeError):  # a font need not describe itself
+        return False
 
 
 def _check_contents(page: PageObject) -> None:
