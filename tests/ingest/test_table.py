@@ -72,6 +72,11 @@ def test_rows_are_numbered_as_in_a_spreadsheet():
         ("a,b\nx\nx,y,z\nx,y\n", ["a: x", "a: x\nb: y\nColumn 3: z", "a: x\nb: y"]),
         ("a,b\n1,2,3,4\n", ["a: 1\nb: 2\nColumn 3: 3\nColumn 4: 4"]),
         ("1,2\n3,4\n", ["Column 1: 1\nColumn 2: 2", "Column 1: 3\nColumn 2: 4"]),
+        (",2024-01,2024-02\nRent,900,950", ["Column 1: Rent\n2024-01: 900\n2024-02: 950"]),
+        ("Budget\n,1,2\nRent,900,950", ["Budget", "Column 1: Rent\n1: 900\n2: 950"]),
+        (",1,2\nRent,paid,due\nGas,3,4", ["Column 1: Rent\n1: paid\n2: due", "Column 1: Gas\n1: 3\n2: 4"]),
+        (",1,2\n,3,4\n", ["Column 2: 1\nColumn 3: 2", "Column 2: 3\nColumn 3: 4"]),
+        ("Staff, May\na,b,c,d\nw,x,y,z\n", ["Staff, May", "a: w\nb: x\nc: y\nd: z"]),
         ("Town,2023\nRome,4\n", ["Town: Rome\n2023: 4"]),
         ("Name\nAl\nLee, Bo\nCy\n", ["Name: Al", "Name: Lee, Bo", "Name: Cy"]),
         ("Price\n1,50\n2,00\n", ["Price: 1,50", "Price: 2,00"]),
@@ -83,6 +88,15 @@ def test_rows_are_numbered_as_in_a_spreadsheet():
 )
 def test_odd_shapes(text, expected):
     assert texts(text) == expected
+
+
+@pytest.mark.parametrize("title", ["", "Players,,,\n"])
+@pytest.mark.parametrize("shapes", ["-+-", "+-", "-+" * 20, "+--" * 13, "-++++" * 8])
+def test_remarks_in_unnamed_columns_do_not_make_a_header(title, shapes):
+    lines = {"-": "Ann,Red,,\n", "+": "Bob,Blue,captain,left\n"}
+    rows = {"-": "Name: Ann\nTeam: Red", "+": "Name: Bob\nTeam: Blue\nColumn 3: captain\nColumn 4: left"}
+    found = texts(title + "Name,Team,,\n" + "".join(lines[shape] for shape in shapes))
+    assert found == ["Players"] * bool(title) + [rows[shape] for shape in shapes]
 
 
 def test_a_very_long_cell_is_whole():

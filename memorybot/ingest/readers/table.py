@@ -37,6 +37,10 @@ class _Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
     @property
+    def columns(self) -> list[int]:
+        return [column for column, cell in enumerate(self.cells) if cell]
+
+    @property
     def has_values(self) -> bool:
         return any(map(_VALUE.fullmatch, self.cells))
 
@@ -56,7 +60,7 @@ def read(data: bytes) -> Iterator[Section]:
     if start:
         yield _as_text(sample[:start], separator)
     names = _column_names(header.cells)
-    if all(map(_VALUE.fullmatch, header.filled)):  # there is no header
+    if all(map(_VALUE.fullmatch, header.filled)) and not _has_blank_corner(header, body):  # there is no header
         names, body = [], sample[start:]
     elif not body or any(len(cell) > _LONGEST_NAME for cell in header.cells):
         yield _as_text([header], separator)
@@ -152,9 +156,27 @@ def _is_note(row: _Row, down_to_full: Sequence[_Row], rest: Sequence[_Row]) -> b
         return not is_header
     if full.has_values or not rest:
         return False
+    is_labelled = row.filled[0].endswith(":")  # such as "Exported:,2024-05-01"
     if width >= full_width:
-        return is_set_apart and (row.has_values or row.filled[0].endswith(":"))  # such as "Exported:,2024-05-01"
-    return is_set_apart or 2 * width <= full_width or row.has_values or rest[0].has_values
+        return is_set_apart and (row.has_values or is_labelled)
+    if is_set_apart or is_labelled:
+        return True
+    if width == full_width - 1 and _has_blank_corner(row, [*down_to_full, *rest]):
+        return False
+    if not row.has_values and _is_shaped_like_the_data(row, down_to_full[0], rest):
+        return False
+    return 2 * width <= full_width or row.has_values or rest[0].has_values
+
+
+def _has_blank_corner(row: _Row, below: Sequence[_Row]) -> bool:
+    """Whether the rows below have labels to the left of this one, as in a table of items by months."""
+    return 2 * sum(other.columns[0] < row.columns[0] for other in below) > len(below)
+
+
+def _is_shaped_like_the_data(row: _Row, next_row: _Row, data: Sequence[_Row]) -> bool:
+    """Whether rows that fill just its columns are usual, so that the wider ones only have remarks beside them."""
+    alike = sum(other.columns == row.columns for other in data)
+    return 4 * alike >= len(data) or (alike > 0 and next_row.columns == row.columns)
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:
