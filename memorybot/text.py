@@ -16,7 +16,9 @@ def decode(data: bytes) -> str:
     """Turn a file's bytes into text, whatever its encoding and line ends."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    # This era has Unicode and the Windows code pages. The DOS, Mac and ISO ones would win on many short texts.
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     # chardet also gives up on a short text with a few control characters, such as a coloured log.
     if encoding is None and b"\0" in data:
         raise SourceError("It is binary data, not text.", "Convert it to text or PDF.")

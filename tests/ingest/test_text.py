@@ -30,6 +30,23 @@ def test_text_as_people_save_it(encoding, newline):
     ]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Oven at 180°C for 20 minutes.\nAdd ½ cup sugar.\nStir well.\nServe hot."),
+        ("cp1252", "Add ¼ tsp salt and ¾ cup milk."),
+        ("cp1252", "Größe;Preis\nKlein;3,50\nGroß;4,00"),
+        ("cp1252", "Où est la crème brûlée ?"),
+        ("cp1250", "Příliš žluťoučký kůň úpěl ódy."),
+        ("cp1250", "Imię,Miasto\nŁukasz,Łódź\nMałgorzata,Kraków"),
+        ("cp1251", "Имя;Город\nИван;Москва"),
+        ("cp932", "今日はいい天気ですね。"),
+    ],
+)
+def test_short_texts_in_windows_code_pages(encoding, text):
+    assert [piece.text for piece in pieces("a.txt", text.encode(encoding))] == [text]
+
+
 @settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(["same line\n", "\n", "word " * 70, "x" * 700, "漢字。" * 40, "End. "]), max_size=60))
 def test_passages_are_small_verbatim_complete_and_on_their_lines(parts):
