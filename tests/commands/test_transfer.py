@@ -62,6 +62,18 @@ def test_an_export_comes_back_whole_and_once(open_chat, provider, handbook, expo
     assert (tmp_path / "saved.jsonl").stat().st_mode & 0o077 == 0
 
 
+def test_an_export_keeps_its_order_when_the_clock_went_back(open_chat, exported, tmp_path):
+    write(tmp_path / "question.jsonl", line("Question?"))
+    write(tmp_path / "reply.jsonl", line("Reply.", role="assistant", time="2024-03-05T11:59:00+01:00"))
+    open_chat()("/import question.jsonl", "/import reply.jsonl", "/export saved.jsonl", "/reset", "/import saved.jsonl")
+    assert [message["content"] for message in exported()] == ["Question?", "Reply."]
+
+
+def test_lines_without_a_store_are_put_in_order_of_time(bot, exported, tmp_path):
+    bot.import_history(write(tmp_path / "in.jsonl", line("Late.") + "\n" + line("Early.", time="2024-03-01T12:00:00")))
+    assert [message["content"] for message in exported()] == ["Early.", "Late."]
+
+
 def node(parent, role, parts, seconds, kind="text", **more):
     message = {"author": {"role": role}, "content": {"content_type": kind, "parts": parts}, "recipient": "all"}
     return {"parent": parent, "message": {**message, "create_time": seconds and MARCH.timestamp() + seconds, **more}}
@@ -98,7 +110,7 @@ CLAUDE = {
 }
 
 
-@pytest.mark.parametrize("packing", ["file", "zip", "folder"])
+@pytest.mark.parametrize("packing", ["file", "zip", "folder", "outer folder"])
 @pytest.mark.parametrize("conversation", [CHATGPT, {**CHATGPT, "current_node": None}, CLAUDE])
 def test_chat_exports(bot, tmp_path, exported, conversation, packing):
     path = write(tmp_path / "export" / "conversations-001.json", json.dumps([conversation]))
@@ -106,7 +118,7 @@ def test_chat_exports(bot, tmp_path, exported, conversation, packing):
     if packing == "zip":
         path = shutil.make_archive(tmp_path / "export", "zip", tmp_path, "export")
     for _ in range(2):
-        bot.import_history(tmp_path / "export" if packing == "folder" else path)
+        bot.import_history({"folder": tmp_path / "export", "outer folder": tmp_path}.get(packing, path))
     assert [(m["role"], m["content"], (datetime.fromisoformat(m["time"]) - MARCH).seconds) for m in exported()] == [
         ("user", "What bird is this?", 2),
         ("assistant", "A hoopoe.", 5),

@@ -15,6 +15,7 @@ from memorybot.text import decode
 from memorybot.types import Thread
 
 _EXPORT_FILES = "conversations*.json"
+_FOLDERS_DOWN = 3  # not the whole tree, in case it is a home folder
 _READER_OF_KEY = {"mapping": chatgpt.read, "chat_messages": claude.read}
 _FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of a Node.js memorybot."
 
@@ -37,7 +38,7 @@ def read_history(path: Path) -> Iterator[Thread | SourceError]:
 
 def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
     if path.is_dir() or not zipfile.is_zipfile(path):
-        for file in sorted(path.glob(_EXPORT_FILES)) if path.is_dir() else [path]:
+        for file in _export_files(path) if path.is_dir() else [path]:
             limits.check_size(file.stat().st_size, limits.UNPACKED_BYTES, "a chat history")
             if file.suffix.lower() == ".zip":
                 raise SourceError(f"{file} is a damaged or incomplete zip.", "Download it again.")
@@ -52,6 +53,12 @@ def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
                 yield member.filename, archive.read(member)
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise SourceError(f"{path} cannot be unpacked: {error}.", "Download it again.") from error
+
+
+def _export_files(folder: Path) -> list[Path]:
+    """The nearest ones: unpacking a zip often puts a folder or two around them."""
+    levels = (sorted(folder.glob("*/" * depth + _EXPORT_FILES)) for depth in range(_FOLDERS_DOWN + 1))
+    return next(filter(None, levels), [])
 
 
 def _read_array(name: str, text: str) -> Iterator[Thread | SourceError]:

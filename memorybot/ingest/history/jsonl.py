@@ -39,7 +39,8 @@ def read(text: str) -> Iterator[Thread | SourceError]:
         except (ValueError, RecursionError) as error:
             yield SourceError(f"Line {number}: {one_line(str(error), 120)}.", _FORM)
     for (name, store), messages in threads.items():
-        yield Thread(name, tuple(sorted(messages, key=lambda message: message.time)), store)
+        # An export names the store, and is in the order spoken, which its times need not show: clocks get set back.
+        yield Thread(name, tuple(messages if store else sorted(messages, key=lambda message: message.time)), store)
 
 
 def _fields(line: str) -> dict[str, Any]:
