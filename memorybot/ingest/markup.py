@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 from bs4.element import NavigableString, PageElement, PreformattedString
 
+from memorybot.ingest.spans import fill_spans
 from memorybot.text import decode, one_line
 
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
@@ -18,6 +19,7 @@ _BLOCKS = {*_BOXES, *_LEVELS, *"address blockquote caption center dd details dia
 _BLOCKS |= set("figure hr legend li menu p pre summary td th tr".split())
 _CONTROLS = {"button", "input", "option", "select", "textarea"}
 _NOT_TEXT = set("annotation audio canvas iframe noscript rp rt script style svg template title video".split())
+_STRUCK_OUT = {"del", "s", "strike"}  # without its line, such text would pass for current
 _NOT_IN_A_DATA_ROW = {*_LEVELS, "pre", "table", "tr"}
 _LONGEST_DATA_ROW = 2_000
 _HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
@@ -62,6 +64,7 @@ def parse(data: bytes, charset: str | None = None) -> BeautifulSoup:
 
 def blocks(soup: BeautifulSoup, selected: Collection[Tag] = ()) -> Iterator[Block]:
     """The text of the selected elements, or else of the whole page."""
+    fill_spans(soup, is_hidden=lambda tag: _is_left_out(tag, is_selected=False))
     chosen = {id(tag) for tag in selected}
     draft = _Draft()
     # A stack of our own, since pages nest deeper than Python recurses. True marks an element's end.
@@ -175,7 +178,7 @@ def _is_data_row(row: Tag) -> bool:
 def _is_left_out(tag: Tag, is_selected: bool) -> bool:
     if tag.name in ("html", "body"):  # some pages hide everything until a script has run
         return False
-    if tag.name in _NOT_TEXT or _HIDING_STYLE.search(str(tag.get("style", ""))):
+    if tag.name in _NOT_TEXT or tag.name in _STRUCK_OUT or _HIDING_STYLE.search(str(tag.get("style", ""))):
         return True
     if tag.get("hidden", "until-found") != "until-found":  # that value only folds text away
         return True

@@ -28,6 +28,7 @@ def test_sections_follow_the_headings():
         ("<body style='display:none'><div hidden=until-found>kept</div>", "kept"),
         ("un<b>believ</b>a&shy;ble <i>two</i>\n <i>words</i><br>next", "unbelievable two words\nnext"),
         ("<ul><li>one<li>two</ul><div>three</div>four", "one\n\ntwo\n\nthree\n\nfour"),
+        ("Now <del>$50</del> <s>$45</s> <ins>$40</ins>", "Now $40"),
         ("10<sup>3</sup> on the 1<sup>st</sup>", "10^3 on the 1st"),
         ("<table><tr><th>A<th>B<th>C<tr><td><p>1</p><td><td>3<br>4</table>", "A | B | C\n\n1 | | 3 4"),
         ("<table><tr><td>menu<td><pre>a\nb</pre><p>text</table>", "menu\n\na\nb\n\ntext"),
@@ -59,6 +60,21 @@ def test_the_text_is_what_a_browser_shows(page, text):
 )
 def test_charsets(declared, encoding, text):
     assert sections(f'<meta charset="{declared}"><p>{text}'.encode(encoding)) == [((), text)]
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ("<tr><td rowspan=2>a<td>b<tr><td>c<tr><td>d<td>e", ["a | b", "a | c", "d | e"]),
+        ("<tr><td>a<td rowspan=2>b<td>c<td rowspan=0>d<tr><td>e<td>f", ["a | b | c | d", "e | b | f | d"]),
+        ("<tr><td rowspan=2 colspan=2>a<td>b<tr><td>c", ["a | | b", "a | | c"]),
+        ("<tr><td colspan=2>a<tr><td rowspan=x>b<td>c<tr><td>d<td>e", ["a", "b | c", "d | e"]),
+        ("<thead><tr><th rowspan=9>a<th>b</thead><tbody><tr><td>c<td>d", ["a | b", "c | d"]),
+        (f"<tr><td rowspan=2>{'a' * 600}<td>b<tr><td>c", ["a" * 600 + " | b", "| c"]),
+    ],
+)
+def test_spanning_cells_keep_the_others_in_their_columns(table, rows):
+    assert sections(f"<table>{table}</table>") == [((), "\n\n".join(rows))]
 
 
 def test_an_empty_file_has_no_sections():
