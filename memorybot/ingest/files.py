@@ -4,48 +4,79 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from memorybot.errors import SourceError
-from memorybot.text import decode
+from memorybot.ingest.ignore import Rules, is_ignored, rules_above, rules_in
 
-_IGNORE_FILES = (".gitignore", ".memorybotignore")
-
-_Rules = Sequence[tuple[Path, GitIgnoreSpec]]
+_WILDCARD = re.compile(r"[*?\[]")
 
 
-def locate(name: str, bases: Sequence[Path]) -> list[Path]:
-    """The file or folder of that name under the first base that has it, or else the pattern's matches."""
+def find_files(name: str, bases: Sequence[Path], docs_dir: Path) -> list[Path]:
+    """The file or the folder's files, under the first base that has that name, or else the pattern's matches."""
     name = os.path.expanduser(name)
     for base in bases:
-        if name and os.path.exists(base / name):
-            return [base / name]
-    for base in bases if re.search(r"[*?\[]", name) else ():
+        if name and os.path.exists(path := base / name):
+            return list(walk(path, docs_dir)) if path.is_dir() else [path]
+    for base in bases if _WILDCARD.search(name) else ():
         matches = [base / match for match in sorted(glob.glob(name, root_dir=base, recursive=True))]
         if matches := [path for path in matches if not _is_hidden(path.name)]:
-            return matches
+            named_folder = base.joinpath(*takewhile(lambda part: not _WILDCARD.search(part), Path(name).parts))
+            if files := list(_files_of_matches(matches, named_folder, docs_dir)):
+                return files
+            raise SourceError("It matches only ignored files and empty folders.", "Name a file or folder to add it.")
     looked = "" if os.path.isabs(name) else f" It is not in {' or '.join(dict.fromkeys(map(str, bases)))}."
     raise SourceError(f"There is no such file or folder.{looked}", "Check the path, and quote it if it has spaces.")
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path, docs_dir: Path) -> Iterator[Path]:
     """The files under a folder, without hidden and ignored ones. A folder that cannot be listed comes as itself."""
+    try:
+        inherited = rules_above(folder, docs_dir)
+    except SourceError:
+        yield folder
+    else:
+        yield from _walk(folder, inherited)
+
+
+def _files_of_matches(matches: Sequence[Path], named_folder: Path, docs_dir: Path) -> Iterator[Path]:
+    """Those that a walk of the folder before the pattern's first wildcard would not ignore."""
+    inherited = rules_above(named_folder, docs_dir)
+
+    @cache
+    def rules_within(folder: Path) -> Rules | None:
+        rules = rules_over(folder)
+        return None if rules is None else [*rules, *rules_in(folder)]
+
+    def rules_over(path: Path) -> Rules | None:
+        """None for a path that is ignored, or lies in a folder that is."""
+        if path == named_folder:
+            return inherited
+        rules = rules_within(path.parent)
+        return None if rules is None or is_ignored(path, rules) else rules
+
+    for path in matches:
+        if (rules := rules_over(path)) is not None:
+            yield from _walk(path, rules) if path.is_dir() else [path]
+
+
+def _walk(folder: Path, inherited: Rules) -> Iterator[Path]:
     seen: set[Path] = set()
-    pending: list[tuple[Path, _Rules]] = [(folder, [])]
+    pending: list[tuple[Path, Rules]] = [(folder, inherited)]
     while pending:
         current, rules = pending.pop()
         if (real := current.resolve()) in seen:  # a symbolic link leads back here
             continue
         seen.add(real)
         try:
-            rules = [*rules, *_rules_in(current)]
+            rules = [*rules, *rules_in(current)]
             paths = sorted(current.iterdir())
         except (OSError, SourceError):
             yield current
             continue
-        paths = [path for path in paths if not _is_hidden(path.name) and not _is_ignored(path, rules)]
+        paths = [path for path in paths if not _is_hidden(path.name) and not is_ignored(path, rules)]
         yield from (path for path in paths if os.path.isfile(path))
         # A link to a folder above the start is a loop too, and would take in all that lies beside it.
         folders = [path for path in paths if os.path.isdir(path) and path.resolve() not in folder.resolve().parents]
@@ -54,20 +85,3 @@ def walk(folder: Path) -> Iterator[Path]:
 
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("Thumbs.db", "desktop.ini")  # ~$ marks an Office lock file
-
-
-def _rules_in(folder: Path) -> _Rules:
-    files = [folder / name for name in _IGNORE_FILES if (folder / name).is_file()]
-    try:
-        return [(folder, GitIgnoreSpec.from_lines(decode(file.read_bytes()).splitlines())) for file in files]
-    except ValueError as error:
-        raise SourceError(f"An ignore file in it is not valid: {error}.", "Correct the pattern.") from error
-
-
-def _is_ignored(path: Path, rules: _Rules) -> bool:
-    """As in git, the deepest rule that speaks of a path decides."""
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + ("/" if os.path.isdir(path) else "")).include
-        if verdict is not None:
-            return verdict
-    return False

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote_to_bytes
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress
 from memorybot.ingest import limits, readers, split
-from memorybot.ingest.files import locate, walk
+from memorybot.ingest.files import find_files
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
 from memorybot.text import count, some_of
@@ -47,9 +47,8 @@ class Intake:
         files: dict[str, Path] = {}
         for name in names:
             try:
-                for path in locate(name, bases):
-                    for file in walk(path) if path.is_dir() else [path]:
-                        files.setdefault(file_key(file), file)
+                for file in find_files(name, bases, self.docs_dir):
+                    files.setdefault(file_key(file), file)
             except SourceError as error:
                 yield self.skip(name, error)
         yield from self.add_files(list(files.values()))
@@ -110,7 +109,9 @@ class Intake:
 
     def _add_file(self, path: Path) -> Events:
         if not path.is_file():
-            raise SourceError("It cannot be read as a file or listed as a folder.", "Check its permissions.")
+            raise SourceError(
+                "It cannot be read as a file or listed as a folder.", "Check its permissions, and any ignore files."
+            )
         readers.check_format(path.name)
         limits.check_size(path.stat().st_size, limits.FILE_BYTES, "a file")
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync

@@ -82,7 +82,7 @@ def _is_deleted(path: Path) -> bool:
 
 def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
     """The files in docs/ that none of the stores holds or had removed."""
-    new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir)}
+    new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir, docs_dir)}
     for store in stores:
         entries = store.sources.entries()
         removed = {docs_path for docs_path, state in store.sources.left_out().items() if not state}

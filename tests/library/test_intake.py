@@ -67,6 +67,46 @@ def test_a_folder_honours_ignore_files_and_skips_what_nobody_wants(bot, tmp_path
     assert (names(report.added), report.skipped) == (names(wanted), {})
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("proj/src", ["a.md"]),
+        ("proj/src/../src", ["a.md"]),
+        ("proj/*", ["a.md", "top.md"]),
+        ("proj/**", ["a.md", "top.md"]),
+        ("pro*/**/*.txt", []),
+        ("*/*/*.js", []),
+        ("proj/src/secrets.txt", ["secrets.txt"]),
+        ("proj/node_modules", ["b.js"]),
+        ("proj/node_modules/*.js", ["b.js"]),
+        ("proj/build", ["c.md"]),
+    ],
+)
+def test_ignore_files_above_hold_for_all_that_is_not_named(bot, tmp_path, source, expected):
+    for name in "top.md secrets.txt src/a.md src/secrets.txt src/x.own node_modules/b.js build/c.md".split():
+        write(tmp_path / "proj" / name, f"Text of {name}")
+    write(tmp_path / "proj/.gitignore", "secrets.txt\nnode_modules/\nbuild/*\n")
+    write(tmp_path / "proj/.git/config", "")
+    write(tmp_path / ".gitignore", "a.md\n" if source.startswith("proj/") else "")  # outside the repository
+    write(tmp_path / ".memorybotignore", "*.own\n")
+    report = bot.add(source)
+    assert names(report.added) == expected
+    assert ["only ignored" in cause for cause in report.skipped.values()] == [True] * (not expected)
+
+
+def test_docs_follows_its_own_ignore_file_and_not_the_checkouts(open_chat, home):
+    write(home / ".git/config", "")
+    write(home / ".gitignore", "/docs/*\n!/docs/manual/\n*.txt\n")
+    write(home / "docs/.memorybotignore", "/manual/\n")
+    for name in ("mine.txt", "sub/deep.txt", "manual/page.md"):
+        write(home / "docs" / name, f"Text of {name}")
+    chat = open_chat()
+    assert "2 sources added" in chat("/cc")
+    assert "Store default: 2 sources unchanged." in chat("/docs *")
+    assert "Store default: 1 source unchanged." in chat("/docs sub")
+    assert "Store default: 1 source added" in chat("/docs manual")
+
+
 def test_one_bad_file_never_stops_a_batch(bot, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 5_000)
     files = {
