@@ -1,8 +1,8 @@
 """Walks a site from one page. Replies are taken in the order of the requests, so timing never changes the result."""
 
 from collections import deque
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -22,6 +22,7 @@ REQUESTS_AT_ONCE = 4
 REQUESTS_PER_PAGE = 5  # dead links, redirects and short pages must not make a crawl endless
 SPARE_REQUESTS = 20
 _MOST_REDIRECTS = 10
+_GONE_STATUSES = (404, 410)
 _PAGES_AHEAD = 4  # a page waits for this many more, which show what in it is navigation
 
 
@@ -32,25 +33,33 @@ class Skipped:
     is_failure: bool  # false for what any crawl meets, such as a short page or a dead link
 
 
+@dataclass(frozen=True)
+class Gone:
+    """The server says that there is no page at this address."""
+
+    address: str
+
+
 class _RoutineError(SourceError):
     """A reason to skip a page that is no failure of the crawl."""
 
 
 T = TypeVar("T")
-_Steps = Generator[Fetched | Skipped | Progress, None, T]
+_Steps = Generator[Fetched | Skipped | Gone | Progress, None, T]
 
 
 def crawl(
-    url: str, selector: str = "body", max_pages: int = 20, min_characters: int = 200
-) -> Generator[Fetched | Skipped | Progress, None, None]:
+    url: str, selector: str = "body", max_pages: int = 20, min_characters: int = 200, known: Sequence[httpx.URL] = ()
+) -> _Steps[None]:
     """The pages of a site. With `max_pages=1, min_characters=0`, that page only.
 
+    The site's `known` pages, from earlier crawls, are then checked for being gone.
     Raises SourceError if the first page cannot be used, or the selector matches nothing on any page.
     """
     start = web.parse_address(url)
     check_selector(selector)
     with closing(web.Browser(start)) as browser:
-        yield from _Crawl(browser, web.resolve(start) or start, selector, max_pages, min_characters).run()
+        yield from _Crawl(browser, web.resolve(start) or start, selector, max_pages, min_characters).run(known)
 
 
 class _Crawl:
@@ -63,6 +72,7 @@ class _Crawl:
         self._requests_left = REQUESTS_PER_PAGE * max_pages + SPARE_REQUESTS
         self._robots: dict[httpx.URL, Robots] = {}
         self._seen = {web.identity(start)}
+        self._requested: set[httpx.URL] = set()
         self._texts: set[int] = set()
         self._near: deque[httpx.URL] = deque()  # under the start's folder
         self._far: deque[httpx.URL] = deque()
@@ -72,7 +82,7 @@ class _Crawl:
         self._matches: set[bool | None] = set()
         self._done = 0
 
-    def run(self) -> _Steps[None]:
+    def run(self, known: Sequence[httpx.URL]) -> _Steps[None]:
         yield self._progress()
         yield from self._check_robots(self._start)
         first = yield from self._load(self._request(self._start), may_leave_site=True)
@@ -93,6 +103,19 @@ class _Crawl:
                 break
         if False in self._matches and True not in self._matches:
             raise self._no_match("on any page that was read")
+        yield from self._look_for_gone(known)
+
+    def _look_for_gone(self, known: Sequence[httpx.URL]) -> _Steps[None]:
+        """A deleted page mostly loses its links too, so the crawl itself does not meet it."""
+        on_site = [url for url in known if web.site_of(url) == web.site_of(self._start)]
+        for url in sorted(on_site, key=self._is_near, reverse=True):
+            if url not in self._requested and self._requests_left > 0:
+                with suppress(SourceError):  # any other trouble leaves the page as it is
+                    yield from self._check_robots(url)
+                    reply = yield from self._wait(self._request(url))
+                    if reply.status in _GONE_STATUSES:
+                        yield Gone(str(url))
+                yield self._progress()
 
     def _send_requests(self) -> _Steps[None]:
         wanted = min(REQUESTS_AT_ONCE, self._max_pages - self._done - len(self._held))
@@ -120,8 +143,12 @@ class _Crawl:
     def _load(self, request: web.Request, may_leave_site: bool = False) -> _Steps[Page | None]:
         """The page at the end of any redirects, or None if another link leads to it."""
         chain = {web.identity(request.url)}
+        addresses = []
         for _ in range(_MOST_REDIRECTS + 1):
             reply = yield from self._wait(request)
+            addresses.append(str(request.url))
+            if reply.status in _GONE_STATUSES:
+                yield from map(Gone, addresses)
             if not reply.location:
                 _check_reply(reply)
                 return read_page(request.url, reply, self._selector)
@@ -191,6 +218,7 @@ class _Crawl:
 
     def _request(self, url: httpx.URL, seconds: float | None = None) -> web.Request:
         self._requests_left -= 1
+        self._requested.add(url)
         return web.Request(self._browser, url, limits.PAGE_SECONDS if seconds is None else seconds)
 
     def _wait(self, request: web.Request) -> _Steps[web.Reply]:

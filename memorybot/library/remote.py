@@ -1,10 +1,14 @@
 """Takes web pages and videos into a store."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from memorybot.errors import SourceError
 from memorybot.events import Events, Notice, Progress
-from memorybot.ingest.crawl import Skipped, crawl
+from memorybot.ingest import web
+from memorybot.ingest.crawl import Gone, Skipped, crawl
 from memorybot.ingest.youtube import fetch_transcript, video_id
 from memorybot.library.intake import Intake
 
@@ -18,15 +22,23 @@ def add_address(intake: Intake, address: str, language: str) -> Events:
 
 
 def add_site(intake: Intake, url: str, selector: str, max_pages: int, min_characters: int) -> Events:
+    keys = (entry.key for entry in intake.store.sources.entries())
+    known = [web.parse_address(key) for key in keys if key.startswith(("http://", "https://"))]
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for address in known:
+        spellings[web.identity(address)].append(str(address))
     try:
-        with closing(crawl(url, selector, max_pages, min_characters)) as results:
+        with closing(crawl(url, selector, max_pages, min_characters, known)) as results:
             for result in results:
                 if isinstance(result, Progress):
                     yield result
                 elif isinstance(result, Skipped):
                     failure = intake.skip(result.address, result.error)
                     yield failure if result.is_failure else Notice(failure.error.message)
+                elif isinstance(result, Gone):
+                    yield from _remove_gone(intake, result.address)
                 else:
+                    _move_to(intake, result.address, spellings[web.identity(web.parse_address(result.address))])
                     yield from intake.add_fetched(result)
         if not (intake.report.added or intake.report.updated or intake.report.unchanged):
             raise SourceError("No page of it could be added.", "Lower MIN_CHARS, or choose another selector.")
@@ -40,3 +52,21 @@ def add_video(intake: Intake, video: str, language: str) -> Events:
         yield from intake.add_fetched(fetch_transcript(video, language))
     except SourceError as error:
         yield intake.skip(f"the video {video}", error)
+
+
+def _remove_gone(intake: Intake, address: str) -> Events:
+    if intake.store.sources.get(address):
+        intake.store.sources.remove([address])
+        intake.report.removed.append(address)
+        yield Notice(f"Removed {address} from the store: the site no longer has it.")
+
+
+def _move_to(intake: Intake, address: str, spellings: Sequence[str]) -> None:
+    """Keep a page once, under the address that has just worked."""
+    sources = intake.store.sources
+    for spelling in spellings:
+        if spelling != address and (entry := sources.get(spelling)):
+            if sources.get(address):
+                sources.remove([spelling])
+            else:
+                sources.update(spelling, replace(entry, key=address))

@@ -29,6 +29,33 @@ def test_a_site_is_crawled_cited_by_address_and_not_embedded_twice(open_chat, si
     assert "Removed" in chat(f"/remove {site.url}/fees")
 
 
+@pytest.mark.parametrize("is_linked", [True, False])
+@pytest.mark.parametrize(("status", "is_gone"), [(404, True), (410, True), (403, False), (503, False)])
+def test_a_page_that_is_gone_is_removed(open_chat, site, status, is_gone, is_linked):
+    chat = open_chat()
+    chat(f"/url {site.url} main 20 0")
+    site.pages["/fees"] = Resource(status=status)
+    if not is_linked:
+        site.pages["/"] = "<main>Boats moor here.</main>"
+    assert (f"Removed {site.url}/fees from the store" in chat(f"/url {site.url} main 20 0")) == is_gone
+    assert ("nine crowns" in chat("/search berth")) != is_gone
+    assert "t.pdf" in chat("/sources")
+
+
+def test_a_single_page_that_is_gone_is_removed(bot, site):
+    bot.add(f"{site.url}/fees")
+    del site.pages["/fees"]
+    assert bot.add(f"{site.url}/fees").removed == [f"{site.url}/fees"]
+
+
+def test_a_page_is_one_source_under_any_spelling(open_chat, site):
+    site.pages["/index.html"] = site.pages["/"]
+    chat = open_chat()
+    chat(f"/url {site.url} main 20 0")
+    assert "added" not in chat(f"/url {site.url}/index.html main 20 0")
+    assert len(chat("/sources").splitlines()) == 1 + 3
+
+
 def test_bad_crawls_say_why(open_chat, site):
     chat = open_chat()
     assert "#nothing" in chat(f"/url {site.url} #nothing")
