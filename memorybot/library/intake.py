@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
@@ -15,6 +15,9 @@ from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
 from memorybot.text import count, some_of
 from memorybot.types import Fetched, Section
+
+# When a stored file can no longer be read, its file state is the one that failed, this mark, and the cause.
+_UNREADABLE = " unreadable: "
 
 
 @dataclass
@@ -59,9 +62,9 @@ class Intake:
             try:
                 yield from self._add_file(path)
             except SourceError as error:
-                yield self.skip(str(path), error)
+                yield self._skip_file(path, error)
             except OSError as error:
-                yield self.skip(str(path), SourceError(f"{error.strerror}.", "Check its permissions."))
+                yield self._skip_file(path, SourceError(f"{error.strerror}.", "Check its permissions."))
 
     def add_source(self, entry: SourceEntry, title: str, sections: Iterable[Section]) -> Events:
         """Record a source, unless the store has it with this digest: then `sections` is never read."""
@@ -100,12 +103,22 @@ class Intake:
         self.report.skipped[name] = str(error)
         return Failure(SourceError(f"Skipped {name}: {error.message}", error.hint))
 
+    def skip_but_keep(self, path: Path, cause: str) -> Failure:
+        stays = f"{cause} Its old text stays in the store."
+        return self.skip(str(path), SourceError(stays, "Mend the file, or take it out with /remove."))
+
     def add_fetched(self, page: Fetched) -> Events:
         content = repr((page.title, page.sections)).encode(errors="replace")
         try:
             yield from self.add_source(SourceEntry(page.address, digest(content)), page.title, page.sections)
         except SourceError as error:
             yield self.skip(page.address, error)
+
+    def _skip_file(self, path: Path, error: SourceError) -> Failure:
+        if not os.path.isfile(path) or not (known := self.store.sources.get(file_key(path))):
+            return self.skip(str(path), error)
+        self.store.sources.update(known.key, replace(known, file_state=file_state(path) + _UNREADABLE + error.message))
+        return self.skip_but_keep(path, error.message)
 
     def _add_file(self, path: Path) -> Events:
         if not path.is_file():
@@ -138,6 +151,12 @@ def file_key(path: Path) -> str:
 def file_state(path: Path) -> str:
     status = path.stat()
     return f"{split.VERSION}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def last_failure(entry: SourceEntry) -> tuple[str, str] | None:
+    """The state in which a stored file last failed to be read, and the cause. None once it has been read."""
+    state, mark, cause = entry.file_state.partition(_UNREADABLE)
+    return (state, cause) if mark else None
 
 
 def digest(content: bytes) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.files import walk
-from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, path_in_docs
+from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, last_failure, path_in_docs
 from memorybot.library.library import Library
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
@@ -19,26 +19,27 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
     store, docs_dir = intake.store, intake.docs_dir
     files = [entry for entry in store.sources.entries() if entry.file_state]
     in_docs = [entry for entry in files if entry.docs_path]
-    changed = yield from _check_outside([entry for entry in files if not entry.docs_path], outside_docs)
+    changed = yield from _check_outside(intake, [entry for entry in files if not entry.docs_path], outside_docs)
+    to_add: list[Path] = []
     is_first_run = store.name == default_store and not store.database.meta("docs_loaded")
 
     if docs_dir.is_dir():
-        changed += _check_docs(intake, in_docs)
+        changed += yield from _check_docs(intake, in_docs)
         others = [] if is_first_run else [name for name in library.names() if name != store.name]
         new = _new_files(docs_dir, (library.open(name) for name in (store.name, *others)))
         if store.name == default_store and not others:
-            changed += new
+            to_add = new
         elif new:
             names = some_of([path.relative_to(docs_dir).as_posix() for path in new])
             yield Notice(f"New in docs/ and in no store: {names}. /add-docs adds a file to the current store.")
     elif in_docs:
-        yield Notice(f"The folder {docs_dir} is missing. Its {count(len(in_docs), 'source')} stay in the store.")
+        yield Notice(f"The folder {docs_dir} is missing. The store keeps its {count(len(in_docs), 'source')}.")
 
-    # An unreadable file is reported once, and not again until it changes or the user asks for a sync.
+    # A new file that cannot be read is reported once, and not again until it changes or the user asks for a sync.
     unreadable = {} if outside_docs else store.sources.left_out()
-    changed = [path for path in changed if unreadable.get(path_in_docs(path, docs_dir)) != file_state(path)]
-    yield from intake.add_files(changed)
-    for path in changed:
+    to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != file_state(path)]
+    yield from intake.add_files(changed + to_add)
+    for path in to_add:
         if str(path) in intake.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
             store.sources.leave_out(docs_path, file_state(path))
     if is_first_run:
@@ -47,15 +48,19 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
             yield Notice(f"There are no documents in {docs_dir} yet. Put some there, or use /add-docs PATH.")
 
 
-def _check_outside(entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:
+def _check_outside(intake: Intake, entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:
     missing = {entry.key for entry in entries if not os.path.isfile(entry.key)}
     if missing:
         yield Notice(f"Missing on disk, but kept in the store: {some_of(sorted(missing))}. /remove takes a source out.")
-    present = (entry for entry in entries if look_for_changes and entry.key not in missing)
-    return [Path(entry.key) for entry in present if file_state(Path(entry.key)) != entry.file_state]
+    changed = []
+    for entry in entries:
+        is_watched = entry.key not in missing and (look_for_changes or last_failure(entry))
+        if is_watched and (yield from _has_changed(intake, entry, Path(entry.key))):
+            changed.append(Path(entry.key))
+    return changed
 
 
-def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> list[Path]:
+def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> Steps[list[Path]]:
     """Remove the files that were deleted, and return those that may have changed."""
     sources = intake.store.sources
     changed, deleted = [], []
@@ -64,7 +69,7 @@ def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> list[Path]:
         if os.path.isfile(path):
             if (key := file_key(path)) != entry.key and not sources.get(key):  # the home was moved or copied
                 sources.update(entry.key, replace(entry, key=key))
-            if file_state(path) != entry.file_state:
+            if (yield from _has_changed(intake, entry, path)):
                 changed.append(path)
         elif _is_deleted(path) and _is_deleted(Path(entry.key)):
             deleted.append(entry.key)
@@ -72,6 +77,16 @@ def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> list[Path]:
         sources.remove(deleted)
         intake.report.removed += deleted
     return changed
+
+
+def _has_changed(intake: Intake, entry: SourceEntry, path: Path) -> Steps[bool]:
+    """A file that is still as it was when it failed is reported again, since its old text goes on answering."""
+    state, cause = last_failure(entry) or (entry.file_state, "")
+    if file_state(path) != state:
+        return True
+    if cause:
+        yield intake.skip_but_keep(path, cause)
+    return False
 
 
 def _is_deleted(path: Path) -> bool:

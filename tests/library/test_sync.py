@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from memorybot.ingest import readers
 from tests.support.chat import write
 
 
@@ -84,6 +85,32 @@ def test_an_unreadable_file_is_reported_once(start, home):
     assert "Skipped" in start()[0]
     assert "Skipped" not in start()[0]
     assert "Skipped" in start("/sync")[0]
+
+
+@pytest.mark.parametrize("is_in_docs", [True, False])
+@pytest.mark.parametrize("mended", ['{"code": "old"}', '{"code": "new"}'])
+def test_old_text_of_a_broken_file_is_pointed_out_until_mended(start, home, tmp_path, monkeypatch, is_in_docs, mended):
+    file = write((home / "docs" if is_in_docs else tmp_path) / "x.json", '{"code": "old"}')
+    start("/docs x.json")
+    write(file, '{"code": ')
+    (warning,) = {
+        line
+        for line in start("/sync")[0].splitlines()
+        if "Its old text stays in the store." in line and "Error" in line
+    }
+    cause = warning[warning.index("Skipped") :].partition(" Its old")[0]
+    with monkeypatch.context() as patch:
+        patch.delattr(readers, "read")
+        assert start()[0].count(f"{cause} Its old text stays") == 1
+        assert start("/sync")[0].count(f"{cause} Its old text stays") == 2
+    write(file, mended)
+    assert "Skipped" not in start()[0] + start("/sync")[0]
+
+
+def test_one_source_of_a_missing_folder(start, home, handbook):
+    start()
+    shutil.rmtree(home / "docs")
+    assert "The store keeps its 1 source." in start()[0]
 
 
 def test_a_moved_home_neither_doubles_nor_embeds(start, home, handbook, provider, monkeypatch):
