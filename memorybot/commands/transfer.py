@@ -60,12 +60,11 @@ def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -
         store = workspace.library.open(resolve_store_name(workspace.settings.stores_dir, usable_store_name(name)))
         intake = Intake(store, workspace.settings.docs_dir)
         try:
-            for source, sections in read_store(path).items():
-                # A source that was added from the file itself is the better one.
-                if (known := store.sources.get(source)) and known.file_state:
-                    intake.report.unchanged.append(source)
-                else:
-                    yield from intake.add_fetched(Fetched(source, short_name(source), tuple(sections)))
+            sources = read_store(path)
+            in_docs = node.paths_in_docs(sources)
+            for source, sections in sources.items():
+                imported = Fetched(source, short_name(source), tuple(sections))
+                yield from intake.add_imported(imported, in_docs.get(source, ""))
         except SourceError as error:
             yield Failure(error)
         yield Result(f"Store {store.name}: {intake.report}.")

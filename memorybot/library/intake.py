@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
@@ -107,16 +108,32 @@ class Intake:
         stays = f"{cause} Its old text stays in the store."
         return self.skip(str(path), SourceError(stays, "Mend the file, or take it out with /remove."))
 
-    def add_fetched(self, page: Fetched) -> Events:
+    def add_imported(self, source: Fetched, name_in_docs: str) -> Events:
+        """Take another program's text of a file, unless the file itself is at hand: that is the better one."""
+        docs_path = _as_docs_path(name_in_docs)
+        if (known := self.store.sources.get(source.address)) and known.file_state:
+            self.report.unchanged.append(source.address)
+            return
+        if docs_path and os.path.isfile(file := file_in_docs(docs_path, self.docs_dir)):
+            yield from self.add_files([file])
+            if self.store.sources.get(file_key(file)):
+                return
+        yield from self.add_fetched(source, docs_path)
+
+    def add_fetched(self, page: Fetched, docs_path: str = "") -> Events:
         content = repr((page.title, page.sections)).encode(errors="replace")
         try:
-            yield from self.add_source(SourceEntry(page.address, digest(content)), page.title, page.sections)
+            yield from self.add_source(
+                SourceEntry(page.address, digest(content), docs_path=docs_path), page.title, page.sections
+            )
         except SourceError as error:
             yield self.skip(page.address, error)
 
     def _skip_file(self, path: Path, error: SourceError) -> Failure:
-        if not os.path.isfile(path) or not (known := self.store.sources.get(file_key(path))):
-            return self.skip(str(path), error)
+        known = self.store.sources.get(file_key(path)) if os.path.isfile(path) else None
+        if not known:
+            has_stand_in = path_in_docs(path, self.docs_dir) in self._imported
+            return self.skip_but_keep(path, error.message) if has_stand_in else self.skip(str(path), error)
         self.store.sources.update(known.key, replace(known, file_state=file_state(path) + _UNREADABLE + error.message))
         return self.skip_but_keep(path, error.message)
 
@@ -131,13 +148,32 @@ class Intake:
         data = path.read_bytes()
         entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))
         yield from self.add_source(entry, path.stem, readers.read(path.name, data))
+        if superseded := [key for key in self._imported.pop(entry.docs_path, []) if key != entry.key]:
+            self.store.sources.remove(superseded)
+
+    @cached_property
+    def _imported(self) -> dict[str, list[str]]:
+        """The sources whose text stands in for a file of docs/, by that file's path."""
+        keys: dict[str, list[str]] = {}
+        for entry in filter(is_stand_in, self.store.sources.entries()):
+            keys.setdefault(entry.docs_path, []).append(entry.key)
+        return keys
+
+
+def is_stand_in(entry: SourceEntry) -> bool:
+    """Whether it is imported text, which a file at its path in docs/ replaces."""
+    return bool(entry.docs_path) and not entry.file_state
 
 
 def path_in_docs(path: Path, docs_dir: Path) -> str:
     for spelling in (Path(os.path.abspath(path)), path.resolve()):
         if spelling.is_relative_to(docs_dir):
-            return quote(os.fsencode(spelling.relative_to(docs_dir).as_posix()))  # a name need not be valid UTF-8
+            return _as_docs_path(spelling.relative_to(docs_dir).as_posix())
     return ""
+
+
+def _as_docs_path(name: str) -> str:
+    return quote(os.fsencode(name))  # a name need not be valid UTF-8
 
 
 def file_in_docs(docs_path: str, docs_dir: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.files import walk
-from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, last_failure, path_in_docs
+from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, is_stand_in, last_failure, path_in_docs
 from memorybot.library.library import Library
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
@@ -17,7 +17,8 @@ from memorybot.text import count, some_of
 def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: bool) -> Events:
     """Follow the changes in docs/ and, with `outside_docs`, those of files added from elsewhere."""
     store, docs_dir = intake.store, intake.docs_dir
-    files = [entry for entry in store.sources.entries() if entry.file_state]
+    entries = store.sources.entries()
+    files = [entry for entry in entries if entry.file_state]
     in_docs = [entry for entry in files if entry.docs_path]
     changed = yield from _check_outside(intake, [entry for entry in files if not entry.docs_path], outside_docs)
     to_add: list[Path] = []
@@ -25,6 +26,8 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
 
     if docs_dir.is_dir():
         changed += yield from _check_docs(intake, in_docs)
+        awaited = (file_in_docs(entry.docs_path, docs_dir) for entry in entries if is_stand_in(entry))
+        changed += filter(os.path.isfile, dict.fromkeys(awaited))
         others = [] if is_first_run else [name for name in library.names() if name != store.name]
         new = _new_files(docs_dir, (library.open(name) for name in (store.name, *others)))
         if store.name == default_store and not others:

@@ -206,3 +206,30 @@ def test_node_files_copied_into_the_home_are_noticed_once(open_chat, node_folder
     shown = open_chat()("/search tide", "/recall skiff", "/reset")
     assert ("Importing them" in shown, "High tide" in shown, "I row a skiff." in shown) == (True, True, True)
     assert "skiff" not in open_chat()("/recall skiff")
+
+
+@pytest.mark.parametrize("order", ["file, copy", "file, import", "import, file"])
+@pytest.mark.parametrize("old_docs", ["~/bot/docs/", "/home/docs/bot/docs/", "C:\\bot\\docs\\"])
+def test_a_file_in_docs_replaces_its_imported_text(open_chat, home, tmp_path, order, old_docs):
+    texts = {"sub/a b.txt": "The boiler code is K-4417.", "other/a b.txt": "The gate code is G-1."}
+    pairs = [[name, {"pageContent": text, "metadata": {"source": old_docs + name}}] for name, text in texts.items()]
+    for store in ("default", "harbour"):
+        write((home if "copy" in order else tmp_path / "old") / "db" / store / "docstore.json", json.dumps(pairs))
+    for step in order.split(", "):
+        if step == "file":
+            write(home / "docs/sub/a b.txt", "The boiler code is K-9999.")
+        elif step == "import":
+            open_chat()("/import old")
+    chat = open_chat()
+    for lines in (["/cc"], ["/ccs harbour"], ["/import old", "/sync"]):
+        chat(*lines)
+        shown = chat("/search boiler gate code")
+        assert (shown.count("K-9999"), shown.count("K-4417"), shown.count("G-1")) == (1, 0, 1)
+
+
+def test_imported_text_stays_while_its_file_cannot_be_read(open_chat, node_folder, home):
+    open_chat()("/import old")
+    write(home / "docs/tides.md", bytes(range(256)) * 4)
+    for _ in range(2):
+        shown = open_chat()("/search tide")
+        assert ("Its old text stays" in shown, "High tide" in shown) == (True, True)

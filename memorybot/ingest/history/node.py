@@ -2,12 +2,12 @@
 
 import json
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from memorybot.config import read_env_file
@@ -51,6 +51,21 @@ class NodeFolder:
 
     def prompt(self) -> Path | None:
         return next((path for path in (self.root / "src/prompt.txt", self.root / "prompt.txt") if path.is_file()), None)
+
+    def paths_in_docs(self, sources: Collection[str]) -> dict[str, str]:
+        """Each source's path within the docs folder. The paths may be another machine's, so it is found by name."""
+        docs_dir = self.root / (read_env_file(self.root).get("DOCS_DIR") or "docs")
+        # A Windows path takes both kinds of slash.
+        paths = {source: PureWindowsPath(source) for source in sources if "://" not in source}
+        names = ("docs", PureWindowsPath(docs_dir).name)
+        held = Counter(folder for path in paths.values() for folder in path.parents if folder.name in names)
+        own = PureWindowsPath(docs_dir)
+        docs = max(held, key=lambda folder: (folder == own, held[folder], len(folder.parts)), default=own)
+        return {
+            source: path.relative_to(docs).as_posix()
+            for source, path in paths.items()
+            if docs in path.parents and ".." not in path.relative_to(docs).parts
+        }
 
     def _has(self, path: Path) -> bool:
         return path.is_file() and (self.only is None or path in self.only)
