@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.harness import Finished, memorybot, scratch_home
 from benchmarks.prose import Prose
+from benchmarks.synthetic import SyntheticProvider
 from tests.support.pdfs import make_pdf
-from tests.support.provider import KEY, Provider
 
 
 def write_pdf(folder: Path, pages: int) -> None:
@@ -29,8 +29,7 @@ def write_notes(folder: Path, files: int) -> None:
 
 
 def main() -> None:
-    provider = Provider()
-    provider.dimensions = 384
+    provider = SyntheticProvider()
     results: list[Finished] = []
     for label, write, size in [
         ("a PDF of 1,000 pages", write_pdf, 1_000),
@@ -38,11 +37,10 @@ def main() -> None:
         ("500 Markdown files", write_notes, 500),
         ("5,000 Markdown files", write_notes, 5_000),
     ]:
-        with scratch_home(OPENAI_BASE_URL=provider.url, OPENAI_API_KEY=KEY, EMBEDDING_MODEL="words") as folder:
+        with scratch_home(**provider.settings) as folder:
             (folder / "input").mkdir()
             write(folder / "input", size)
             results.append(added := memorybot("add", folder / "input"))
-        provider.embeddings.clear()
         print(f"{label}: {added.seconds:.1f} s, peak {added.peak_megabytes:.0f} MB. {added.output.strip()}")
     print(f"Ten times the files take {results[-1].seconds / results[-2].seconds:.1f} times as long.")
 

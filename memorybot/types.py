@@ -39,6 +39,7 @@ class Piece:
     text: str  # verbatim: shown and sent
     context: str  # indexed with the text, never shown
     location: str = ""
+    keywords: str = ""  # like the context, but not embedded
 
 
 @dataclass(frozen=True)

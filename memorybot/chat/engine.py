@@ -10,9 +10,11 @@ from memorybot.chat.templates import base_template
 from memorybot.errors import MemorybotError, ProviderError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
 from memorybot.memory.excerpts import cited_numbers
-from memorybot.retrieval.embedding import Query
+from memorybot.retrieval.query import Query
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Source, Usage
+
+_SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 
 
 def take_turn(state: ChatState, text: str) -> Steps[Answer]:
@@ -77,9 +79,10 @@ def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
     workspace.tokens.load(wait=1)
     builder = PromptBuilder(base_template(settings), text, workspace.tokens, settings.max_prompt_tokens)
     window_size = settings.window_messages if preferences.window else 0
-    window = workspace.memory.conversations.last_messages(state.conversation, window_size)
+    earlier = workspace.memory.conversations.last_messages(state.conversation, max(window_size, _SUBJECT_MESSAGES))
+    window = earlier[-window_size:] if window_size else []
 
-    query = Query(text)
+    query = Query.in_conversation(text, earlier)
     documents = yield from state.store.search(query, preferences.passages)
     in_window = builder.fit_window(window, documents, preferences.conversations)
     recalled = yield from workspace.memory.recall(

@@ -87,7 +87,7 @@ class PromptBuilder:
     def build(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> Prompt:
         """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
         in_window = {message.id: message.text for message in self._window}
-        recalled = [one for one in recalled if one.passage.text not in in_window.get(one.said.message.id, "")]
+        recalled = [one for one in recalled if one.passage.text not in in_window.get(one.place.message_id, "")]
         offered = [*documents, *(excerpt.passage for excerpt in recalled)]
         # First by each passage's own size, which is quick; then by the size of the whole, which is exact.
         sizes = {passage: self._counter.count(passage.text) for passage in offered}
@@ -167,7 +167,7 @@ class PromptBuilder:
 
 
 def _by_conversation(excerpts: Sequence[Excerpt]) -> list[list[Excerpt]]:
-    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.said.conversation)]
+    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.place.conversation_id)]
 
 
 def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[Source, ...]:
@@ -188,7 +188,7 @@ def _recalled_text(excerpts: Sequence[Excerpt], numbers_taken: int) -> str:
         lines = []
         for heading, same_day in groupby(group, key=lambda excerpt: excerpt.heading):
             lines.append(f"[{number}] {heading}")
-            lines += [f"{speaker_of(excerpt.said.message)}: {excerpt.passage.text}" for excerpt in same_day]
+            lines += [f"{speaker_of(excerpt.place)}: {excerpt.passage.text}" for excerpt in same_day]
         parts.append("\n".join(lines))
     return _fenced("earlier_conversations", parts)
 

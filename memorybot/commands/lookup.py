@@ -50,7 +50,7 @@ def logs(state: ChatState, argument: str) -> Events:
 
 def find_passages(state: ChatState, text: str, limit: int | None, *, memory: bool) -> Steps[list[Passage]]:
     """What the first turn of a conversation would retrieve."""
-    from memorybot.retrieval.embedding import Query
+    from memorybot.retrieval.query import Query
 
     query, workspace = Query(storable(text)), state.workspace
     if not query.text.strip():

@@ -9,7 +9,8 @@ VERSION = 1  # raise it when readers or splitting improve, and each source is re
 
 # Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
 # English, or one Chinese character of three.
-PASSAGE_BYTES = 1_000
+PASSAGE_BYTES = 1_200
+_SCRAP_SHARE = 1 / 6  # of a passage's room is kept for a heading before it, or a last sentence after it
 _SEPARATORS = [
     r"\n\n+",
     r"(?<=[.!?:;])\n",
@@ -30,11 +31,26 @@ def split_text(text: str, size: int = PASSAGE_BYTES) -> list[str]:
         _SEPARATORS,
         keep_separator="end",
         is_separator_regex=True,
-        chunk_size=size,
+        chunk_size=round(size * (1 - _SCRAP_SHARE)),
         chunk_overlap=0,
         length_function=_size,
     )
-    return [stripped for part in splitter.split_text(text) if (stripped := part.strip())]
+    return _join_scraps(text, [stripped for part in splitter.split_text(text) if (stripped := part.strip())], size)
+
+
+def _join_scraps(text: str, parts: list[str], size: int) -> list[str]:
+    """A heading or a last sentence says little alone, so it joins its neighbour."""
+    scrap = size * _SCRAP_SHARE
+    spans: list[tuple[int, int]] = []
+    for number, part in enumerate(parts, 1):
+        start = text.index(part, spans[-1][1] if spans else 0)
+        end = start + len(part)
+        if spans:
+            is_scrap = _size(text[slice(*spans[-1])]) < scrap or (number == len(parts) and _size(part) < scrap)
+            if is_scrap and _size(text[spans[-1][0] : end]) <= size:
+                start = spans.pop()[0]
+        spans.append((start, end))
+    return [text[start:end] for start, end in spans]
 
 
 def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:

@@ -1,18 +1,26 @@
 """One context store."""
 
+import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from memorybot.events import Steps
 from memorybot.models.providers import Models
-from memorybot.retrieval.corpus import Corpus
-from memorybot.retrieval.embedding import Query
+from memorybot.retrieval.corpus import CANDIDATES, Corpus
+from memorybot.retrieval.fusion import Hit
+from memorybot.retrieval.query import Query
+from memorybot.retrieval.variety import varied
 from memorybot.stores.database import Database
 from memorybot.stores.documents import DocumentRecord
 from memorybot.stores.protocols import Scope
 from memorybot.types import Passage
 
-_CANDIDATES = 100
+# "Summarise the PDF" is about the documents, though it may share neither a word nor a subject with them.
+_ASKS_OF_DOCUMENTS = re.compile(
+    r"\b(summar|overview|documents?\b|docs\b|files?\b|pdf|book|paper|article|notes|page|site|video|this about)",
+    re.IGNORECASE,
+)
 
 
 class ContextStore:
@@ -25,7 +33,10 @@ class ContextStore:
     def search(self, query: Query, limit: int) -> Steps[list[Passage]]:
         if limit == 0:
             return []
-        hits = (yield from self.corpus.search(query, Scope(), max(_CANDIDATES, 2 * limit)))[:limit]
+        search = yield from self.corpus.search(query, Scope(), max(CANDIDATES, 2 * limit))
+        takes_any = _ASKS_OF_DOCUMENTS.search(query.message)
+        relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
+        hits = list(islice(varied(relevant, _with_headings), 1 if query.is_small_talk else limit))
         keys = self.sources.keys({hit.passage.parent_id for hit in hits})
         return [
             Passage(hit.passage.id, hit.passage.text, key, hit.passage.location, hit.score)
@@ -35,3 +46,8 @@ class ContextStore:
 
     def size_on_disk(self) -> int:
         return sum(path.stat().st_size for path in self.database.folder.rglob("*") if path.is_file())
+
+
+def _with_headings(hit: Hit) -> str:
+    """The same line under another heading is no copy. In another file it is."""
+    return f"{hit.passage.context.partition(' > ')[2]} {hit.passage.text}"

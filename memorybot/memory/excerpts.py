@@ -4,13 +4,15 @@ import re
 from datetime import date
 
 from memorybot.ingest.split import split_text
+from memorybot.stores.timeline import Place
 from memorybot.types import Message, Piece
 
 VERSION = 1  # raise it with any change here, and every message is split and embedded again
 
+_WHOLE_BYTES = 1_000  # a longer message is cut into excerpts
 _EXCERPT_BYTES = 600
 _PREVIOUS_CHARACTERS = 300
-_MONTHS = "January February March April May June July August September October November December".split()
+MONTHS = "January February March April May June July August September October November December".split()
 _CODE_OR_MARK = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)| ?\[(\d{1,4}(?:, ?\d{1,4})*)\](?!\()", re.DOTALL)
 
 
@@ -29,15 +31,20 @@ def without_marks(message: Message) -> str:
 
 
 def date_in_words(time: date) -> str:
-    return f"{time.day} {_MONTHS[time.month - 1]} {time.year}"
+    return f"{time.day} {MONTHS[time.month - 1]} {time.year}"
 
 
-def speaker_of(message: Message) -> str:
+def speaker_of(message: Message | Place) -> str:
     return message.speaker or message.role.capitalize()
 
 
 def split_message(message: Message, previous: Message | None) -> list[Piece]:
-    """The date and the message before it go into the index too: a reply seldom names its own subject."""
+    """A reply seldom names its own subject, so the message before it gives keywords too, as does the date.
+
+    Only the message itself is embedded: the rest would blur its vector.
+    """
+    text = without_marks(message)
+    parts = split_text(text, _WHOLE_BYTES if len(text.encode()) <= _WHOLE_BYTES else _EXCERPT_BYTES)
+    label = f"{date_in_words(message.time)}\n{message.speaker}"
     before = without_marks(previous)[-_PREVIOUS_CHARACTERS:] if previous else ""
-    context = "\n".join(filter(None, [date_in_words(message.time), before, message.speaker]))
-    return [Piece(part, context) for part in split_text(without_marks(message), _EXCERPT_BYTES)]
+    return [Piece(part, "", keywords=label if number else f"{label}\n{before}") for number, part in enumerate(parts)]

@@ -12,18 +12,18 @@ from filelock import FileLock, Timeout
 from memorybot.config import make_private_folder
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
-from memorybot.memory.recall import Excerpt, choose_excerpts
+from memorybot.memory.recall import Excerpt, recall
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
-from memorybot.retrieval.embedding import Query
+from memorybot.retrieval.query import Query
 from memorybot.stores.conversations import ConversationRecord
 from memorybot.stores.database import Database
 from memorybot.stores.protocols import Scope
 from memorybot.stores.settings import SettingsRecord
+from memorybot.stores.timeline import Timeline
 from memorybot.types import Conversation
 
 _RESUME_WITHIN_SECONDS = 12 * 3600
-_CANDIDATES = 100
 
 
 class Memory:
@@ -66,9 +66,7 @@ class Memory:
         if limit == 0:
             return []
         yield from self.split_messages()
-        hits = yield from self.corpus.search(query, Scope(user), max(_CANDIDATES, 10 * limit), excluded)
-        said = self.conversations.fetch({hit.passage.parent_id for hit in hits})
-        return choose_excerpts(hits, said, store, limit)
+        return (yield from recall(self.corpus, Timeline(self.database), query, Scope(user), store, limit, excluded))
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.conversations.erase(user, store)

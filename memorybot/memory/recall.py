@@ -1,47 +1,129 @@
 """Chooses the excerpts of past conversations that a turn sends."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
 
+from memorybot.events import Steps
+from memorybot.memory.clues import Clues, read_clues
 from memorybot.memory.excerpts import date_in_words, speaker_of
-from memorybot.retrieval.corpus import Hit
-from memorybot.stores.conversations import Said
-from memorybot.types import Conversation, Passage
+from memorybot.retrieval.corpus import CANDIDATES, Corpus
+from memorybot.retrieval.fusion import Hit
+from memorybot.retrieval.query import Query
+from memorybot.retrieval.variety import are_alike, shape_of, varied
+from memorybot.stores.passages import StoredPassage
+from memorybot.stores.protocols import Scope
+from memorybot.stores.timeline import Place, Timeline
+from memorybot.types import Passage
 
 CHARACTERS_PER_CONVERSATION = 1_000
+
+# A subject lasts for a few messages, and only some of them name it. So each of the best hits brings in the
+# messages within reach of it, and lends them a share of its score.
+_BEST_HITS = 20
+_REACH = 2
+_NEIGHBOUR_SHARE = 0.3
 _CURRENT_STORE_BONUS = 0.5
+_PIECES_PER_MESSAGE = 3  # so that one long answer does not eat the budget
 
 
 @dataclass(frozen=True)
 class Excerpt:
     passage: Passage
-    said: Said
+    place: Place
     heading: str  # the day, and the store if it is another
 
 
-def choose_excerpts(hits: Sequence[Hit], said: Mapping[int, Said], store: str, limit: int) -> list[Excerpt]:
-    """The best excerpts from at most `limit` conversations: grouped by conversation, each in time order."""
+class _Candidate(NamedTuple):
+    passage: StoredPassage
+    place: Place
+    score: float
 
-    def score(hit: Hit) -> float:
-        return hit.score + _CURRENT_STORE_BONUS * (said[hit.passage.parent_id].conversation.store == store)
 
+def recall(
+    corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int]
+) -> Steps[list[Excerpt]]:
+    """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
+    clues = read_clues(query, timeline.speakers(scope.user), date.today())
+    search = yield from corpus.search(clues.query, scope, max(CANDIDATES, 10 * limit), excluded)
+    if clues.periods:
+        search.include(timeline.during(clues.periods, scope, CANDIDATES))
+    best = [hit for hit in search.hits[:_BEST_HITS] if hit.is_relevant]
+    search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
+    places = timeline.places({hit.passage.parent_id for hit in search.hits})
+    ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, clues, store)
+    chosen = _choose(_without_repeats(ranked[: 1 if query.is_small_talk else None]), limit)
+
+    starts: dict[int, tuple[float, int]] = {}
+    chosen.sort(key=lambda one: (one.place.position, one.passage.position))
+    for one in chosen:
+        starts.setdefault(one.place.conversation_id, (one.place.time.timestamp(), one.place.message_id))
+    return [_excerpt(one, store) for one in sorted(chosen, key=lambda one: starts[one.place.conversation_id])]
+
+
+def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store: str) -> list[_Candidate]:
+    lent: dict[tuple[int, int], float] = {}
+    for hit in hits:
+        if hit.is_relevant and hit.score > 0:
+            place = places[hit.passage.parent_id]
+            spot = place.conversation_id, place.position
+            lent[spot] = max(hit.score, lent.get(spot, 0.0))
+    steps = [step for step in range(-_REACH, _REACH + 1) if step]
+    candidates = []
+    for hit in hits:
+        place = places[hit.passage.parent_id]
+        borrowed = sum(lent.get((place.conversation_id, place.position + step), 0.0) for step in steps)
+        if hit.is_relevant or borrowed or (clues.wants_the_talk and clues.in_period(place)):
+            bonus = _NEIGHBOUR_SHARE * borrowed + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
+            candidates.append(_Candidate(hit.passage, place, hit.score + bonus))
+    return sorted(candidates, key=lambda one: (-one.score, -one.passage.id))
+
+
+def _without_repeats(ranked: Sequence[_Candidate]) -> list[_Candidate]:
+    """Also leaves one exchange of a question that was asked again and again, whatever its answers were."""
+    questions = {
+        (one.place.conversation_id, one.place.position): shape_of(one.passage.text)
+        for one in ranked[:CANDIDATES]
+        if one.place.role == "user" and one.passage.position == 0
+    }
+    kept: list[_Candidate] = []
+    asked: list[tuple[int, int]] = []
+    pieces: Counter[int] = Counter()
+    for one in ranked:
+        exchange = one.place.conversation_id, one.place.position - (one.place.role == "assistant")
+        if (question := questions.get(exchange)) and exchange not in asked:
+            is_repeat = any(are_alike(question, questions[other]) for other in asked)
+            if is_repeat and (one.place.role == "assistant" or one.passage.text.rstrip().endswith(("?", "？"))):
+                continue
+            if not is_repeat:
+                asked.append(exchange)
+        pieces[one.place.message_id] += 1
+        if pieces[one.place.message_id] <= _PIECES_PER_MESSAGE:
+            kept.append(one)
+    return list(varied(kept, lambda one: f"{one.place.speaker} {one.passage.text}"))
+
+
+def _choose(ranked: Sequence[_Candidate], limit: int) -> list[_Candidate]:
+    """The conversations that together are likeliest to hold the answer, and then the best of them that fits."""
+    weights: dict[int, float] = defaultdict(float)
+    for one in ranked:
+        weights[one.place.conversation_id] += math.exp(min(one.score - ranked[0].score, 0))
+    conversations = set(sorted(weights, key=lambda id: -weights[id])[:limit])
     room = limit * CHARACTERS_PER_CONVERSATION
-    chosen: dict[Conversation, list[Hit]] = defaultdict(list)
-    for hit in sorted((hit for hit in hits if hit.passage.parent_id in said), key=score, reverse=True):
-        conversation = said[hit.passage.parent_id].conversation
-        if len(hit.passage.text) <= room and (conversation in chosen or len(chosen) < limit):
-            chosen[conversation].append(hit)
-            room -= len(hit.passage.text)
-
-    groups = [sorted(group, key=lambda hit: (hit.passage.parent_id, hit.passage.position)) for group in chosen.values()]
-    groups.sort(key=lambda group: (said[group[0].passage.parent_id].message.time, group[0].passage.parent_id))
-    return [_excerpt(hit, score(hit), said[hit.passage.parent_id], store) for group in groups for hit in group]
+    chosen = []
+    for one in ranked:
+        if one.place.conversation_id in conversations and len(one.passage.text) <= room:
+            chosen.append(one)
+            room -= len(one.passage.text)
+    return chosen
 
 
-def _excerpt(hit: Hit, score: float, said: Said, store: str) -> Excerpt:
-    conversation, message = said.conversation, said.message
-    elsewhere = f", in the store {conversation.store}" if conversation.store != store else ""
-    location = f"{date_in_words(message.time)} {message.time:%H:%M}, {speaker_of(message)}{elsewhere}"
-    passage = Passage(hit.passage.id, hit.passage.text, conversation.name, location, score, "memory")
-    return Excerpt(passage, said, f"{message.time:%A}, {date_in_words(message.time)}{elsewhere}")
+def _excerpt(one: _Candidate, store: str) -> Excerpt:
+    place = one.place
+    elsewhere = f", in the store {place.store}" if place.store != store else ""
+    location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
+    passage = Passage(one.passage.id, one.passage.text, place.conversation_name, location, one.score, "memory")
+    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{elsewhere}")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import unicodedata
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +44,11 @@ class LocalEmbedder:
                 downloaded = yield from download(_REPOSITORY, remote_name)
                 shutil.copyfile(downloaded, self._folder / f"{uuid.uuid4()}.part").replace(self._folder / name)
         self._load()
+
+    def can_read(self, text: str) -> bool:
+        """Other scripts than Latin are unknown signs to it, or single letters."""
+        letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text[:1_000])))
+        return 2 * len(letters.encode("ascii", "ignore")) >= len(letters.encode())
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         # One text a run, and one run a core. A batch would spend time on padding, and the quantised model

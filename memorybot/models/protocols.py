@@ -38,5 +38,8 @@ class Embedder(Protocol):
 
     def prepare(self) -> Events: ...
 
+    def can_read(self, text: str) -> bool:
+        """Whether its vector of this text would mean anything."""
+
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
         """One vector of length 1 for each text."""

@@ -42,6 +42,9 @@ class RemoteEmbedder:
         if self._disclose:
             yield from self._disclose(self._endpoint.host)
 
+    def can_read(self, text: str) -> bool:
+        return True
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         from openai import not_given
 

@@ -2,26 +2,20 @@
 
 import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-
-import numpy as np
 
 from memorybot.events import Events, Progress, Steps
 from memorybot.models.providers import Models
-from memorybot.retrieval.embedding import Embedding, Query
-from memorybot.retrieval.fusion import fuse
+from memorybot.retrieval.embedding import Embedding
+from memorybot.retrieval.query import Query
+from memorybot.retrieval.search import Search
 from memorybot.stores.database import Database
 from memorybot.stores.feed import RecordFeed
 from memorybot.stores.hnsw import HnswIndex
 from memorybot.stores.keywords import TantivyIndex
-from memorybot.stores.passages import PassageRecord, StoredPassage
+from memorybot.stores.passages import PassageRecord
 from memorybot.stores.protocols import KeywordIndex, Scope, VectorIndex
 
-
-@dataclass(frozen=True)
-class Hit:
-    passage: StoredPassage
-    score: float
+CANDIDATES = 100  # from each index. Their scores are also the yardstick by which the best are measured
 
 
 class Corpus:
@@ -45,23 +39,20 @@ class Corpus:
             self._keywords.erase()
             self._vectors.erase()
 
-    def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[list[Hit]]:
-        """Each index's best `pool` passages, without those of the `excluded` parents, best first."""
-        if self._feeds[0].head().number == 0:
-            return []
-        vector = yield from self.embedding.query_vector(query)
-        yield from self.catch_up()
-        with self._index_lock:
-            keyword_scores = self._keywords.best(query.text, scope, pool)
-            nearest = [] if vector is None else self._vectors.nearest(vector, scope, pool)
-            keyword_scores |= self._keywords.scores(query.text, set(nearest) - keyword_scores.keys())
-        found = [
-            passage for passage in self.record.fetch({*nearest, *keyword_scores}) if passage.parent_id not in excluded
-        ]
-        similarities = {
-            passage.id: float(np.frombuffer(passage.vector, "<f4") @ vector)
-            for passage in found
-            if passage.vector and vector is not None
-        }
-        scores = fuse([passage.id for passage in found], similarities, keyword_scores)
-        return sorted((Hit(passage, scores[passage.id]) for passage in found), key=lambda hit: -hit.score)
+    def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[Search]:
+        """Each index's best `pool` passages, without those of the `excluded` parents."""
+        is_empty = self._feeds[0].head().number == 0
+        vector = None if is_empty or query.is_small_talk else (yield from self.embedding.query_vector(query))
+
+        def score(ids: Collection[int]) -> dict[int, float]:
+            with self._index_lock:
+                return self._keywords.scores(query.keywords, ids)
+
+        search = Search(self.record, vector, score, excluded)
+        if not is_empty:
+            yield from self.catch_up()
+            with self._index_lock:
+                keyword_scores = self._keywords.best(query.keywords, scope, pool)
+                nearest = [] if vector is None else self._vectors.nearest(vector, scope, pool)
+            search.include(nearest, keyword_scores)
+        return search

@@ -1,7 +1,7 @@
 """Gives passages and queries their vectors, with the embedder that a record was built with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from memorybot.errors import MemorybotError
@@ -10,6 +10,7 @@ from memorybot.models.protocols import Embedder
 from memorybot.models.providers import Models
 from memorybot.models.retry import retrying
 from memorybot.models.tokens import TokenCounter
+from memorybot.retrieval.query import Query
 from memorybot.stores.database import Database, in_batches
 from memorybot.stores.protocols import Vectors
 from memorybot.stores.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
@@ -17,14 +18,6 @@ from memorybot.stores.vectors import VectorRecord, discard_upcoming, other_embed
 _ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
 _CONFIRM_ABOVE_TOKENS = 1_000_000
 _BACKLOG_BEFORE_A_SEARCH = 500  # a few seconds' work
-
-
-@dataclass
-class Query:
-    """What to search for. It keeps its vectors, so that documents and memory share one embedding call."""
-
-    text: str
-    vectors: dict[str, Vectors | None] = field(default_factory=dict)  # by embedder; None after a failure
 
 
 @dataclass(frozen=True)
@@ -89,12 +82,13 @@ class Embedding:
                 f"{self.label} was built with the embedder {name} and keeps it. Run /reindex to switch to {preferred}."
             )
         try:
-            if name not in query.vectors:
-                query.vectors[name] = None
+            if (key := (name, query.text)) not in query.vectors:
+                query.vectors[key] = None
                 embedder = models.embedder(name)
-                yield from embedder.prepare()
-                query.vectors[name] = embedder.embed([query.text])[0]
-            if (vector := query.vectors[name]) is None:
+                if embedder.can_read(query.text):  # if not, its noise would only bury what the keywords find
+                    yield from embedder.prepare()
+                    query.vectors[key] = embedder.embed([query.text])[0]
+            if (vector := query.vectors[key]) is None:
                 return None
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
                 raise other_embedder(name, dimensions, name, len(vector))

@@ -1,15 +1,47 @@
 """One score from a vector score and a keyword score."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+
+from memorybot.stores.passages import StoredPassage
+from memorybot.stores.protocols import Vectors
+
+# The local embedder gives unrelated texts a cosine near 0, and seldom one as high as this.
+LEAST_SIMILARITY = 0.2
+# What is like the very best hits is often on the subject too, in other words than the question's.
+_SEEDS = 5
+_LIKENESS_SHARE = 0.5
 
 
-def fuse(ids: list[int], similarities: Mapping[int, float], keyword_scores: Mapping[int, float]) -> dict[int, float]:
-    """The sum of both scores, each standardised over the candidates. It keeps the margins that ranks lose."""
-    total = np.zeros(len(ids))
-    for scores, missing in ((similarities, float(np.mean([*similarities.values()] or [0]))), (keyword_scores, 0.0)):
-        values = np.array([scores.get(id, missing) for id in ids])
-        if ids and values.std() > 1e-9:
-            total += (values - values.mean()) / values.std()
-    return dict(zip(ids, total.tolist(), strict=True))
+class Hit(NamedTuple):
+    passage: StoredPassage
+    score: float
+    is_relevant: bool  # it shares a keyword with the query, or is close to it
+
+
+def fuse(passages: Sequence[StoredPassage], vector: Vectors | None, keyword_scores: Sequence[float]) -> list[Hit]:
+    """The sum of both scores, each standardised over the candidates, best first. It keeps margins that ranks lose."""
+    keywords = np.array(keyword_scores)
+    scores, relevant = _standardised(keywords), keywords > 0
+    embedded = [row for row, passage in enumerate(passages) if passage.vector]
+    if vector is not None and embedded:  # a passage with no vector yet counts as average
+        vectors = np.frombuffer(b"".join(one.vector or b"" for one in passages), "<f4").reshape(len(embedded), -1)
+        similarities = vectors @ vector
+        scores[embedded] += _standardised(similarities)
+        relevant[embedded] |= similarities >= LEAST_SIMILARITY
+        seeds = np.argsort(-scores[embedded])[:_SEEDS]
+        if relevant[embedded][seeds].sum() == _SEEDS:
+            scores[embedded] += _LIKENESS_SHARE * _standardised(vectors @ vectors[seeds].mean(axis=0))
+    # Of equals, the newest comes first.
+    hits = map(Hit, passages, scores.round(4).tolist(), relevant.tolist())
+    return sorted(hits, key=lambda hit: (-hit.score, -hit.passage.id))
+
+
+def _standardised(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    """In standard deviations from the mean."""
+    if not values.size or (spread := values.std()) < 1e-6:
+        return np.zeros(len(values))
+    return np.asarray((values - values.mean()) / spread, np.float64)

@@ -2,14 +2,14 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
 
-from memorybot.stores.database import Database, in_batches, set_meta
+from memorybot.stores.database import Database, set_meta
 from memorybot.stores.feed import log_changes
 from memorybot.stores.passages import delete_passages, replace_passages
 from memorybot.stores.schema import conversations, messages, passages
@@ -43,10 +43,14 @@ class ConversationRecord:
     def merge(self, threads: Sequence[Thread], user: str) -> int:
         """Add those messages that no conversation of the same name holds yet. Returns how many."""
         added = 0
+        undated = None
         with self._database.write() as connection:
             for thread in threads:
-                namesakes = _WITH_CONVERSATION.where(conversations.c.user == user, conversations.c.name == thread.name)
-                held = Counter(thread.identity(to_message(row)) for row in connection.execute(namesakes))
+                if thread.has_exact_times:
+                    held = _held(connection, thread, user, conversations.c.name == thread.name)
+                else:  # its name depends on dates that another import of the same messages may not have had
+                    family = conversations.c.name.startswith(f"{thread.name.partition('-')[0]}-", autoescape=True)
+                    held = undated = undated if undated is not None else _held(connection, thread, user, family)
                 new = []
                 for message in thread.messages:
                     held[thread.identity(message)] -= 1
@@ -58,14 +62,14 @@ class ConversationRecord:
         return added
 
     def everything(self, user: str) -> Iterator[Said]:
-        query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(messages.c.conversation_id, messages.c.id)
+        query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(*messages.c["conversation_id", "position"])
         with self._database.read() as connection:
             yield from map(_said, connection.execute(query))
 
     def last_messages(self, conversation: Conversation, limit: int) -> list[Message]:
         query = _WITH_CONVERSATION.where(_is(conversation), _CURRENT)
         with self._database.read() as connection:
-            rows = connection.execute(query.order_by(messages.c.id.desc()).limit(limit)).all()
+            rows = connection.execute(query.order_by(messages.c.position.desc()).limit(limit)).all()
         return [to_message(row) for row in reversed(rows)]
 
     def latest(self, user: str, store: str) -> tuple[Conversation, float] | None:
@@ -78,14 +82,6 @@ class ConversationRecord:
         with self._database.read() as connection:
             row = connection.execute(query.limit(1)).first()
         return (Conversation(row.name, user, store), row.updated) if row else None
-
-    def fetch(self, ids: Collection[int]) -> dict[int, Said]:
-        with self._database.read() as connection:
-            return {
-                row.id: _said(row)
-                for batch in in_batches(list(ids))
-                for row in connection.execute(_WITH_CONVERSATION.where(messages.c.id.in_(batch), _CURRENT))
-            }
 
     def size(self, user: str, store: str | None = None) -> tuple[int, int]:
         """How many conversations and messages the user has, in one store or in all."""
@@ -105,9 +101,9 @@ class ConversationRecord:
             rows = connection.execute(unsplit).all()
             for row in rows:
                 earlier = select(messages).where(
-                    messages.c.conversation_id == row.conversation_id, messages.c.id < row.id, _CURRENT
+                    messages.c.conversation_id == row.conversation_id, messages.c.position < row.position, _CURRENT
                 )
-                before = connection.execute(earlier.order_by(messages.c.id.desc()).limit(1)).first()
+                before = connection.execute(earlier.order_by(messages.c.position.desc()).limit(1)).first()
                 pieces = (
                     [] if row.status == "replaced" else split(to_message(row), to_message(before) if before else None)
                 )
@@ -132,6 +128,11 @@ class ConversationRecord:
             log_changes(connection, "vector", moved)
 
 
+def _held(connection: Connection, thread: Thread, user: str, which: ColumnElement[bool]) -> Counter[object]:
+    rows = connection.execute(_WITH_CONVERSATION.where(conversations.c.user == user, which))
+    return Counter(thread.identity(to_message(row)) for row in rows)
+
+
 def _owned(table: Table, user: str, store: str | None) -> ColumnElement[bool]:
     return table.c.user == user if store is None else and_(table.c.user == user, table.c.store == store)
 
@@ -150,8 +151,10 @@ def append_messages(connection: Connection, conversation: Conversation, new: Seq
     if not connection.execute(conversations.update().where(this), latest).rowcount:
         connection.execute(conversations.insert(), {**owner, **latest, "name": conversation.name})
     conversation_id = connection.execute(select(conversations.c.id).where(this)).scalar_one()
+    last = connection.scalar(select(func.max(messages.c.position)).where(messages.c.conversation_id == conversation_id))
     rows = [
         {
+            "position": position,
             "role": message.role,
             "speaker": message.speaker,
             "text": message.text,
@@ -160,7 +163,7 @@ def append_messages(connection: Connection, conversation: Conversation, new: Seq
             "status": message.status,
             "source_count": message.source_count,
         }
-        for message in new
+        for position, message in enumerate(new, (last or 0) + 1)
     ]
     connection.execute(messages.insert().values(conversation_id=conversation_id, split_version=0, **owner), rows)
 

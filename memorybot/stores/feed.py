@@ -30,8 +30,8 @@ def log_changes(connection: Connection, feed: FeedName, ids: Sequence[int]) -> N
     )
 
 
-def indexed_text(context: str, text: str) -> str:
-    return f"{context}\n{text}" if context else text
+def indexed_text(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
 
 
 class RecordFeed:
@@ -72,7 +72,7 @@ class RecordFeed:
         """The passages as they are now, which makes replaying a change twice harmless."""
         query = select(passages.c.id, passages.c.user, passages.c.store).where(passages.c.id.in_(ids))
         if self._name == "text":
-            rows = connection.execute(query.add_columns(passages.c.context, passages.c.text))
-            return [Entry(row.id, row.user, row.store, text=indexed_text(row.context, row.text)) for row in rows]
+            rows = connection.execute(query.add_columns(*passages.c["keywords", "context", "text"]))
+            return [Entry(row.id, row.user, row.store, text=indexed_text(*row[-3:])) for row in rows]
         rows = connection.execute(query.add_columns(passages.c.vector).where(passages.c.vector.is_not(None)))
         return [Entry(row.id, row.user, row.store, vector=row.vector) for row in rows]

@@ -14,7 +14,7 @@ from tantivy import Occur, Query
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError
 from memorybot.stores import terms
-from memorybot.stores.protocols import Feed, Position, Scope
+from memorybot.stores.protocols import Feed, Keywords, Position, Scope
 
 # The position is a document of its own, so that it commits together with the data. Real ids start at 1.
 _POSITION_ID = 0
@@ -54,13 +54,13 @@ class TantivyIndex:
             if self._position != feed.head():
                 yield from self._write(index, feed)
 
-    def best(self, query: str, scope: Scope, limit: int) -> dict[int, float]:
+    def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
         clauses = [(Occur.MustNot, _exactly("store", store)) for store in scope.hidden_stores]
         if scope.user:
             clauses.append((Occur.Must, _exactly("user", scope.user)))
         return self._search(query, clauses, limit)
 
-    def scores(self, query: str, ids: Collection[int]) -> dict[int, float]:
+    def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
         among = Query.const_score_query(Query.term_set_query(_SCHEMA, "id", list(ids)), 0.0)
         return self._search(query, [(Occur.Must, among)], len(ids))
 
@@ -68,16 +68,16 @@ class TantivyIndex:
         with self._lock():
             self._discard()
 
-    def _search(self, query: str, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
+    def _search(self, query: Keywords, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
         searcher = self._searcher
         if searcher is None or not limit:
             return {}
         # Of a pasted page, the rarest words say most, and the rest only cost time.
-        frequency = {term: searcher.doc_freq("terms", term) for term in terms.terms(query)}
+        frequency = {term: searcher.doc_freq("terms", term) for term in query}
         rarest = sorted(filter(frequency.__getitem__, frequency), key=frequency.__getitem__)[:_MAX_QUERY_TERMS]
         if not rarest:
             return {}
-        wanted = Query.boolean_query([(Occur.Should, Query.term_query(_SCHEMA, "terms", t, "freq")) for t in rarest])
+        wanted = Query.boolean_query([(Occur.Should, _weighted(term, query[term])) for term in rarest])
         filtered = Query.boolean_query([(Occur.Must, wanted), *filters]) if filters else wanted
         hits = searcher.search(filtered, limit, count=False).hits
         ids = searcher.fast_field_values("id", [address for _, address in hits])
@@ -152,6 +152,11 @@ class TantivyIndex:
         finally:
             writer.wait_merging_threads()  # also lets go of the writer
         self._read(index)
+
+
+def _weighted(term: str, weight: float) -> Query:
+    query = Query.term_query(_SCHEMA, "terms", term, "freq")
+    return query if weight == 1 else Query.boost_query(query, weight)
 
 
 def _exactly(field: str, value: str) -> Query:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
@@ -12,14 +12,17 @@ from memorybot.stores.schema import passages
 from memorybot.types import Piece
 
 
-@dataclass(frozen=True)
-class StoredPassage:
+class StoredPassage(NamedTuple):
     id: int
     parent_id: int
     position: int
     location: str
+    context: str
     text: str
     vector: bytes | None
+
+
+_FETCH = select(*passages.c[StoredPassage._fields]).where(passages.c.id.in_(bindparam("ids", expanding=True)))
 
 
 def replace_passages(
@@ -28,8 +31,8 @@ def replace_passages(
     """Make `pieces` the parent's passages. One whose text is unchanged keeps its row, and so its vector."""
     of_parent = passages.c.parent_id == parent_id
     old_ids = defaultdict(list)
-    for row in connection.execute(select(passages.c.id, passages.c.context, passages.c.text).where(of_parent)):
-        old_ids[row.context, row.text].append(row.id)
+    for row in connection.execute(select(*passages.c["id", "keywords", "context", "text"]).where(of_parent)):
+        old_ids[row.keywords, row.context, row.text].append(row.id)
     last_old_id = max((id for ids in old_ids.values() for id in ids), default=0)
 
     for batch in in_batches(range(len(pieces))):
@@ -37,10 +40,10 @@ def replace_passages(
         for position in batch:
             piece = pieces[position]
             place = {"position": position, "location": piece.location}
-            if same := old_ids.get((piece.context, piece.text)):
+            if same := old_ids.get((piece.keywords, piece.context, piece.text)):
                 moved.append({"kept_id": same.pop(), **place})
             else:
-                new.append({"text": piece.text, "context": piece.context, **place})
+                new.append({"text": piece.text, "context": piece.context, "keywords": piece.keywords, **place})
         if moved:
             connection.execute(passages.update().where(passages.c.id == bindparam("kept_id")), moved)
         if new:
@@ -68,10 +71,6 @@ class PassageRecord:
             return connection.execute(select(func.count()).select_from(passages)).scalar_one()
 
     def fetch(self, ids: Collection[int]) -> list[StoredPassage]:
-        columns = select(*(passages.c[name] for name in StoredPassage.__dataclass_fields__))
         with self.database.read() as connection:
-            return [
-                StoredPassage(*row)
-                for batch in in_batches(sorted(ids))
-                for row in connection.execute(columns.where(passages.c.id.in_(batch)))
-            ]
+            batches = (connection.execute(_FETCH, {"ids": batch}).all() for batch in in_batches(sorted(ids)))
+            return [StoredPassage._make(row) for rows in batches for row in rows]

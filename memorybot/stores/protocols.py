@@ -1,6 +1,6 @@
 """What the record and its indexes expect of each other."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
+Keywords = Mapping[str, float]  # terms, each with its weight
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class VectorIndex(Index, Protocol):
 
 
 class KeywordIndex(Index, Protocol):
-    def best(self, query: str, scope: Scope, limit: int) -> dict[int, float]:
+    def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
         """The best matches, with their BM25 scores."""
 
-    def scores(self, query: str, ids: Collection[int]) -> dict[int, float]:
+    def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
         """The BM25 scores of those passages that match at all."""

@@ -50,7 +50,8 @@ passages = Table(
     Column("store", Text, nullable=False),
     Column("location", Text, nullable=False),
     Column("text", Text, nullable=False),
-    Column("context", Text, nullable=False),
+    Column("context", Text, nullable=False),  # indexed with the text
+    Column("keywords", Text, nullable=False),  # likewise, but not embedded
     Column("vector", LargeBinary),  # little-endian float32; null until embedded
     Column("next_vector", LargeBinary),  # filled while the embedder is being changed
     sqlite_autoincrement=True,
@@ -97,6 +98,7 @@ messages = Table(
     tables,
     Column("id", Id, primary_key=True),
     Column("conversation_id", BigInteger, nullable=False),
+    Column("position", Integer, nullable=False),
     Column("user", Text, nullable=False),
     Column("store", Text, nullable=False),
     Column("role", Text, nullable=False),
@@ -107,7 +109,9 @@ messages = Table(
     Column("source_count", Integer, nullable=False),
     Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
     Column("text", Text, nullable=False),
-    Index("ix_messages_conversation", "conversation_id", "id"),
+    Index("ix_messages_conversation", "conversation_id", "position"),
+    Index("ix_messages_time", "user", "time"),
+    Index("ix_messages_speaker", "user", "speaker"),
     sqlite_autoincrement=True,
 )
 

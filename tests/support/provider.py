@@ -1,5 +1,6 @@
 """A loopback server that speaks OpenAI's wire format, records requests, and can stall, cut or refuse."""
 
+import base64
 import json
 import re
 import threading
@@ -7,6 +8,8 @@ import zlib
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
 
@@ -35,6 +38,7 @@ class Provider:
         self.headers = dict  # makes the extra headers of a success
         self.key = KEY
         self.dimensions = 256
+        self.speaks_base64 = True  # some compatible servers send lists of numbers instead
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.provider = self
@@ -97,7 +101,10 @@ class _Handler(BaseHTTPRequestHandler):
         if refusal:
             return self._refuse(refusal)
         provider.embeddings.append(body)
-        data = [{"index": n, "embedding": provider.vector(text)} for n, text in enumerate(body["input"])]
+        vectors = [provider.vector(text) for text in body["input"]]
+        if provider.speaks_base64 and body.get("encoding_format") == "base64":
+            vectors = [base64.b64encode(np.asarray(vector, "<f4")).decode() for vector in vectors]
+        data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
         return self._send(200, json.dumps({"data": data}))
 
     def _chat(self, provider, body):

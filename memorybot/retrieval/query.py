@@ -1,0 +1,94 @@
+"""What a message asks the stores for: its own subject, that of the turns before it, or next to nothing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from memorybot.stores.protocols import Vectors
+from memorybot.stores.terms import terms
+from memorybot.types import Message
+
+_SUBJECT_CHARACTERS = 300
+_ANSWER_WEIGHT = 0.3  # an answer has many words, and few of them name its subject
+_FOLLOW_UP_WORDS = 14
+
+_SMALL_TALK = re.compile(
+    r"""(?:(?:(?:many\s)?thanks|thank\syou|thx|cheers|ok(?:ay)?|great|cool|nice|perfect|awesome|wow|lol|haha|got\sit
+        |i\ssee|hi|hello|hey|bye|goodbye|good\s(?:morning|afternoon|evening|night)|see\syou|how\sare\syou|no\sproblem
+        |(?:that(?:['’]s|\sis|\swas)\s)(?:all|great|good|perfect|(?:very\s)?helpful)|that\s(?:helps|helped|worked)
+        |merci|danke|gracias|obrigad[oa]|grazie|hola|hallo|bonjour|спасибо|привет|谢谢|你好|ありがとう|감사합니다
+        )(?:\s(?:so\smuch|very\smuch|a\slot|again|there|for\s(?:that|(?:the|your)\shelp)))?\b\W*)+|\W*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A pronoun that points back. The "it" of "is it safe to swim" and the "that" of "the key that fits" do not.
+_POINTS_BACK = re.compile(
+    r"""(?<!time\sis\s)(?<!day\sis\s)\bit\b(?!(?:['’]s)?(?:\s\w+){1,2}\s(?:to|that)\s\w)
+        |\b(?:its|they|them|their|he|him|his|she|her|these|those|else|ones|the\s(?:same|other|former|latter))\b
+        |\b(?:is|was|does|did|do|would|will|about|for|of|with|on|explain)\s(?:this|that)\b
+            (?!\s(?:week|month|year|morning|evening))
+        |\b(?:this|that|there|one|more)\W*$|它|这个|那个|それ|その|그것|그거|그건""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CARRIES_ON = re.compile(
+    r"(?:and |but )?(?:what|how) about\b|(?:und|et|y|e|och|а|и) |那|では|그럼|그리고", re.IGNORECASE
+)
+_NO_SUBJECT = frozenset(terms("tell explain go continue yes sure please much many long really example detail"))
+
+
+@dataclass(frozen=True)
+class Query:
+    message: str
+    subject: str = ""  # of a follow-up: the earlier question that named it
+    last_answer: str = ""
+    # By embedder and text, so that documents and memory share one embedding call. None after a failure.
+    vectors: dict[tuple[str, str], Vectors | None] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def in_conversation(cls, message: str, earlier: Sequence[Message]) -> "Query":
+        """A follow-up also searches for the questions before it, back to the one that named the subject."""
+        questions: list[str] = []
+        if is_follow_up(message):
+            for one in reversed(earlier):
+                if one.role == "user" and not _is_small_talk(one.text):
+                    questions.append(one.text[:_SUBJECT_CHARACTERS])
+                    if not is_follow_up(one.text):
+                        break
+        if not questions:
+            return cls(message)
+        return cls(message, questions[-1], earlier[-1].text[:_SUBJECT_CHARACTERS])
+
+    @property
+    def text(self) -> str:
+        """What is embedded."""
+        return " ".join(filter(None, [self.subject, self.message]))
+
+    @cached_property
+    def keywords(self) -> dict[str, float]:
+        """Each term with its weight."""
+        return {**dict.fromkeys(terms(self.last_answer), _ANSWER_WEIGHT), **dict.fromkeys(terms(self.text), 1.0)}
+
+    @property
+    def is_small_talk(self) -> bool:
+        return _is_small_talk(self.message)
+
+    def without(self, pattern: re.Pattern[str]) -> "Query":
+        shorter = replace(self, message=pattern.sub("", self.message).strip())
+        return shorter if shorter.keywords else self
+
+
+def is_follow_up(message: str) -> bool:
+    """Whether a message is short, and leans on what went before instead of naming its own subject."""
+    if len(message) > 10 * _FOLLOW_UP_WORDS or len(message.split()) > _FOLLOW_UP_WORDS or _is_small_talk(message):
+        return False
+    own_terms = [term for term in terms(message) if term not in _NO_SUBJECT]
+    if pointer := _POINTS_BACK.search(message):
+        # In "The boiler is off, how do I start it?" the pronoun points at the message's own first clause.
+        first_clauses = re.sub(r"[^,.;:?!]*$", "", message[: pointer.start()])
+        return not first_clauses or _is_small_talk(first_clauses) or not terms(first_clauses)
+    is_bare_aspect = message.lower().startswith(("and ", "but ")) and len(own_terms) == 1
+    return not own_terms or is_bare_aspect or bool(_CARRIES_ON.match(message))
+
+
+def _is_small_talk(message: str) -> bool:
+    return len(message) < 100 and bool(_SMALL_TALK.fullmatch(message))

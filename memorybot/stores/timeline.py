@@ -1,0 +1,73 @@
+"""Where messages stand: in which conversation, beside which others, by whom and when. No text is read."""
+
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import and_, bindparam, func, select
+
+from memorybot.stores.database import Database, in_batches
+from memorybot.stores.protocols import Scope
+from memorybot.stores.schema import conversations, messages, passages
+from memorybot.types import Role
+
+_PLACES = (
+    select(*messages.c["id", "conversation_id", "position", "role", "speaker", "store"], conversations.c.name)
+    .add_columns(messages.c.time)
+    .join(conversations, conversations.c.id == messages.c.conversation_id)
+    .where(messages.c.id.in_(bindparam("ids", expanding=True)), messages.c.status != "replaced")
+)
+_OPENINGS = select(passages.c.id).join(messages, and_(passages.c.parent_id == messages.c.id, passages.c.position == 0))
+_centre = messages.alias()
+_AROUND = _OPENINGS.join(_centre, _centre.c.conversation_id == messages.c.conversation_id).where(
+    _centre.c.id.in_(bindparam("ids", expanding=True)),
+    messages.c.position.between(_centre.c.position - bindparam("reach"), _centre.c.position + bindparam("reach")),
+)
+_NEXT_SPEAKER = select(func.min(messages.c.speaker)).where(
+    messages.c.user == bindparam("user"), messages.c.speaker > bindparam("after")
+)
+
+
+class Place(NamedTuple):
+    message_id: int
+    conversation_id: int
+    position: int
+    role: Role
+    speaker: str
+    store: str
+    conversation_name: str
+    time: datetime
+
+
+class Timeline:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def places(self, message_ids: Collection[int]) -> dict[int, Place]:
+        with self._database.read() as connection:
+            rows = [row for ids in in_batches(list(message_ids)) for row in connection.execute(_PLACES, {"ids": ids})]
+        return {row[0]: Place._make((*row[:-1], datetime.fromisoformat(row[-1]))) for row in rows}
+
+    def around(self, message_ids: Sequence[int], reach: int) -> list[int]:
+        """The first passage of each message up to `reach` before or after one of these."""
+        with self._database.read() as connection:
+            return list(connection.scalars(_AROUND, {"ids": message_ids, "reach": reach}))
+
+    def during(self, periods: Sequence[tuple[date, date]], scope: Scope, limit: int) -> list[int]:
+        """The first passage of the newest messages in each period, by their own local date."""
+        visible = _OPENINGS.where(messages.c.user == scope.user, messages.c.store.not_in(scope.hidden_stores))
+        newest = visible.order_by(messages.c.time.desc()).limit(limit)
+        found: list[int] = []
+        with self._database.read() as connection:
+            for first, last in periods:
+                after = min(last, date.max - timedelta(1)) + timedelta(1)
+                found += connection.scalars(newest.where(messages.c.time >= str(first), messages.c.time < str(after)))
+        return found
+
+    def speakers(self, user: str) -> list[str]:
+        """One index step a name: DISTINCT would read an entry for every message."""
+        names = [""]
+        with self._database.read() as connection:
+            while name := connection.scalar(_NEXT_SPEAKER, {"user": user, "after": names[-1]}):
+                names.append(name)
+        return [name for name in names if name.strip()]
