@@ -25,15 +25,17 @@ class Finished:
 
 
 @contextmanager
-def scratch_home(**settings: str) -> Iterator[Path]:
+def scratch_home(folder: Path | None = None, **settings: str) -> Iterator[Path]:
     """A folder for input files, with the home inside it. The user's own settings are out of force meanwhile."""
     before = dict(os.environ)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = folder or Path(temporary).resolve()
+        folder.mkdir(exist_ok=True)
         for name in (*_SETTINGS, "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         os.environ.update(settings, MEMORYBOT_HOME=f"{folder}/home")
         try:
-            yield Path(folder).resolve()
+            yield folder
         finally:
             os.environ.clear()
             os.environ.update(before)

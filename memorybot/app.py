@@ -68,6 +68,7 @@ class Memorybot:
 
     def ask(self, question: str, *, resume: bool = False) -> Answer:
         """One turn in a new conversation or, with `resume`, in the store's last one."""
+        self._workspace.warm_up_chat()
         from memorybot.chat.engine import take_turn
 
         self._open_store()

@@ -9,9 +9,10 @@ from memorybot.chat.state import ChatState
 from memorybot.chat.upkeep import start_upkeep
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
+from memorybot.commands.lookup import find_passages
 from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
-from memorybot.events import Events, Failure, Notice, Question
+from memorybot.events import Events, Failure, Notice, Question, finish
 from memorybot.types import OWNER
 
 # The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
@@ -122,6 +123,10 @@ class Session:
         for corpus in (self.state.store.corpus, workspace.memory.corpus):
             with suppress(MemorybotError):
                 corpus.embedding.embedder().warm_up()
+        # A search's first run is its slowest. Small talk is not embedded, so this sends nothing anywhere.
+        with suppress(MemorybotError):
+            for memory in (False, True):
+                finish(find_passages(self.state, "hello", 1, memory=memory))
 
 
 def _reporting(work: Events) -> Events:

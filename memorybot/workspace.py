@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memorybot.background import Background
 from memorybot.chatlog import ChatLog
 from memorybot.config import Settings, make_private_folder
+from memorybot.errors import MemorybotError
 from memorybot.events import Events, Notice
 from memorybot.types import OWNER
 
@@ -66,6 +68,16 @@ class Workspace:
         with self._lock:
             self._running = [*(job for job in self._running if not job.done), Background(work, on_event)]
             return self._running[-1]
+
+    def warm_up_chat(self) -> None:
+        """Import the chat model's library while the indexes and the embedder load, which is native work."""
+
+        def work() -> Events:
+            with suppress(MemorybotError):  # the turn itself reports a setting that is wrong
+                self.models.chat.warm_up()
+            yield from ()
+
+        self._once("warm-up", lambda: self.run_in_background(work()))
 
     def close(self, wait: bool = True) -> None:
         """Only a process that then leaves at once may skip the wait: Python cannot shut down under native code."""

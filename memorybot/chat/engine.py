@@ -9,7 +9,9 @@ from memorybot.chat.state import ChatState
 from memorybot.chat.templates import base_template
 from memorybot.errors import MemorybotError, ProviderError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
+from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.excerpts import cited_numbers
+from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
 from memorybot.retrieval.query import Query
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Source, Usage
@@ -64,7 +66,8 @@ def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
         hint = "Its reasoning used up MAX_ANSWER_TOKENS: raise that." if finish.reason == "length" else "Ask again."
         raise ProviderError(f"{settings.model} gave an empty answer.", hint)
 
-    usage = finish.usage or Usage(prompt.tokens, workspace.tokens.count(text), estimated=True)
+    counter = workspace.tokens
+    usage = finish.usage or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
     answer = Answer(text, sources, usage, is_cut)
     yield Answered(answer)
     if finish.reason == "length":
@@ -76,11 +79,15 @@ def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
 
 def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
     workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
-    workspace.tokens.load(wait=1)
-    builder = PromptBuilder(base_template(settings), text, workspace.tokens, settings.max_prompt_tokens)
     window_size = settings.window_messages if preferences.window else 0
     earlier = workspace.memory.conversations.last_messages(state.conversation, max(window_size, _SUBJECT_MESSAGES))
     window = earlier[-window_size:] if window_size else []
+    template = base_template(settings)
+    # No token is shorter than a byte.
+    for_retrieval = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
+    known = "\n".join([template, text, *(message.text for message in window)])
+    workspace.tokens.load_if_tight(known, settings.max_prompt_tokens - for_retrieval)
+    builder = PromptBuilder(template, text, workspace.tokens, settings.max_prompt_tokens)
 
     query = Query.in_conversation(text, earlier)
     documents = yield from state.store.search(query, preferences.passages)

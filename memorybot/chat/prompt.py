@@ -10,7 +10,7 @@ from memorybot.chat.templates import fill
 from memorybot.errors import UsageError
 from memorybot.memory.excerpts import date_in_words, speaker_of, without_marks
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
-from memorybot.models.tokens import TokenCounter
+from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter
 from memorybot.text import cite
 from memorybot.types import ChatMessage, Message, Passage, Source
 
@@ -29,7 +29,7 @@ class Slot:
     """What one part of the prompt holds, for /why."""
 
     name: str
-    tokens: int
+    text: str
     sent: int = 1
     dropped: int = 0
 
@@ -40,7 +40,6 @@ class Prompt:
     slots: tuple[Slot, ...]
     sources: tuple[Source, ...]
     dropped: tuple[Passage, ...]
-    tokens: int
     budget: int
 
 
@@ -64,12 +63,13 @@ class PromptBuilder:
 
     def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
         """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
-        for_documents = min(self._counter.count(_documents_text(documents)), _DOCUMENTS_SHARE * self._room)
-        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self._room)
-        room = int(self._room - for_documents - for_recall)
-
         shown = [replace(m, text=without_marks(m) + (_CUT_OFF if m.status == "cut" else "")) for m in messages]
         sizes = [self._counter.count_message(message.text) for message in shown]
+        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self._room)
+        for_documents = _DOCUMENTS_SHARE * self._room
+        if sum(sizes) > self._room - for_documents - for_recall:
+            for_documents = min(self._counter.count(_documents_text(documents)), for_documents)
+        room = int(self._room - for_documents - for_recall)
         start = next(start for start in range(len(shown) + 1) if sum(sizes[start:]) <= room)
         while start < len(shown) and shown[start].role != "user":  # some models insist that the user speaks first
             start += 1
@@ -85,12 +85,35 @@ class PromptBuilder:
         return whole
 
     def build(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> Prompt:
-        """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
         in_window = {message.id: message.text for message in self._window}
         recalled = [one for one in recalled if one.passage.text not in in_window.get(one.place.message_id, "")]
         offered = [*documents, *(excerpt.passage for excerpt in recalled)]
+        kept_documents, excerpts = list(documents), recalled
+        messages = self._render(documents, recalled)
+        # No token is shorter than a byte, which mostly spares counting the one part that is new.
+        if self._count(messages[:-1]) + len(messages[-1].content.encode()) + MESSAGE_OVERHEAD > self._budget:
+            kept_documents, excerpts = self._trim(documents, recalled)
+            messages = self._render(kept_documents, excerpts)
+
+        sources = _number(kept_documents, excerpts)
+        sent = {source.passage for source in sources}
+        window = "\n".join(message.text for message in self._window)
+        slots = (
+            Slot("base prompt", self._template),
+            Slot("window", window, len(self._window), self._window_dropped),
+            Slot("recalled conversations", _recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)),
+            Slot(
+                "documents", _documents_text(kept_documents), len(kept_documents), len(documents) - len(kept_documents)
+            ),
+            Slot("new message", self._message),
+        )
+        dropped = tuple(passage for passage in offered if passage not in sent)
+        return Prompt(tuple(messages), slots, sources, dropped, self._budget)
+
+    def _trim(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> tuple[list[Passage], list[Excerpt]]:
+        """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
         # First by each passage's own size, which is quick; then by the size of the whole, which is exact.
-        sizes = {passage: self._counter.count(passage.text) for passage in offered}
+        sizes = {one: self._counter.count(one.text) for one in (*documents, *(excerpt.passage for excerpt in recalled))}
         kept_documents = list(documents)
         kept_excerpts = sorted(recalled, key=lambda excerpt: -excerpt.passage.score)
         in_documents = sum(sizes[passage] for passage in documents)
@@ -99,9 +122,8 @@ class PromptBuilder:
             if in_documents + in_recall <= self._room:
                 kept = set(kept_excerpts)
                 excerpts = [excerpt for excerpt in recalled if excerpt in kept]
-                messages = self._render(kept_documents, excerpts)
-                if (tokens := self._count(messages)) <= self._budget:
-                    break
+                if self._count(self._render(kept_documents, excerpts)) <= self._budget:
+                    return kept_documents, excerpts
             if kept_excerpts and in_recall / _RECALL_SHARE >= in_documents / _DOCUMENTS_SHARE:
                 in_recall -= sizes[kept_excerpts.pop().passage]
             elif kept_documents:
@@ -109,29 +131,6 @@ class PromptBuilder:
             else:
                 self._window_dropped += len(self._window[:2])
                 del self._window[:2]
-
-        sources = _number(kept_documents, excerpts)
-        sent = {source.passage for source in sources}
-        count, window = self._counter.count, self._window
-        slots = (
-            Slot("base prompt", count(self._template)),
-            Slot("window", sum(count(message.text) for message in window), len(window), self._window_dropped),
-            Slot(
-                "recalled conversations",
-                count(_recalled_text(excerpts, 0)),
-                len(excerpts),
-                len(recalled) - len(excerpts),
-            ),
-            Slot(
-                "documents",
-                count(_documents_text(kept_documents)),
-                len(kept_documents),
-                len(documents) - len(kept_documents),
-            ),
-            Slot("new message", count(self._message)),
-        )
-        dropped = tuple(passage for passage in offered if passage not in sent)
-        return Prompt(tuple(messages), slots, sources, dropped, tokens, self._budget)
 
     def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
         """The stable slots come first, so that a provider can cache them from turn to turn."""
@@ -153,7 +152,7 @@ class PromptBuilder:
         ]
 
     def _count(self, messages: Sequence[ChatMessage]) -> int:
-        return sum(self._counter.count_message(message.content) for message in messages)
+        return self._counter.count_request(messages)
 
     def _shorten(self, message: Message, room: int) -> Message | None:
         """The message with as much of its middle left out as it takes."""

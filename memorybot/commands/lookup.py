@@ -30,10 +30,13 @@ def why(state: ChatState, _: str) -> Events:
     if prompt is None:
         yield Result("Nothing has been sent yet.")
         return
-    slots = [(slot.name, f"{slot.tokens:,}", str(slot.sent), str(slot.dropped or "")) for slot in prompt.slots]
+    counter = state.workspace.tokens
+    counter.load(wait=1)
+    slots = [(s.name, f"{counter.count(s.text):,}", str(s.sent), str(s.dropped or "")) for s in prompt.slots]
     yield Table(("slot", "tokens", "sent", "dropped"), tuple(slots))
-    method = "counted by tiktoken" if state.workspace.tokens.is_exact else "estimated on the high side"
-    yield Result(f"In all {prompt.tokens:,} tokens of {prompt.budget:,}, {method}.")
+    total = counter.count_request(prompt.messages)
+    method = "counted by tiktoken" if counter.is_exact else "estimated on the high side"
+    yield Result(f"In all {total:,} tokens of {prompt.budget:,}, {method}.")
     passages = [(f"[{source.number}]", source.passage) for source in prompt.sources]
     passages += [("dropped", passage) for passage in prompt.dropped]
     if passages:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memorybot.events import Steps
 from memorybot.models.providers import Models
-from memorybot.retrieval.corpus import CANDIDATES, Corpus
+from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.variety import varied
@@ -16,6 +16,7 @@ from memorybot.stores.documents import DocumentRecord
 from memorybot.stores.protocols import Scope
 from memorybot.types import Passage
 
+_POOL = 30
 # "Summarise the PDF" is about the documents, though it may share neither a word nor a subject with them.
 _ASKS_OF_DOCUMENTS = re.compile(
     r"\b(summar|overview|documents?\b|docs\b|files?\b|pdf|book|paper|article|notes|page|site|video|this about)",
@@ -33,7 +34,7 @@ class ContextStore:
     def search(self, query: Query, limit: int) -> Steps[list[Passage]]:
         if limit == 0:
             return []
-        search = yield from self.corpus.search(query, Scope(), max(CANDIDATES, 2 * limit))
+        search = yield from self.corpus.search(query, Scope(), _POOL + 2 * limit)
         takes_any = _ASKS_OF_DOCUMENTS.search(query.message)
         relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
         hits = list(islice(varied(relevant, _with_headings), 1 if query.is_small_talk else limit))

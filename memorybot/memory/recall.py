@@ -2,24 +2,26 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import islice
 from typing import NamedTuple
 
 from memorybot.events import Steps
 from memorybot.memory.clues import Clues, read_clues
 from memorybot.memory.excerpts import date_in_words, speaker_of
-from memorybot.retrieval.corpus import CANDIDATES, Corpus
+from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
-from memorybot.retrieval.variety import are_alike, shape_of, varied
+from memorybot.retrieval.variety import Shape, are_alike, shape_of, varied
 from memorybot.stores.passages import StoredPassage
 from memorybot.stores.protocols import Scope
 from memorybot.stores.timeline import Place, Timeline
 from memorybot.types import Passage
 
 CHARACTERS_PER_CONVERSATION = 1_000
+_POOL = 60
 
 # A subject lasts for a few messages, and only some of them name it. So each of the best hits brings in the
 # messages within reach of it, and lends them a share of its score.
@@ -27,6 +29,7 @@ _BEST_HITS = 20
 _REACH = 2
 _NEIGHBOUR_SHARE = 0.3
 _CURRENT_STORE_BONUS = 0.5
+_SEVERAL = 5  # a repeated question that could crowd out its answer is among the first few
 _PIECES_PER_MESSAGE = 3  # so that one long answer does not eat the budget
 
 
@@ -41,6 +44,7 @@ class _Candidate(NamedTuple):
     passage: StoredPassage
     place: Place
     score: float
+    is_relevant: bool  # by itself
 
 
 def recall(
@@ -48,14 +52,14 @@ def recall(
 ) -> Steps[list[Excerpt]]:
     """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
     clues = read_clues(query, timeline.speakers(scope.user), date.today())
-    search = yield from corpus.search(clues.query, scope, max(CANDIDATES, 10 * limit), excluded)
+    search = yield from corpus.search(clues.query, scope, _POOL + 10 * limit, excluded)
     if clues.periods:
-        search.include(timeline.during(clues.periods, scope, CANDIDATES))
+        search.include(timeline.during(clues.periods, scope, _POOL))
     best = [hit for hit in search.hits[:_BEST_HITS] if hit.is_relevant]
     search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
     places = timeline.places({hit.passage.parent_id for hit in search.hits})
     ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, clues, store)
-    chosen = _choose(_without_repeats(ranked[: 1 if query.is_small_talk else None]), limit)
+    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit)
 
     starts: dict[int, tuple[float, int]] = {}
     chosen.sort(key=lambda one: (one.place.position, one.passage.position))
@@ -65,60 +69,64 @@ def recall(
 
 
 def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store: str) -> list[_Candidate]:
-    lent: dict[tuple[int, int], float] = {}
-    for hit in hits:
-        if hit.is_relevant and hit.score > 0:
-            place = places[hit.passage.parent_id]
-            spot = place.conversation_id, place.position
-            lent[spot] = max(hit.score, lent.get(spot, 0.0))
-    steps = [step for step in range(-_REACH, _REACH + 1) if step]
+    lent: dict[tuple[int, int], float] = defaultdict(float)
+    lenders = {hit.passage.parent_id: hit.score for hit in reversed(hits) if hit.is_relevant and hit.score > 0}
+    for message_id, score in lenders.items():
+        place = places[message_id]
+        for step in range(1, _REACH + 1):
+            lent[place.conversation_id, place.position - step] += score
+            lent[place.conversation_id, place.position + step] += score
     candidates = []
     for hit in hits:
         place = places[hit.passage.parent_id]
-        borrowed = sum(lent.get((place.conversation_id, place.position + step), 0.0) for step in steps)
+        borrowed = lent[place.conversation_id, place.position]
         if hit.is_relevant or borrowed or (clues.wants_the_talk and clues.in_period(place)):
             bonus = _NEIGHBOUR_SHARE * borrowed + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
-            candidates.append(_Candidate(hit.passage, place, hit.score + bonus))
+            candidates.append(_Candidate(hit.passage, place, hit.score + bonus, hit.is_relevant))
     return sorted(candidates, key=lambda one: (-one.score, -one.passage.id))
-
-
-def _without_repeats(ranked: Sequence[_Candidate]) -> list[_Candidate]:
-    """Also leaves one exchange of a question that was asked again and again, whatever its answers were."""
-    questions = {
-        (one.place.conversation_id, one.place.position): shape_of(one.passage.text)
-        for one in ranked[:CANDIDATES]
-        if one.place.role == "user" and one.passage.position == 0
-    }
-    kept: list[_Candidate] = []
-    asked: list[tuple[int, int]] = []
-    pieces: Counter[int] = Counter()
-    for one in ranked:
-        exchange = one.place.conversation_id, one.place.position - (one.place.role == "assistant")
-        if (question := questions.get(exchange)) and exchange not in asked:
-            is_repeat = any(are_alike(question, questions[other]) for other in asked)
-            if is_repeat and (one.place.role == "assistant" or one.passage.text.rstrip().endswith(("?", "？"))):
-                continue
-            if not is_repeat:
-                asked.append(exchange)
-        pieces[one.place.message_id] += 1
-        if pieces[one.place.message_id] <= _PIECES_PER_MESSAGE:
-            kept.append(one)
-    return list(varied(kept, lambda one: f"{one.place.speaker} {one.passage.text}"))
 
 
 def _choose(ranked: Sequence[_Candidate], limit: int) -> list[_Candidate]:
     """The conversations that together are likeliest to hold the answer, and then the best of them that fits."""
     weights: dict[int, float] = defaultdict(float)
-    for one in ranked:
-        weights[one.place.conversation_id] += math.exp(min(one.score - ranked[0].score, 0))
+    for count, one in enumerate(_without_repeats(ranked, ranked), 1):
+        weights[one.place.conversation_id] += math.exp(one.score - ranked[0].score)
+        if count >= _BEST_HITS and len(weights) >= limit:
+            break
     conversations = set(sorted(weights, key=lambda id: -weights[id])[:limit])
     room = limit * CHARACTERS_PER_CONVERSATION
+    # Lazy, so that it goes by the room that is left.
+    fitting = (one for one in ranked if one.place.conversation_id in conversations and len(one.passage.text) <= room)
     chosen = []
-    for one in ranked:
-        if one.place.conversation_id in conversations and len(one.passage.text) <= room:
+    for one in _without_repeats(fitting, ranked):
+        if len(one.passage.text) <= room:
             chosen.append(one)
             room -= len(one.passage.text)
     return chosen
+
+
+def _without_repeats(some: Iterable[_Candidate], ranked: Sequence[_Candidate]) -> Iterator[_Candidate]:
+    """Also leaves one exchange of a question that was asked again and again, whatever its answers were."""
+    questions = {
+        (one.place.conversation_id, one.place.position): one.passage.text
+        for one in ranked
+        if one.is_relevant and one.place.role == "user" and one.passage.position == 0
+    }
+    first_asked: dict[Shape, tuple[int, int]] = {}
+    pieces: Counter[int] = Counter()
+
+    def is_new(one: _Candidate) -> bool:
+        exchange = one.place.conversation_id, one.place.position - (one.place.role == "assistant")
+        if question := questions.get(exchange):
+            shape = shape_of(question)
+            shape = next((other for other in islice(first_asked, _SEVERAL) if are_alike(shape, other)), shape)
+            # A statement much like another may be its correction.
+            if first_asked.setdefault(shape, exchange) != exchange and (one.place.role != "user" or "?" in question):
+                return False
+        pieces[one.place.message_id] += 1
+        return pieces[one.place.message_id] <= _PIECES_PER_MESSAGE
+
+    return varied(filter(is_new, some), lambda one: f"{one.place.speaker} {one.passage.text}")
 
 
 def _excerpt(one: _Candidate, store: str) -> Excerpt:

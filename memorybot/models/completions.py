@@ -13,9 +13,10 @@ from memorybot.models.retry import retrying
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
-    from openai.resources.chat import Completions
+    from openai import OpenAI
 
 _ATTEMPTS = 3
+_PATH = "/chat/completions"
 
 
 class CompletionsModel:
@@ -28,26 +29,29 @@ class CompletionsModel:
         self._sampling = sampling
 
     @cached_property
-    def _completions(self) -> "Completions":
+    def _client(self) -> "OpenAI":
         from memorybot.models.connection import connect
 
-        return connect(self._endpoint).chat.completions
+        return connect(self._endpoint)
 
     def warm_up(self) -> None:
-        _ = self._completions
+        _ = self._client
 
     def prepare(self) -> Events:
         if self._disclose:
             yield from self._disclose(self._endpoint.host)
 
     def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Steps[Finish]:
+        from openai import Stream
+
         from memorybot.models.connection import explained, garbled
 
+        body = {"stream": True, "stream_options": {"include_usage": True}, **self._request(messages, max_tokens)}
+
         def request() -> Any:
+            # Plain values in and out: the SDK's typed methods take longer than the retrieval before them.
             with explained(self._endpoint, self._model, "MODEL"):
-                return self._completions.create(
-                    stream=True, stream_options={"include_usage": True}, **self._request(messages, max_tokens)
-                )
+                return self._client.post(_PATH, cast_to=object, body=body, stream=True, stream_cls=Stream[object])
 
         reason = usage = None
         chunks = yield from retrying(request, _ATTEMPTS)
@@ -55,14 +59,14 @@ class CompletionsModel:
             if "html" in chunks.response.headers.get("content-type", ""):
                 raise garbled(self._endpoint)
             for chunk in chunks:
-                if counted := getattr(chunk, "usage", None):
-                    usage = Usage(counted.prompt_tokens or 0, counted.completion_tokens or 0)
-                if (getattr(chunk, "x_groq", None) or {}).get("error"):
+                usage = _usage(chunk) or usage
+                if (chunk.get("x_groq") or {}).get("error"):
                     break
-                for choice in getattr(chunk, "choices", None) or ():
-                    if choice.delta and (text := choice.delta.content or choice.delta.refusal):
+                for choice in chunk.get("choices") or ():
+                    delta = choice.get("delta") or {}
+                    if text := delta.get("content") or delta.get("refusal"):
                         yield Text(text)
-                    reason = choice.finish_reason or reason
+                    reason = choice.get("finish_reason") or reason
         if reason is None:  # the SDK takes a body that ends early for a complete one
             raise ProviderError(f"The answer from {self._endpoint.host} broke off before its end.", "Ask again.")
         return Finish(reason, usage)
@@ -74,3 +78,8 @@ class CompletionsModel:
             **request_parameters(self._endpoint, self._model, max_tokens),
             **self._sampling,
         }
+
+
+def _usage(reply: dict[str, Any]) -> Usage | None:
+    counted = reply.get("usage")
+    return Usage(counted.get("prompt_tokens") or 0, counted.get("completion_tokens") or 0) if counted else None

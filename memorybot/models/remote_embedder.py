@@ -1,8 +1,9 @@
 """An embedding model behind an OpenAI-compatible endpoint."""
 
+import base64
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from memorybot.events import Events
 from memorybot.models.endpoints import Endpoint
 
 if TYPE_CHECKING:
-    from openai.resources import Embeddings
+    from openai import OpenAI, RequestOptions
 
 # OpenAI takes 8,192 tokens an input and 300,000 a request. A token is at least a byte, so these two limits
 # together stay inside both without counting.
@@ -30,13 +31,13 @@ class RemoteEmbedder:
         self._disclose = disclose
 
     @cached_property
-    def _embeddings(self) -> "Embeddings":
+    def _client(self) -> "OpenAI":
         from memorybot.models.connection import connect
 
-        return connect(self._endpoint).embeddings
+        return connect(self._endpoint)
 
     def warm_up(self) -> None:
-        _ = self._embeddings
+        _ = self._client
 
     def prepare(self) -> Events:
         if self._disclose:
@@ -46,19 +47,24 @@ class RemoteEmbedder:
         return True
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        from openai import not_given
-
         from memorybot.models.connection import explained, garbled
 
         inputs = [text.encode()[:_MAX_BYTES].decode(errors="ignore") or " " for text in texts]
-        timeout = _QUERY_SECONDS if len(texts) == 1 else not_given
+        body = {"model": self.name, "input": inputs, "encoding_format": "base64"}
+        options: RequestOptions = {"timeout": _QUERY_SECONDS} if len(texts) == 1 else {}
         try:
+            # Plain values out: the SDK's typed method would check each number of a list by itself.
             with explained(self._endpoint, self.name, "EMBEDDING_MODEL"):
-                reply = self._embeddings.create(model=self.name, input=inputs, timeout=timeout)
-            items = sorted(reply.data, key=lambda item: item.index or 0)
-            vectors = np.array([item.embedding for item in items], np.float32)
-        except (AttributeError, TypeError, ValueError):
+                reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
+            items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
+            vectors = np.array([_numbers(item["embedding"]) for item in items], np.float32)
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise garbled(self._endpoint) from None
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise garbled(self._endpoint)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)
+
+
+def _numbers(embedding: str | list[float]) -> NDArray[np.float32] | list[float]:
+    """Some compatible servers send a list, whatever they are asked for."""
+    return np.frombuffer(base64.b64decode(embedding), "<f4") if isinstance(embedding, str) else embedding

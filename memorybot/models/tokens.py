@@ -4,15 +4,19 @@ import math
 import os
 import re
 import threading
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import platformdirs
+
+from memorybot.types import ChatMessage
 
 if TYPE_CHECKING:
     import tiktoken
 
 _ENCODING = "o200k_base"  # tiktoken knows none of the current default models by name
-_MESSAGE_OVERHEAD = 4
+MESSAGE_OVERHEAD = 4
 # tiktoken's time grows with the square of an unbroken run's length.
 _SLICE = 20_000
 # The only things that the estimate discounts: what looks like a word of a Latin script, and the space before it.
@@ -24,6 +28,7 @@ class TokenCounter:
     def __init__(self) -> None:
         self._encoding: tiktoken.Encoding | None = None
         self._loader: threading.Thread | None = None
+        self._remembered = lru_cache(256)(self._count_exactly)  # a window is counted again at every turn
 
     @property
     def is_exact(self) -> bool:
@@ -36,14 +41,28 @@ class TokenCounter:
             self._loader.start()
             self._loader.join(wait)
 
+    def load_if_tight(self, text: str, room: int) -> None:
+        """Loading takes half a second, which is not worth it while even the estimate fits."""
+        if self._encoding is None and estimate(text) > room:
+            self.load(wait=1)
+
     def count(self, text: str) -> int:
         if self._encoding is None:
             return estimate(text)
-        slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
-        return sum(len(self._encoding.encode_ordinary(part)) for part in slices)
+        return (
+            self._remembered(self._encoding, text) if len(text) < _SLICE else self._count_exactly(self._encoding, text)
+        )
 
     def count_message(self, text: str) -> int:
-        return self.count(text) + _MESSAGE_OVERHEAD
+        return self.count(text) + MESSAGE_OVERHEAD
+
+    def count_request(self, messages: Sequence[ChatMessage]) -> int:
+        return sum(self.count_message(message.content) for message in messages)
+
+    @staticmethod
+    def _count_exactly(encoding: "tiktoken.Encoding", text: str) -> int:
+        slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
+        return sum(len(encoding.encode_ordinary(part)) for part in slices)
 
     def _load(self) -> None:
         import tiktoken

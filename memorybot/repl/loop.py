@@ -28,7 +28,7 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
 
     renderer = cache(choose_renderer)  # Rich is slow to import, so that happens while the user types
     print(_banner(session.state.workspace.settings))
-    prompt = Prompt(session, lambda event: renderer().show(event), after_start=renderer)
+    prompt = Prompt(session, lambda event: renderer().show(event), after_start=lambda: renderer().warm_up())
     while True:
         try:
             line = prompt.read()

@@ -1,5 +1,6 @@
 """Markdown that is drawn while it arrives."""
 
+import io
 import threading
 from typing import ClassVar
 
@@ -96,3 +97,10 @@ class MarkdownStream:
         filled = [number for number, line in enumerate(lines) if any(segment.text.strip() for segment in line)]
         lines = lines[filled[0] : filled[-1] + 1] if filled else []
         return [[], *lines] if self._has_printed and lines else lines
+
+
+def warm_up() -> None:
+    """The first rendering builds the parser's rules and Rich's tables of styles and widths."""
+    stream = MarkdownStream(Console(file=io.StringIO(), force_terminal=True))
+    stream.add("*Ready*, …\n")
+    stream.end()

@@ -52,6 +52,9 @@ class PlainRenderer:
                 self.has_failed = True
                 self._aside(f"Error: {one_line(str(error))}", "red")
 
+    def warm_up(self) -> None:
+        """Get ready to draw an answer."""
+
     def settle(self) -> None:
         """End whatever is still being drawn."""
         self._progress.clear()

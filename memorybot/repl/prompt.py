@@ -1,7 +1,9 @@
 """The prompt: line editing, history and the bottom bar. Start-up begins once it is on the screen."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import run_in_terminal
@@ -15,6 +17,8 @@ from memorybot.repl.completion import CommandCompleter
 from memorybot.repl.progress import describe
 from memorybot.session import Session
 from memorybot.text import printable, storable
+
+_ROUND_TRIP_SECONDS = 0.2  # to a terminal at the far end of ssh
 
 
 class _History(FileHistory):
@@ -63,11 +67,17 @@ class Prompt:
             reserve_space_for_menu=4,
         )
         self._editor.app.after_render += lambda _: self._start()
+        # After Enter, prompt-toolkit waits a whole second for a terminal that does not say where its cursor is.
+        renderer = self._editor.app.renderer
+        wait = renderer.wait_for_cpr_responses
+        self._painted = 0.0
+        renderer.wait_for_cpr_responses = lambda timeout=0: wait(self._patience())  # type: ignore[method-assign]
 
     def read(self) -> str:
         question = self._session.question
         if question and question.secret:
             return PromptSession[str]("key> ", is_password=True, history=DummyHistory()).prompt()
+        self._painted = time.monotonic()
         return self._editor.prompt(pre_run=self._show_news)
 
     def stop_startup(self) -> Progress | None:
@@ -76,6 +86,9 @@ class Prompt:
             return None
         self._startup.cancel()
         return progress
+
+    def _patience(self) -> Any:
+        return max(0.0, self._painted + _ROUND_TRIP_SECONDS - time.monotonic())
 
     def _start(self) -> None:
         if self._startup is None:

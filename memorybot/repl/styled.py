@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from memorybot.repl.markdown import MarkdownStream
+from memorybot.repl.markdown import MarkdownStream, warm_up
 from memorybot.repl.plain import PlainRenderer
 from memorybot.text import printable
 
@@ -20,6 +20,9 @@ class StyledRenderer(PlainRenderer):
         self._errors = Console(file=sys.stderr, markup=False, emoji=False, highlight=False)
         self._stream: MarkdownStream | None = None
         self._while_answering = ExitStack()
+
+    def warm_up(self) -> None:
+        warm_up()
 
     def _answer(self, text: str) -> None:
         if self._stream is None:

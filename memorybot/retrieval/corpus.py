@@ -15,8 +15,6 @@ from memorybot.stores.keywords import TantivyIndex
 from memorybot.stores.passages import PassageRecord
 from memorybot.stores.protocols import KeywordIndex, Scope, VectorIndex
 
-CANDIDATES = 100  # from each index. Their scores are also the yardstick by which the best are measured
-
 
 class Corpus:
     def __init__(self, database: Database, label: str, models: Callable[[], Models]) -> None:
@@ -25,6 +23,7 @@ class Corpus:
         self._vectors: VectorIndex = HnswIndex(database.folder / "index")
         self._keywords: KeywordIndex = TantivyIndex(database.folder / "index")
         self._feeds = (RecordFeed(database, "text"), RecordFeed(database, "vector"))
+        self._is_used = False
         self._index_lock = threading.Lock()  # hnswlib cannot be searched while it is written to
 
     def catch_up(self) -> Events:
@@ -40,8 +39,12 @@ class Corpus:
             self._vectors.erase()
 
     def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[Search]:
-        """Each index's best `pool` passages, without those of the `excluded` parents."""
-        is_empty = self._feeds[0].head().number == 0
+        """Each index's best `pool` passages, without those of the `excluded` parents.
+
+        The pool is also the yardstick for the scores of the best, so it should be several times what is wanted.
+        """
+        self._is_used = self._is_used or self._feeds[0].head().number > 0
+        is_empty = not self._is_used
         vector = None if is_empty or query.is_small_talk else (yield from self.embedding.query_vector(query))
 
         def score(ids: Collection[int]) -> dict[int, float]:

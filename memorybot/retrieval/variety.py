@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -10,15 +11,16 @@ from typing import TypeVar
 _ALIKE = 0.7
 _COPY = 0.9
 _VERSIONS = 2  # a near copy may be the one with the new price, so a second one keeps its place
-_COMPARED = 50  # copies score about the same, so they come close together
+_COMPARED = 20  # copies score about the same, so they come close together
 _WORD = re.compile(r"[^\W\u0e00-\U0002ffff]+|\w")  # in scripts without spaces, a character
 
 Item = TypeVar("Item")
-Shape = frozenset[tuple[str, str]]
+Shape = frozenset[int]  # the hashes of its pairs of words
 
 
+@lru_cache(256)
 def shape_of(text: str) -> Shape:
-    return frozenset(pairwise(["", *_WORD.findall(text.casefold())]))
+    return frozenset(map(hash, pairwise(["", *_WORD.findall(text.casefold())])))
 
 
 def are_alike(one: Shape, other: Shape) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, func, select
 
 from memorybot.stores.database import Database, set_meta
 from memorybot.stores.feed import log_changes
@@ -22,6 +22,15 @@ _CURRENT = messages.c.status != "replaced"
 _WITH_CONVERSATION = select(messages, conversations.c.name).join(
     conversations, conversations.c.id == messages.c.conversation_id
 )
+# Every turn waits for these two, and building a statement takes longer than running it.
+_LAST_MESSAGES = (
+    _WITH_CONVERSATION.where(
+        *(conversations.c[name] == bindparam(name) for name in ("name", "user", "store")), _CURRENT
+    )
+    .order_by(messages.c.position.desc())
+    .limit(bindparam("limit"))
+)
+_COUNT_UNSPLIT = select(func.count()).where(messages.c.split_version < bindparam("version"))
 
 
 @dataclass(frozen=True)
@@ -67,9 +76,8 @@ class ConversationRecord:
             yield from map(_said, connection.execute(query))
 
     def last_messages(self, conversation: Conversation, limit: int) -> list[Message]:
-        query = _WITH_CONVERSATION.where(_is(conversation), _CURRENT)
         with self._database.read() as connection:
-            rows = connection.execute(query.order_by(messages.c.position.desc()).limit(limit)).all()
+            rows = connection.execute(_LAST_MESSAGES, {**asdict(conversation), "limit": limit}).all()
         return [to_message(row) for row in reversed(rows)]
 
     def latest(self, user: str, store: str) -> tuple[Conversation, float] | None:
@@ -92,7 +100,7 @@ class ConversationRecord:
 
     def count_unsplit(self, version: int) -> int:
         with self._database.read() as connection:
-            return connection.execute(select(func.count()).where(messages.c.split_version < version)).scalar_one()
+            return connection.execute(_COUNT_UNSPLIT, {"version": version}).scalar_one()
 
     def split_some(self, version: int, split: Splitter) -> int:
         """Give passages to some messages that have none, or those of an older version. Returns how many."""

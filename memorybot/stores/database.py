@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, inspect, select
+from sqlalchemy import URL, Connection, bindparam, create_engine, event, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from memorybot.config import make_private_folder
@@ -25,6 +25,7 @@ _HINTS = {
     sqlite3.SQLITE_CORRUPT: "It is damaged and was left as it is. Restore it from a backup.",
     sqlite3.SQLITE_NOTADB: "It is damaged and was left as it is. Restore it from a backup.",
 }
+_META = select(meta.c.value).where(meta.c.key == bindparam("key"))
 
 T = TypeVar("T")
 
@@ -99,7 +100,7 @@ class Database:
 
 
 def get_meta(connection: Connection, key: str) -> str:
-    return connection.scalar(select(meta.c.value).where(meta.c.key == key)) or ""
+    return connection.scalar(_META, {"key": key}) or ""
 
 
 def set_meta(connection: Connection, key: str, value: str) -> None:

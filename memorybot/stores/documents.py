@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import func, literal, select
+from sqlalchemy import bindparam, func, literal, select
 
 from memorybot.stores.database import Database, in_batches
 from memorybot.stores.passages import delete_passages, replace_passages
@@ -28,6 +28,7 @@ class SourceSummary:
 
 
 _ENTRIES = select(sources.c.key, sources.c.digest, sources.c.file_state, sources.c.docs_path)
+_KEYS = select(sources.c.id, sources.c.key).where(sources.c.id.in_(bindparam("ids", expanding=True)))
 
 
 class DocumentRecord:
@@ -55,11 +56,8 @@ class DocumentRecord:
 
     def keys(self, ids: Collection[int]) -> dict[int, str]:
         with self._database.read() as connection:
-            return {
-                row.id: row.key
-                for batch in in_batches(list(ids))
-                for row in connection.execute(select(sources.c.id, sources.c.key).where(sources.c.id.in_(batch)))
-            }
+            batches = (connection.execute(_KEYS, {"ids": batch}) for batch in in_batches(list(ids)))
+            return {row.id: row.key for rows in batches for row in rows}
 
     def replace(self, entry: SourceEntry, pieces: Sequence[Piece]) -> None:
         """Add a source, or swap its old text for the new, in one transaction."""

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, and_, or_, select
 
 from memorybot.stores.database import Database
 from memorybot.stores.protocols import Batch, Entry, Position
@@ -39,14 +39,15 @@ class RecordFeed:
         self._database = database
         self._name = name
         self._changes = select(changes.c.number, changes.c.stamp, changes.c.passage_id).where(changes.c.feed == name)
-        self._last_change = self._changes.order_by(changes.c.number.desc()).limit(1)
-        self._identity = select(meta.c.value).where(meta.c.key.in_(_IDENTITY[name])).order_by(meta.c.key)
+        last = select(counters.c.number).where(counters.c.feed == name).scalar_subquery()
+        at_last = and_(changes.c.feed == name, changes.c.number == last)
+        self._head = select(meta.c.value, changes.c.number, changes.c.stamp).outerjoin_from(meta, changes, at_last)
+        self._head = self._head.where(or_(*(meta.c.key == key for key in _IDENTITY[name]))).order_by(meta.c.key)
 
     def head(self) -> Position:
         with self._database.read() as connection:
-            identity = "/".join(connection.scalars(self._identity))
-            last = connection.execute(self._last_change).first()
-        return Position(identity, last.number, last.stamp) if last else Position(identity)
+            rows = connection.execute(self._head).all()
+        return Position("/".join(row.value for row in rows), rows[0].number or 0, rows[0].stamp or 0)
 
     def passed(self, position: Position | None) -> bool:
         if position is None or position.identity != self.head().identity:

@@ -19,8 +19,9 @@ from memorybot.stores.protocols import Batch, Feed, Position, Scope, Vectors
 _LINKS = 16
 _BUILD_EFFORT = 128
 _SEARCH_EFFORT = 200
-# A start replays the changes since the snapshot at about a millisecond each.
+# A start replays the changes since the snapshot at about a millisecond each. A large graph takes longer to save.
 _CHANGES_PER_SNAPSHOT = 64
+_VECTORS_PER_CHANGE = 400
 
 Owner = tuple[str, str]  # user and store
 
@@ -43,7 +44,7 @@ class HnswIndex:
         for batch in feed.since(self._position):
             self._apply(batch)
             yield batch.position.number
-        if self._unsaved >= _CHANGES_PER_SNAPSHOT:
+        if self._unsaved >= max(_CHANGES_PER_SNAPSHOT, len(self._owners) / _VECTORS_PER_CHANGE):
             self._save(feed)
 
     def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:

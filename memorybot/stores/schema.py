@@ -65,7 +65,7 @@ sources = Table(
     Column("id", Id, primary_key=True),
     Column("key", Text, nullable=False, unique=True),  # the resolved path, or the address
     Column("digest", Text, nullable=False),  # of the content and the splitter's version
-    Column("file_state", Text, nullable=False),  # size and time, to skip a file without reading it
+    Column("file_state", Text, nullable=False),  # size and time, to skip it unread; and why a read failed
     Column("docs_path", Text, nullable=False),  # the path within docs/, or empty
     Column("added", Text, nullable=False),
     sqlite_autoincrement=True,

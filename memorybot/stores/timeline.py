@@ -36,7 +36,11 @@ class Place(NamedTuple):
     speaker: str
     store: str
     conversation_name: str
-    time: datetime
+    written_time: str
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.written_time)
 
 
 class Timeline:
@@ -45,8 +49,10 @@ class Timeline:
 
     def places(self, message_ids: Collection[int]) -> dict[int, Place]:
         with self._database.read() as connection:
-            rows = [row for ids in in_batches(list(message_ids)) for row in connection.execute(_PLACES, {"ids": ids})]
-        return {row[0]: Place._make((*row[:-1], datetime.fromisoformat(row[-1]))) for row in rows}
+            rows = [
+                row for ids in in_batches(list(message_ids)) for row in connection.execute(_PLACES, {"ids": ids}).all()
+            ]
+        return {place.message_id: place for place in map(Place._make, rows)}
 
     def around(self, message_ids: Sequence[int], reach: int) -> list[int]:
         """The first passage of each message up to `reach` before or after one of these."""

@@ -1,5 +1,6 @@
 """The vectors in a record, and the change from one embedder to another."""
 
+import sys
 import uuid
 from collections.abc import Sequence
 
@@ -19,6 +20,8 @@ class VectorRecord:
         self._database = database
         self._prefix = "next_" if upcoming else ""
         self._column = passages.c[f"{self._prefix}vector"]
+        self._missing = select(passages.c.id).where(self._column.is_(None)).order_by(passages.c.id)
+        self._missing = self._missing.limit(bindparam("limit"))
 
     def embedder(self) -> str:
         """Empty until there is a vector."""
@@ -29,9 +32,8 @@ class VectorRecord:
 
     def missing(self, limit: int | None = None) -> list[int]:
         """The passages that lack a vector."""
-        query = select(passages.c.id).where(self._column.is_(None)).order_by(passages.c.id).limit(limit)
         with self._database.read() as connection:
-            return list(connection.scalars(query))
+            return list(connection.scalars(self._missing, {"limit": sys.maxsize if limit is None else limit}))
 
     def texts(self, ids: Sequence[int]) -> dict[int, str]:
         """The text to embed, for those of the passages that still lack a vector."""
