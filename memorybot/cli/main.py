@@ -129,6 +129,16 @@ def logs(run: Run, day: str, words: str) -> None:
     finish(read_logs(ChatLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
 
 
+def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        setattr(context.obj, str(option.name), value)
+
+
+for _command in cli.commands.values():
+    for _name in ("--home", "--store"):
+        _command.params.append(click.Option([_name], hidden=True, expose_value=False, callback=_also_after_the_command))
+
+
 def main() -> NoReturn:
     # Imports make hundreds of thousands of lasting objects, and collecting among them is time lost.
     gc.set_threshold(200_000)

@@ -7,8 +7,9 @@ from datetime import date, timedelta
 
 from memorybot.memory.periods import Period, periods_in
 from memorybot.retrieval.query import Query
+from memorybot.stores.protocols import Scope
 from memorybot.stores.terms import terms
-from memorybot.stores.timeline import Place
+from memorybot.stores.timeline import Place, Timeline
 from memorybot.types import Role
 
 # In standard deviations of a search's scores, like every score here.
@@ -42,11 +43,11 @@ class Clues:
     def bonus(self, place: Place) -> float:
         is_speaker = place.speaker in self.speakers if self.speakers else place.role == self.role
         timing = (self.in_period(place) + self.in_period(place, _TOLD_WITHIN)) / 2 if self.periods else 0
-        return _SPEAKER_BONUS * is_speaker + _PERIOD_BONUS * timing
+        return _SPEAKER_BONUS * is_speaker + _PERIOD_BONUS * timing * (1 + self.wants_the_talk)
 
 
-def read_clues(query: Query, known_speakers: Collection[str], today: date) -> Clues:
-    text = query.message
+def read_clues(query: Query, timeline: Timeline, scope: Scope, excluded: Collection[int]) -> Clues:
+    text, known_speakers = query.message, timeline.speakers(scope.user)
     words = set(re.findall(r"\w+", text))
     # A name counts in any letter case, unless it is also a common word, as Will is.
     words |= {word.capitalize() for word in words if terms(word)} if known_speakers else set()
@@ -57,8 +58,8 @@ def read_clues(query: Query, known_speakers: Collection[str], today: date) -> Cl
     role: Role | None = (
         "assistant" if _ASKS_OF_ASSISTANT.search(text) else "user" if _ASKS_OF_USER.search(text) else None
     )
-    periods = periods_in(text, today)
+    periods = periods_in(text, date.today())
     asks_of_talk = bool(_ASKS_OF_TALK.search(text))
-    if asks_of_talk and not periods and _LATELY.search(text):
-        periods = [(date.min, today)]
+    if asks_of_talk and not periods and _LATELY.search(text) and (day := timeline.last_day(scope, excluded)):
+        periods = [(day, day)]
     return Clues(query, frozenset(named), role, tuple(periods), asks_of_talk and bool(periods))

@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,14 +43,15 @@ class _Candidate(NamedTuple):
     passage: StoredPassage
     place: Place
     score: float
-    is_relevant: bool  # by itself
+    own_score: float  # without what its neighbours lend
+    is_relevant: bool
 
 
 def recall(
     corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int]
 ) -> Steps[list[Excerpt]]:
     """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
-    clues = read_clues(query, timeline.speakers(scope.user), date.today())
+    clues = read_clues(query, timeline, scope, excluded)
     search = yield from corpus.search(clues.query, scope, _POOL + 10 * limit, excluded)
     if clues.periods:
         search.include(timeline.during(clues.periods, scope, _POOL))
@@ -81,16 +81,18 @@ def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store:
         place = places[hit.passage.parent_id]
         borrowed = lent[place.conversation_id, place.position]
         if hit.is_relevant or borrowed or (clues.wants_the_talk and clues.in_period(place)):
-            bonus = _NEIGHBOUR_SHARE * borrowed + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
-            candidates.append(_Candidate(hit.passage, place, hit.score + bonus, hit.is_relevant))
-    return sorted(candidates, key=lambda one: (-one.score, -one.passage.id))
+            own = hit.score + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
+            candidates.append(_Candidate(hit.passage, place, own + _NEIGHBOUR_SHARE * borrowed, own, hit.is_relevant))
+    # A fact that was said once, in passing, has no neighbours to lend to it. The best hit by itself stays first.
+    first = max(candidates, key=lambda one: one.own_score, default=None)
+    return sorted(candidates, key=lambda one: (one is not first, -one.score, -one.passage.id))
 
 
 def _choose(ranked: Sequence[_Candidate], limit: int) -> list[_Candidate]:
     """The conversations that together are likeliest to hold the answer, and then the best of them that fits."""
     weights: dict[int, float] = defaultdict(float)
     for count, one in enumerate(_without_repeats(ranked, ranked), 1):
-        weights[one.place.conversation_id] += math.exp(one.score - ranked[0].score)
+        weights[one.place.conversation_id] += math.exp(one.score) if count > 1 else math.inf
         if count >= _BEST_HITS and len(weights) >= limit:
             break
     conversations = set(sorted(weights, key=lambda id: -weights[id])[:limit])

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import and_, bindparam, func, select
+from sqlalchemy import ColumnElement, and_, bindparam, func, select
 
 from memorybot.stores.database import Database, in_batches
 from memorybot.stores.protocols import Scope
@@ -61,7 +61,7 @@ class Timeline:
 
     def during(self, periods: Sequence[tuple[date, date]], scope: Scope, limit: int) -> list[int]:
         """The first passage of the newest messages in each period, by their own local date."""
-        visible = _OPENINGS.where(messages.c.user == scope.user, messages.c.store.not_in(scope.hidden_stores))
+        visible = _OPENINGS.where(_visible(scope))
         newest = visible.order_by(messages.c.time.desc()).limit(limit)
         found: list[int] = []
         with self._database.read() as connection:
@@ -70,6 +70,12 @@ class Timeline:
                 found += connection.scalars(newest.where(messages.c.time >= str(first), messages.c.time < str(after)))
         return found
 
+    def last_day(self, scope: Scope, excluded: Collection[int]) -> date | None:
+        times = select(messages.c.time).where(_visible(scope), messages.c.id.not_in(excluded))
+        with self._database.read() as connection:
+            time = connection.scalar(times.order_by(messages.c.time.desc()).limit(1))
+        return datetime.fromisoformat(time).date() if time else None
+
     def speakers(self, user: str) -> list[str]:
         """One index step a name: DISTINCT would read an entry for every message."""
         names = [""]
@@ -77,3 +83,7 @@ class Timeline:
             while name := connection.scalar(_NEXT_SPEAKER, {"user": user, "after": names[-1]}):
                 names.append(name)
         return [name for name in names if name.strip()]
+
+
+def _visible(scope: Scope) -> ColumnElement[bool]:
+    return and_(messages.c.user == scope.user, messages.c.store.not_in(scope.hidden_stores))

@@ -233,3 +233,16 @@ def test_imported_text_stays_while_its_file_cannot_be_read(open_chat, node_folde
     for _ in range(2):
         shown = open_chat()("/search tide")
         assert ("Its old text stays" in shown, "High tide" in shown) == (True, True)
+
+
+def test_node_memory_is_not_imported_again_once_its_dates_are_known(run, node_folder, home, exported):
+    shutil.copytree(node_folder / "memory", home / "memory")
+    run("search", "skiff")
+    run("import", node_folder)
+    assert len(exported()) == 4
+
+
+def test_the_store_can_be_named_after_the_command(run, tmp_path, exported):
+    line = {"conversation": "a", "role": "user", "content": "Hello", "time": "2024-01-01T10:00:00"}
+    run("import", write(tmp_path / "a.jsonl", json.dumps(line)), "--store", "boat")
+    assert [message["store"] for message in exported()] == ["boat"]

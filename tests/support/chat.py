@@ -1,5 +1,8 @@
 """A session in this process, and ways to look at a home."""
 
+import json
+from pathlib import Path
+
 from memorybot import Memorybot
 from memorybot.repl.plain import PlainRenderer
 
@@ -43,3 +46,14 @@ def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def import_history(bot, conversations, **common):
+    """Each conversation is a day and its messages, which take turns. A message may be a name and its text."""
+    lines = []
+    for number, (day, messages) in enumerate(conversations):
+        for position, message in enumerate(messages):
+            name, text = message if isinstance(message, tuple) else ("", message)
+            line = {"conversation": f"c{number}", "role": "assistant" if position % 2 else "user", "name": name}
+            lines.append(json.dumps({**line, "content": text, "time": f"{day}T10:{position:02}:00", **common}))
+    bot.import_history(write(Path("history.jsonl"), "\n".join(lines)))
