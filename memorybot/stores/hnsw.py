@@ -18,7 +18,9 @@ from memorybot.stores.protocols import Batch, Feed, Position, Scope, Vectors
 
 _LINKS = 16
 _BUILD_EFFORT = 128
-_SEARCH_EFFORT = 200
+# A larger graph needs a wider search to find 99% of the true nearest.
+_SEARCH_EFFORT = 150
+_VECTORS_PER_EFFORT = 300
 # A start replays the changes since the snapshot at about a millisecond each. A large graph takes longer to save.
 _CHANGES_PER_SNAPSHOT = 64
 _VECTORS_PER_CHANGE = 400
@@ -51,7 +53,7 @@ class HnswIndex:
         allowed = {owner for owner, ids in self._members.items() if ids and scope.allows(*owner)}
         visible = sum(len(self._members[owner]) for owner in allowed)
         if visible > limit:
-            self._graph.set_ef(max(_SEARCH_EFFORT, limit))
+            self._graph.set_ef(max(_SEARCH_EFFORT + len(self._owners) // _VECTORS_PER_EFFORT, limit))
             is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
             try:
                 labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
