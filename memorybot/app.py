@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from memorybot.chat.state import ChatState, Resume
 from memorybot.commands.documents import add_sources
+from memorybot.commands.forgetting import forget_words
 from memorybot.commands.lookup import find_passages
 from memorybot.commands.opening import notice_node_files, open_store
 from memorybot.commands.transfer import export_history, import_history
@@ -66,15 +67,18 @@ class Memorybot:
             self._run(notice_node_files(self._state))
         return self._run(find_passages(self._state, query, k, memory=memory))
 
-    def ask(self, question: str, *, resume: bool = False) -> Answer:
-        """One turn in a new conversation or, with `resume`, in the store's last one."""
+    def ask(self, question: str, *, resume: bool = False, attached: str = "") -> Answer:
+        """One turn in a new conversation or, with `resume`, in the store's last one.
+
+        `attached` is text that follows the question, and from which no fact about the user is learnt.
+        """
         self._workspace.warm_up_chat()
         from memorybot.chat.engine import take_turn
 
         self._open_store()
         state = self._new_state("always" if resume else "never")
         try:
-            return self._run(take_turn(state, question))
+            return self._run(take_turn(state, question, attached))
         finally:
             state.leave_conversation()
 
@@ -83,8 +87,12 @@ class Memorybot:
         self._run(import_history(self._state, Path(path).expanduser()))
 
     def export_history(self, path: str | os.PathLike[str]) -> None:
-        """Write all of the owner's conversations as JSON Lines."""
+        """Write all of the owner's conversations and facts as JSON Lines."""
         self._run(export_history(self._state, Path(path).expanduser()))
+
+    def forget(self, words: str) -> None:
+        """Erase every exchange and fact that holds these words, and every trace of them."""
+        self._run(forget_words(self._state, words))
 
     def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.

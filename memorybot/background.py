@@ -5,7 +5,25 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 
-from memorybot.events import Event, Events, Progress
+from memorybot.events import Event, Events, Progress, Steps, T
+
+
+def in_thread(work: Callable[[], T], progress: Callable[[], Progress]) -> Steps[T]:
+    """Wait for a blocking call in such a way that Ctrl-C, or a cancel, ends the wait."""
+    from concurrent.futures import Future, wait
+
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:  # handed to the waiting thread
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([result], timeout=0.1).done:
+        yield progress()
+    return result.result()
 
 
 class Background:

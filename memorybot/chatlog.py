@@ -2,41 +2,50 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from memorybot.config import make_private_folder
+from memorybot.config import make_private_folder, rewrite_private_file
 from memorybot.errors import UsageError
 from memorybot.text import cite, printable
 from memorybot.types import Message, Source
 
+if TYPE_CHECKING:
+    from filelock import FileLock
+
 _ENTRY_START = re.compile(r"^(?=## )", re.MULTILINE)
+_FRAME = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
 
 
 class ChatLog:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def append(self, store: str, question: Message, answer: Message, sources: Sequence[Source]) -> None:
         cut = " (cut off)" if answer.status == "cut" else ""
         parts = [
-            f"## {question.time:%Y-%m-%d %H:%M:%S %z}, store {store}",
+            f"{_stamp(question.time)}, store {store}",
             f"**You**\n\n{_quote(question.text)}",
             f"**memorybot**{cut}\n\n{_quote(answer.text)}",
         ]
         if sources:
             parts.append("\n".join(f"- [{source.number}] {cite(source.passage)}" for source in sources))
-        path = make_private_folder(self._folder) / f"{question.time.date()}.md"
+        path = make_private_folder(self.folder) / f"{question.time.date()}.md"
         # One unbuffered write in append mode, so that two terminals cannot interleave.
-        with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with (
+            self._lock(),
+            open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+        ):
             file.write(printable("\n\n".join(parts) + "\n\n").encode())
 
     def days(self) -> list[str]:
-        return sorted(path.stem for path in self._folder.glob("????-??-??.md"))
+        return sorted(path.stem for path in self.folder.glob("????-??-??.md"))
 
     def entries(self, day: str) -> list[str]:
-        path = self._folder / f"{day}.md"
+        path = self.folder / f"{day}.md"
         text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
         return [entry for entry in _ENTRY_START.split(text) if entry.strip()]
 
@@ -48,6 +57,36 @@ class ChatLog:
                 folded = entry.casefold()
                 if all(word in folded for word in wanted):
                     yield entry
+
+    def erase(self, holds: Callable[[str], bool], asked: Sequence[tuple[str, datetime]]) -> None:
+        """Take out the entries that hold something, and those of these questions: /retry logs a question twice."""
+        questions = defaultdict(list)
+        for text, time in asked:
+            questions[_stamp(time)].append(printable(f"**You**\n\n{_quote(text)}\n\n"))
+
+        def stays(entry: str) -> bool:
+            is_asked = any(question in entry for question in questions.get(entry.partition(",")[0], ()))
+            return not is_asked and not holds(unquoted(entry))
+
+        with self._lock():
+            for day in self.days():
+                entries, path = self.entries(day), self.folder / f"{day}.md"
+                if len(kept := list(filter(stays, entries))) < len(entries):
+                    rewrite_private_file(path, "".join(kept)) if kept else path.unlink()
+
+    def _lock(self) -> "FileLock":
+        from filelock import FileLock
+
+        return FileLock(self.folder.with_name(".chat_logs.lock"))
+
+
+def unquoted(entry: str) -> str:
+    """An entry's messages and sources, without the words that every entry has."""
+    return _FRAME.sub("", entry)
+
+
+def _stamp(time: datetime) -> str:
+    return f"## {time:%Y-%m-%d %H:%M:%S %z}"
 
 
 def parse_day(text: str) -> str:

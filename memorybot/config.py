@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,16 @@ from memorybot.errors import SettingsError
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 OPENAI_URL = "https://api.openai.com/v1"
+_SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """0 is no limit."""
+
+    tokens_per_minute: int = 0
+    requests_per_minute: int = 0
+    tokens_per_day: int = 0
 
 
 @dataclass(frozen=True)
@@ -20,12 +31,13 @@ class ProviderDefaults:
     window_messages: int = 10
     max_prompt_tokens: int = 12_000
     max_answer_tokens: int = 4_000
+    limits: Limits = field(default_factory=Limits)
 
 
 PROVIDERS = {
     "openai": ProviderDefaults("gpt-6-luna"),
-    # The free plan allows 8,000 tokens a minute, and counts the answer's cap as spent.
-    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 3_000, 1_000),
+    # The free plan allows 8,000 tokens a minute, and counts the answer's cap as spent: two whole turns.
+    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 2_600, 1_000, Limits(8_000, 30, 200_000)),
     # Ollama's default context is 4,096 tokens, and it drops what overflows without a word.
     "ollama": ProviderDefaults("llama3.2", 10, 2_600, 800),
     # A CPU reads a few hundred tokens a second, so a longer prompt is a longer wait.
@@ -47,12 +59,18 @@ class Settings:
     window_messages: int
     max_prompt_tokens: int
     max_answer_tokens: int
+    limits: Limits
     values: Mapping[str, str] = field(repr=False)  # every variable; keys are among them
 
     @property
     def has_small_model(self) -> bool:
         """The embedded SmolLM2, which makes things up and is confused by long instructions."""
         return self.provider == "local" and self.local_model is None
+
+    @property
+    def upkeep(self) -> bool:
+        """Whether a model is asked for summaries, facts and notes."""
+        return _SWITCH.get(self.values.get("UPKEEP", "").lower(), not self.has_small_model)
 
     @property
     def env_file(self) -> Path:
@@ -78,6 +96,17 @@ def make_private_folder(folder: Path) -> Path:
     return folder
 
 
+def rewrite_private_file(path: Path, text: str) -> None:
+    """Whole or not at all, whenever a kill comes."""
+    path = path.resolve()
+    new = path.with_name(f".{path.name}.new")
+    with open(new, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    new.replace(path)
+
+
 def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Settings:
     """Read the settings. An override wins over the environment, which wins over .env."""
     values = {name: value for source in (read_env_file(home), os.environ) for name, value in _filled(source).items()}
@@ -97,6 +126,11 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         model = local_model.stem
     elif provider == "local" and not model.startswith("HuggingFaceTB/SmolLM2-"):
         model = defaults.model  # MODEL is meant for a provider whose key is not set
+    if values.get("UPKEEP", "on").lower() not in _SWITCH:
+        raise SettingsError(f"UPKEEP is {values['UPKEEP']!r}.", "Set it to on or off, or remove it.")
+    limits = _limits(values, defaults.limits)
+    # The answer's cap counts against the rate limit, and has to leave room for a prompt.
+    most_for_answer = limits.tokens_per_minute // 2 or sys.maxsize
     return Settings(
         home=home,
         docs_dir=path("DOCS_DIR", "docs"),
@@ -109,7 +143,8 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         embedding_model=values.get("EMBEDDING_MODEL", ""),
         window_messages=_number(values, "WINDOW_MESSAGES", defaults.window_messages, least=0),
         max_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
-        max_answer_tokens=_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens),
+        max_answer_tokens=min(_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens), most_for_answer),
+        limits=limits,
         values=values,
     )
 
@@ -148,6 +183,15 @@ def _provider(values: Mapping[str, str]) -> str:
     if "OPENAI_API_KEY" in values or "OPENAI_BASE_URL" in values:
         return "openai"
     return "groq" if "GROQ_API_KEY" in values else "local"
+
+
+def _limits(values: Mapping[str, str], free_plan: Limits) -> Limits:
+    """Whoever sets their own tokens a minute is not on the free plan, and so not bound by its day either."""
+    return Limits(
+        _number(values, "TOKENS_PER_MINUTE", free_plan.tokens_per_minute, least=0),
+        _number(values, "REQUESTS_PER_MINUTE", free_plan.requests_per_minute, least=0),
+        _number(values, "TOKENS_PER_DAY", 0 if "TOKENS_PER_MINUTE" in values else free_plan.tokens_per_day, least=0),
+    )
 
 
 def _number(values: Mapping[str, str], name: str, default: int, least: int = 1) -> int:

@@ -68,6 +68,7 @@ class Notice:
 
     text: str
     cause: MemorybotError | None = None  # the failure that was worked around
+    quiet: bool = False  # no warning
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from memorybot.background import Background
 from memorybot.chat.state import ChatState
-from memorybot.chat.upkeep import start_upkeep
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
 from memorybot.commands.lookup import find_passages
@@ -34,11 +33,12 @@ class Session:
     def is_secret(self, line: str) -> bool:
         """Whether a line must stay out of the input history."""
         is_reply = self.question is not None and self.question.secret
-        return is_reply or bool(_API_KEY.search(line) or re.match(r"/setup\s+\S", line, re.IGNORECASE))
+        return is_reply or bool(_API_KEY.search(line) or re.match(r"\s*/(setup\s+\S|forget)", line, re.IGNORECASE))
 
     def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
         """Load libraries, models and indexes, and follow the changes in docs/, while the user types."""
         if self._startup is None:
+            self.state.upkeep.on_news = on_event
             self._startup = self.state.workspace.run_in_background(_reporting(self._start()), on_event)
         return self._startup
 
@@ -91,7 +91,7 @@ class Session:
         try:
             yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
         finally:
-            start_upkeep(state.workspace)
+            state.upkeep.start()
 
     def _wait_until_ready(self) -> Events:
         startup = self.start()
@@ -99,18 +99,17 @@ class Session:
             yield from startup.follow()
         finally:
             startup.cancel()  # Ctrl-C while waiting also stops what was waited for
-        if upkeep := self.state.workspace.upkeep:
-            yield from upkeep.take()
+        yield from self.state.upkeep.take()
 
     def _start(self) -> Events:
-        state, workspace = self.state, self.state.workspace
+        state = self.state
         if state.user == OWNER and state.preferences.store != state.store_name:
             state.prefer(store=state.store_name)
         yield from announce_conversation(state)
         yield from open_store(state)
         if state.interactive:
             self._warm_up()
-        start_upkeep(workspace)
+        state.upkeep.start()
 
     def _warm_up(self) -> None:
         import memorybot.chat.engine  # noqa: F401

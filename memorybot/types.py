@@ -95,6 +95,30 @@ class Message:
     origin: Origin = "chat"
     source_count: int = 0  # an answer's citation marks run from [1] to this
     id: int = 0  # given by the record
+    attached: int = 0  # how many characters at its end were piped in
+
+    @property
+    def own_words(self) -> str:
+        return self.text[: len(self.text) - self.attached]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something that a user said about themselves. A later one on the same subject supersedes it."""
+
+    subject: str  # may be empty
+    value: str
+    time: datetime  # when it was said
+    store: str  # and where
+    standing: bool = False  # an instruction, which every turn sends
+    topics: str = ""  # the kinds of request for which it matters
+    message_id: int = 0  # the message that it was learnt from, or 0 if it was given as a fact
+    id: int = 0
+
+    def __str__(self) -> str:
+        return (
+            f"{self.subject}: {self.value}" if self.subject and self.subject not in self.value.lower() else self.value
+        )
 
 
 @dataclass(frozen=True)
@@ -125,4 +149,5 @@ class Preferences:
     passages: int = 6
     conversations: int = 4
     window: bool = True
+    think: bool = False
     store: str = ""

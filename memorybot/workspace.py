@@ -25,7 +25,6 @@ class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.chat_log = ChatLog(settings.home / "chat_logs")
-        self.upkeep: Background | None = None
         self._parts: dict[str, Any] = {}
         self._running: list[Background] = []
         self._lock = threading.RLock()
@@ -38,7 +37,9 @@ class Workspace:
     def models(self) -> "Models":
         from memorybot.models.providers import Models
 
-        return self._once("models", lambda: Models(self.settings, self._disclose))
+        return self._once(
+            "models", lambda: Models(self.settings, self._disclose, lambda: self.memory.usage, self.tokens)
+        )
 
     @property
     def tokens(self) -> "TokenCounter":
@@ -56,7 +57,7 @@ class Workspace:
     def memory(self) -> "Memory":
         from memorybot.memory.memory import Memory
 
-        return self._once("memory", lambda: Memory(self.settings.memory_dir, lambda: self.models))
+        return self._once("memory", lambda: Memory(self.settings, self.chat_log, lambda: self.models))
 
     def use(self, settings: Settings) -> None:
         """Go on with other model settings."""

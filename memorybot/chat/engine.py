@@ -1,25 +1,38 @@
-"""One turn: retrieve, assemble, stream, record."""
+"""One turn: gather, stream, record."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memorybot.chat.prompt import Prompt, PromptBuilder
+from memorybot.chat.gathering import gather
 from memorybot.chat.state import ChatState
-from memorybot.chat.templates import base_template
 from memorybot.errors import MemorybotError, ProviderError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
-from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.excerpts import cited_numbers
-from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
-from memorybot.retrieval.query import Query
 from memorybot.text import storable
-from memorybot.types import Answer, Message, Source, Usage
-
-_SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
+from memorybot.types import OWNER, Answer, Message, Source, Usage
 
 
-def take_turn(state: ChatState, text: str) -> Steps[Answer]:
+def take_turn(state: ChatState, text: str, attached: str = "") -> Steps[Answer]:
+    tail = storable(f"\n\n{attached}") if attached else ""
+    question = Message("user", storable(text) + tail, datetime.now().astimezone(), attached=len(tail))
+    if not question.text.strip():
+        raise UsageError("The message is empty.", "Ask something.")
+    state.unanswered = question.text
+    return (yield from _saying_failures_once(_answer(state, question)))
+
+
+def retake_turn(state: ChatState) -> Steps[Answer]:
+    """Answer the last message again. Its old answer stays until there is a new one."""
+    if state.unanswered:
+        return (yield from take_turn(state, state.unanswered))
+    last = state.workspace.memory.conversations.last_messages(state.conversation, 2)
+    if [message.role for message in last] != ["user", "assistant"]:
+        raise UsageError("This conversation has no answer to give again.", "Ask something first.")
+    return (yield from _saying_failures_once(_answer(state, last[0], old_answer_id=last[1].id)))
+
+
+def _saying_failures_once(turn: Steps[Answer]) -> Steps[Answer]:
     """What fails a search often fails the answer too, so its notice waits until it is clear whether it did."""
     held: list[Notice] = []
 
@@ -29,7 +42,7 @@ def take_turn(state: ChatState, text: str) -> Steps[Answer]:
         return event not in held
 
     try:
-        answer = yield from watched(_take_turn(state, text), hold)
+        answer = yield from watched(turn, hold)
     except MemorybotError as error:
         yield from (notice for notice in held if notice.cause and notice.cause.message != error.message)
         raise
@@ -37,13 +50,10 @@ def take_turn(state: ChatState, text: str) -> Steps[Answer]:
     return answer
 
 
-def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
+def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Steps[Answer]:
     workspace, settings = state.workspace, state.workspace.settings
-    question = Message("user", storable(text), datetime.now().astimezone())
-    if not question.text.strip():
-        raise UsageError("The message is empty.", "Ask something.")
     yield from workspace.models.chat.prepare()
-    prompt = state.last_prompt = yield from _assemble(state, question.text)
+    prompt = state.last_prompt = yield from gather(state, question, old_answer_id)
 
     yield Progress(f"Asking {settings.model}")
     pieces: list[str] = []
@@ -61,13 +71,16 @@ def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
         text = storable("".join(pieces))
         is_cut = finish is None or finish.reason in ("length", "content_filter")
         if text.strip():
-            sources = _record(state, question, text, prompt.sources, is_cut)
+            sources = _record(state, question, old_answer_id, text, prompt.sources, is_cut)
+        if text.strip() or finish:
+            counter, reported = workspace.tokens, finish and finish.usage
+            usage = reported or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
+            workspace.memory.usage.add(state.user, "answers", usage)
+            state.last_usage = usage
     if not text.strip():
         hint = "Its reasoning used up MAX_ANSWER_TOKENS: raise that." if finish.reason == "length" else "Ask again."
         raise ProviderError(f"{settings.model} gave an empty answer.", hint)
 
-    counter = workspace.tokens
-    usage = finish.usage or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
     answer = Answer(text, sources, usage, is_cut)
     yield Answered(answer)
     if finish.reason == "length":
@@ -77,28 +90,9 @@ def _take_turn(state: ChatState, text: str) -> Steps[Answer]:
     return answer
 
 
-def _assemble(state: ChatState, text: str) -> Steps[Prompt]:
-    workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
-    window_size = settings.window_messages if preferences.window else 0
-    earlier = workspace.memory.conversations.last_messages(state.conversation, max(window_size, _SUBJECT_MESSAGES))
-    window = earlier[-window_size:] if window_size else []
-    template = base_template(settings)
-    # No token is shorter than a byte.
-    for_retrieval = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
-    known = "\n".join([template, text, *(message.text for message in window)])
-    workspace.tokens.load_if_tight(known, settings.max_prompt_tokens - for_retrieval)
-    builder = PromptBuilder(template, text, workspace.tokens, settings.max_prompt_tokens)
-
-    query = Query.in_conversation(text, earlier)
-    documents = yield from state.store.search(query, preferences.passages)
-    in_window = builder.fit_window(window, documents, preferences.conversations)
-    recalled = yield from workspace.memory.recall(
-        query, state.user, state.store_name, preferences.conversations, in_window
-    )
-    return builder.build(documents, recalled)
-
-
-def _record(state: ChatState, question: Message, text: str, sent: Sequence[Source], is_cut: bool) -> tuple[Source, ...]:
+def _record(
+    state: ChatState, question: Message, old_answer_id: int, text: str, sent: Sequence[Source], is_cut: bool
+) -> tuple[Source, ...]:
     cited = cited_numbers(text)
     sources = tuple(replace(source, cited=source.number in cited) for source in sent)
     answer = Message(
@@ -108,8 +102,14 @@ def _record(state: ChatState, question: Message, text: str, sent: Sequence[Sourc
         status="cut" if is_cut else "whole",
         source_count=sent[-1].number if sent else 0,
     )
+    conversations = state.workspace.memory.conversations
     try:
-        state.workspace.memory.conversations.append(state.conversation, [question, answer])
+        if old_answer_id:
+            conversations.answer_again(state.conversation, old_answer_id, answer)
+        else:
+            conversations.append(state.conversation, [question, answer])
+        state.unanswered = ""
     finally:
-        state.workspace.chat_log.append(state.store_name, question, answer, sources)
+        if state.user == OWNER:  # the logs are the owner's to read
+            state.workspace.chat_log.append(state.store_name, question, answer, sources)
     return sources

@@ -1,14 +1,14 @@
 """A turn's prompt: named slots in a fixed order, fitted to the token budget."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from itertools import groupby
 
-from memorybot.chat.templates import fill
+from memorybot.chat.briefing import SLOT_NAMES, Briefing
+from memorybot.chat.fences import fenced
+from memorybot.chat.templates import fill, today_in_words
 from memorybot.errors import UsageError
-from memorybot.memory.excerpts import date_in_words, speaker_of, without_marks
+from memorybot.memory.excerpts import speaker_of, without_marks
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
 from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter
 from memorybot.text import cite
@@ -18,8 +18,8 @@ from memorybot.types import ChatMessage, Message, Passage, Source
 # use goes to the others.
 _DOCUMENTS_SHARE = 0.35
 _RECALL_SHARE = 0.25
+_BRIEFING_SHARE = 0.3  # is taken first, and the others share what it leaves
 
-_FENCE = re.compile(r"<(?=/?\s*(?:documents|earlier_conversations)\b)", re.IGNORECASE)
 _LEFT_OUT = "\n[... left out for length ...]\n"
 _CUT_OFF = "\n[cut off here]"
 
@@ -32,6 +32,7 @@ class Slot:
     text: str
     sent: int = 1
     dropped: int = 0
+    is_shown: bool = False  # /why prints its text
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Prompt:
 
 
 class PromptBuilder:
-    """Use it in this order: `fit_window`, which says what recall must not repeat, then `build`."""
+    """Use it in this order: `fit_briefing`, `fit_window`, which says what recall must not repeat, and `build`."""
 
     def __init__(self, template: str, message: str, counter: TokenCounter, budget: int) -> None:
         self._template = template
@@ -53,6 +54,7 @@ class PromptBuilder:
         self._budget = budget
         self._window: list[Message] = []
         self._window_dropped = 0
+        self._briefing = self._offered = Briefing()
         fixed = self._count(self._render([], []))
         self._room = budget - fixed
         if self._room < 0:
@@ -60,6 +62,18 @@ class PromptBuilder:
                 f"The message is too long: with the base prompt it takes {fixed:,} tokens of {budget:,}.",
                 "Save it to a file and add it as a document with /add-docs, or raise MAX_PROMPT_TOKENS.",
             )
+
+    def fit_briefing(self, briefing: Briefing) -> None:
+        """Standing instructions may take all the room. The rest gives way in its own order."""
+        self._offered = briefing
+        if briefing == Briefing():
+            return
+        fixed = self._budget - self._room
+        for self._briefing in briefing.shrinking():
+            size = self._count(self._render([], [])) - fixed
+            if size <= self._room * (1 if self._briefing.is_only_instructions else _BRIEFING_SHARE):
+                self._room -= size
+                return
 
     def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
         """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
@@ -100,15 +114,24 @@ class PromptBuilder:
         window = "\n".join(message.text for message in self._window)
         slots = (
             Slot("base prompt", self._template),
+            *self._briefing_slots("actions", "summary"),
             Slot("window", window, len(self._window), self._window_dropped),
+            *self._briefing_slots("notes", "instructions", "facts"),
             Slot("recalled conversations", _recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)),
             Slot(
                 "documents", _documents_text(kept_documents), len(kept_documents), len(documents) - len(kept_documents)
             ),
+            *self._briefing_slots("thought"),
             Slot("new message", self._message),
         )
         dropped = tuple(passage for passage in offered if passage not in sent)
         return Prompt(tuple(messages), slots, sources, dropped, self._budget)
+
+    def _briefing_slots(self, *fields: str) -> Iterator[Slot]:
+        for field in fields:
+            sent, offered = getattr(self._briefing, field), getattr(self._offered, field)
+            if offered:
+                yield Slot(SLOT_NAMES[field], "\n".join(sent), len(sent), len(offered) - len(sent), is_shown=True)
 
     def _trim(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> tuple[list[Passage], list[Excerpt]]:
         """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
@@ -134,9 +157,8 @@ class PromptBuilder:
 
     def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
         """The stable slots come first, so that a provider can cache them from turn to turn."""
-        today = date.today()
         values = {
-            "date": f"{today:%A}, {date_in_words(today)}",
+            "date": today_in_words(),
             "history": _recalled_text(excerpts, len(documents)),
             "context": _documents_text(documents),
             "immediate_history": "\n".join(f"{speaker_of(message)}: {message.text}" for message in self._window),
@@ -145,10 +167,13 @@ class PromptBuilder:
         unplaced = {name: text for name, text in values.items() if f"{{{name}}}" not in self._template}
         system = [fill(self._template, values), f"Today is {values['date']}." if "date" in unplaced else ""]
         window = self._window if "immediate_history" in unplaced else []
+        briefing = self._briefing
+        retrieved = [unplaced.get("history", ""), unplaced.get("context", "")]
+        last = [briefing.text("notes", "instructions", "facts"), *retrieved, briefing.text("thought"), self._message]
         return [
-            ChatMessage("system", _paragraphs(*system)),
+            ChatMessage("system", _paragraphs(*system, briefing.text("actions", "summary"))),
             *(ChatMessage(message.role, message.text) for message in window),
-            ChatMessage("user", _paragraphs(unplaced.get("history", ""), unplaced.get("context", ""), self._message)),
+            ChatMessage("user", _paragraphs(*last)),
         ]
 
     def _count(self, messages: Sequence[ChatMessage]) -> int:
@@ -176,7 +201,7 @@ def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[
 
 
 def _documents_text(documents: Sequence[Passage]) -> str:
-    return _fenced(
+    return fenced(
         "documents", [f"[{number}] {cite(passage)}\n{passage.text}" for number, passage in enumerate(documents, 1)]
     )
 
@@ -189,12 +214,7 @@ def _recalled_text(excerpts: Sequence[Excerpt], numbers_taken: int) -> str:
             lines.append(f"[{number}] {heading}")
             lines += [f"{speaker_of(excerpt.place)}: {excerpt.passage.text}" for excerpt in same_day]
         parts.append("\n".join(lines))
-    return _fenced("earlier_conversations", parts)
-
-
-def _fenced(tag: str, parts: Sequence[str]) -> str:
-    """Mark text as data. Text that spells one of the tags cannot end the fence."""
-    return f"<{tag}>\n{_FENCE.sub('&lt;', _paragraphs(*parts))}\n</{tag}>" if parts else ""
+    return fenced("earlier_conversations", parts)
 
 
 def _paragraphs(*parts: str) -> str:

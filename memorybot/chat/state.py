@@ -5,10 +5,11 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from memorybot.chat.upkeep import Upkeep
 from memorybot.dialog import Context, Matcher
 from memorybot.events import Event, Events, Notice, Question, Result
 from memorybot.library.names import resolve_store_name
-from memorybot.types import Conversation, Preferences
+from memorybot.types import Conversation, Preferences, Usage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
     from memorybot.library.intake import Intake
     from memorybot.library.store import ContextStore
+    from memorybot.stores.protocols import Scope
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
 
@@ -31,6 +33,9 @@ class ChatState:
         self.dialog = Context()  # its own, so that only the session that was asked can confirm
         self.question: Question | None = None
         self.last_prompt: Prompt | None = None
+        self.last_usage: Usage | None = None
+        self.unanswered = ""  # the last message, if no answer to it was recorded
+        self.upkeep = Upkeep(workspace, user)
         self._store_name = None if store is None else resolve_store_name(workspace.settings.stores_dir, store)
         self._resume = resume
         self._conversation: Conversation | None = None
@@ -61,6 +66,10 @@ class ChatState:
     @property
     def store(self) -> "ContextStore":
         return self.workspace.library.open(self.store_name)
+
+    @property
+    def scope(self) -> "Scope":
+        return self.workspace.memory.scope(self.user, self.store_name)
 
     def intake(self) -> "Intake":
         from memorybot.library.intake import Intake
@@ -113,6 +122,7 @@ class ChatState:
             self._claim.release()
         self._conversation = self._claim = None
         self._resume = "never"
+        self.unanswered = ""
 
     def ask(self, question: Question, matcher: Matcher, then: Callable[[Any], Iterable[Event]]) -> Question:
         """Wait for a reply. The caller yields the question; the session yields what `then` returns."""

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 
 from memorybot.config import CHECKOUT, Settings
+from memorybot.memory.excerpts import date_in_words
 from memorybot.text import decode
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -25,6 +27,10 @@ def load_template(home: Path, name: str) -> str:
 def base_template(settings: Settings) -> str:
     names = ["system.md"] if settings.has_small_model else ["system.md", "sources.md"]
     return "\n\n".join(load_template(settings.home, name) for name in names).strip()
+
+
+def today_in_words() -> str:
+    return f"{date.today():%A}, {date_in_words(date.today())}"
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

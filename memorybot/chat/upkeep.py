@@ -1,29 +1,101 @@
 """The work after a turn. It never delays a turn or an exit, and the next start picks up what is left."""
 
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
 from memorybot.background import Background
 from memorybot.errors import MemorybotError, ProviderError
-from memorybot.events import Events, Notice
+from memorybot.events import Event, Events, Notice, Progress
 from memorybot.workspace import Workspace
 
-
-def start_upkeep(workspace: Workspace) -> None:
-    earlier = workspace.upkeep
-    if earlier is None or earlier.done:
-        workspace.upkeep = workspace.run_in_background(_upkeep(workspace, earlier))
+_CALLS_PER_RUN = 3  # a long backlog is worked off a little at a time
+_PAUSE_AFTER_FAILURE_SECONDS = 300
 
 
-def _upkeep(workspace: Workspace, earlier: Background | None) -> Events:
-    if earlier:
-        yield from earlier.take()  # what nobody has read yet
-    try:
-        memory = workspace.memory
-        yield from memory.split_messages()
-        # Nothing is lost when this fails, and a search that is affected says so itself.
-        with suppress(ProviderError):
-            if not memory.corpus.embedding.backlog.cost_to_confirm(workspace.tokens):
-                yield from memory.corpus.embedding.backlog.run()
-        yield from memory.corpus.catch_up()
-    except MemorybotError as error:
-        yield Notice(str(error))
+class Upkeep:
+    """One session's."""
+
+    def __init__(self, workspace: Workspace, user: str) -> None:
+        self.news: deque[Event] = deque()
+        self.on_news: Callable[[], None] = lambda: None  # called in upkeep's thread
+        self._workspace = workspace
+        self._user = user
+        self._lock = threading.Lock()
+        self._jobs: dict[Callable[[], Events], Background] = {}
+        self._wanted: dict[Callable[[], Events], bool] = {}  # the running jobs, and whether each is to run again
+        self._paused_until = 0.0
+
+    def start(self) -> None:
+        """Two jobs, so that indexing does not wait for a chat call."""
+        with self._lock:
+            for work in (self._index, self._learn):
+                is_running = work in self._wanted
+                self._wanted[work] = True
+                if not is_running:
+                    self._jobs[work] = self._workspace.run_in_background(self._repeat(work))
+
+    def take(self) -> Events:
+        while self.news:
+            yield self.news.popleft()
+
+    def wait(self) -> None:
+        for job in list(self._jobs.values()):
+            job.wait()
+
+    def _repeat(self, work: Callable[[], Events]) -> Events:
+        try:
+            while self._is_wanted(work):
+                try:
+                    for event in work():
+                        if not isinstance(event, Progress):
+                            self._tell(event)
+                        yield Progress("Upkeep")  # at which it can be cancelled
+                except (MemorybotError, OSError) as error:
+                    self._tell(Notice(str(error)))
+        except BaseException:
+            self._wanted.pop(work, None)
+            raise
+
+    def _is_wanted(self, work: Callable[[], Events]) -> bool:
+        with self._lock:
+            if wanted := self._wanted.pop(work):
+                self._wanted[work] = False
+            return wanted
+
+    def _tell(self, event: Event) -> None:
+        self.news.append(event)
+        self.on_news()
+
+    def _index(self) -> Events:
+        workspace, memory = self._workspace, self._workspace.memory
+        with memory.indexing:
+            yield from memory.split_messages()
+            # Nothing is lost when this fails, and a search that is affected says so itself.
+            with suppress(ProviderError):
+                if not memory.corpus.embedding.backlog.cost_to_confirm(workspace.tokens):
+                    yield from memory.corpus.embedding.backlog.run()
+            yield from memory.corpus.catch_up()
+
+    def _learn(self) -> Events:
+        from memorybot.chat.learning import EXCHANGES_PER_CALL, learn
+
+        memory = self._workspace.memory
+        if not self._workspace.settings.upkeep or time.time() < self._paused_until:
+            return
+        if not (lock := memory.claim_upkeep(self._user)):
+            return
+        try:
+            waiting = ((one, count, memory.has_ended(one)) for one, count in memory.digests.waiting(self._user))
+            due = ((one, ended) for one, count, ended in waiting if ended or count >= EXCHANGES_PER_CALL)
+            for conversation, has_ended in islice(due, _CALLS_PER_RUN):
+                yield from learn(self._workspace, conversation, has_ended)
+        except MemorybotError as error:
+            if not self._paused_until:
+                yield Notice(f"The summary, facts and notes will be brought up to date later. {error}", quiet=True)
+            self._paused_until = time.time() + _PAUSE_AFTER_FAILURE_SECONDS
+        finally:
+            lock.release()

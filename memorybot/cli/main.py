@@ -65,10 +65,13 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
 def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> None:
     """Ask one question. Piped input is attached to it."""
     attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
-    text = "\n\n".join(filter(None, [" ".join(question), decode(attached).strip("\n") if attached else ""]))
+    text, piped = " ".join(question), decode(attached).strip("\n") if attached else ""
+    if not text.strip():
+        text, piped = piped, ""
     if not text.strip():
         raise click.UsageError("Missing argument 'QUESTION'.")
-    answer = run.open(PlainRenderer(results=False) if as_json else choose_renderer()).ask(text, resume=resume)
+    bot = run.open(PlainRenderer(results=False) if as_json else choose_renderer())
+    answer = bot.ask(text, resume=resume, attached=piped)
     if as_json:
         sources = [
             {"number": s.number, "cited": s.cited, "kind": s.passage.kind, **_json(s.passage)} for s in answer.sources
@@ -116,8 +119,19 @@ def import_(run: Run, path: str) -> None:
 @click.argument("path")
 @click.pass_obj
 def export(run: Run, path: str) -> None:
-    """Write all conversations to PATH as JSON Lines."""
+    """Write all conversations and facts to PATH as JSON Lines."""
     run.open(PlainRenderer()).export_history(path)
+
+
+@cli.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.argument("words", nargs=-1, required=True)
+@click.pass_obj
+def forget(run: Run, yes: bool, words: tuple[str, ...]) -> None:
+    """Erase every exchange and fact that holds WORDS, and every trace of them."""
+    run.renderer = PlainRenderer()
+    run.bot = Memorybot(run.home, run.store, on_event=run.renderer.show, reply=None if yes else _insist_on_reply)
+    run.bot.forget(" ".join(words))
 
 
 @cli.command()
@@ -183,6 +197,13 @@ def _exit_status(run: Run) -> int:
 
 def _read_reply(_: Question) -> str:
     return input("> ")
+
+
+def _insist_on_reply(question: Question) -> str:
+    try:
+        return _read_reply(question)
+    except EOFError:
+        raise MemorybotError("Nobody confirmed, so nothing was erased.", "Add --yes.") from None
 
 
 def _json(passage: Passage) -> dict[str, Any]:

@@ -3,8 +3,10 @@
 from memorybot.chat.state import ChatState
 from memorybot.commands.registry import command, whole_argument, whole_number
 from memorybot.errors import UsageError
-from memorybot.events import Events, Notice, Result
+from memorybot.events import Events, Notice, Question, Result, Table
 from memorybot.text import count, one_line
+
+_LISTED = 20
 
 
 @command("/context-config", "/cc", takes="[N]")
@@ -35,15 +37,64 @@ def new(state: ChatState, _: str) -> Events:
     """Start a new conversation. Nothing is erased."""
     state.leave_conversation()
     state.workspace.memory.end_conversations(state.user, state.store_name)
+    state.upkeep.start()
     yield Result("This is a new conversation. The earlier ones can still be recalled.")
+
+
+@command("/resume", takes="[N]")
+def resume(state: ChatState, argument: str) -> Events:
+    """List this store's earlier conversations by date and first line, and go on with one."""
+    number = whole_number(whole_argument(argument), "/resume", least=1, most=100_000) if argument else 0
+    recent = state.workspace.memory.conversations.recent(state.user, state.store_name, max(number, _LISTED) + 1)
+    earlier = [one for one in recent if one[0] != state.conversation][: max(number, _LISTED)]
+
+    def go_on(number: int) -> Events:
+        if not 0 < number <= len(earlier):
+            raise UsageError(f"There is no earlier conversation {number}.", "/resume lists them.")
+        conversation, time, opening = earlier[number - 1]
+        if not state.enter(conversation):
+            raise UsageError("That conversation is open in another memorybot.", "Leave it there first.")
+        yield Result(f'Going on with "{one_line(opening, 50)}" of {time:%Y-%m-%d}.')
+
+    if number:
+        yield from go_on(number)
+    elif not earlier:
+        yield Result("This store has no earlier conversation.")
+    else:
+        rows = [(str(n), f"{time:%Y-%m-%d %H:%M}", one_line(text, 56)) for n, (_, time, text) in enumerate(earlier, 1)]
+        yield Table(("", "last message", "first line"), tuple(rows))
+        if state.interactive:
+            yield state.ask(Question("Which one? Give its number."), r"\d{1,6}", lambda match: go_on(int(match[0])))
+        else:
+            yield Notice("/resume N goes on with one.")
+
+
+@command("/retry")
+def retry(state: ChatState, _: str) -> Events:
+    """Answer the last message again. The replaced answer is never recalled."""
+    from memorybot.chat.engine import retake_turn
+
+    try:
+        yield from retake_turn(state)
+    finally:
+        state.upkeep.start()
+
+
+@command("/think", takes="[on|off]")
+def think(state: ChatState, argument: str) -> Events:
+    """Turn on or off a short private thought before each answer. It costs a request, and /why shows it."""
+    state.prefer(think=switch("/think", argument, state.preferences.think))
+    yield Result(f"Thinking first is {'on' if state.preferences.think else 'off'}.")
 
 
 @command("/reset")
 def reset(state: ChatState, _: str) -> Events:
-    """Erase your window and long-term memory. Documents and logs stay."""
+    """Erase your window and long-term memory, with its summaries, facts and notes. Documents and logs stay."""
     memory = state.workspace.memory
     conversations, messages = memory.conversations.size(state.user)
     size = f"{count(messages, 'message')} in {count(conversations, 'conversation')}"
+    if facts := len(memory.facts.record.ids(state.user)):
+        size += f" and {count(facts, 'fact')}"
 
     def erase() -> Events:
         state.leave_conversation()

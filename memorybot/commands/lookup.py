@@ -37,6 +37,9 @@ def why(state: ChatState, _: str) -> Events:
     total = counter.count_request(prompt.messages)
     method = "counted by tiktoken" if counter.is_exact else "estimated on the high side"
     yield Result(f"In all {total:,} tokens of {prompt.budget:,}, {method}.")
+    for slot in prompt.slots:
+        if slot.is_shown and slot.text:
+            yield Result(f"{slot.name.capitalize()}:\n{slot.text}")
     passages = [(f"[{source.number}]", source.passage) for source in prompt.sources]
     passages += [("dropped", passage) for passage in prompt.dropped]
     if passages:
@@ -60,7 +63,7 @@ def find_passages(state: ChatState, text: str, limit: int | None, *, memory: boo
         return []
     if memory:
         limit = state.preferences.conversations if limit is None else limit
-        excerpts = yield from workspace.memory.recall(query, state.user, state.store_name, limit)
+        excerpts = yield from workspace.memory.recall(query, state.scope, state.store_name, limit)
         return [excerpt.passage for excerpt in excerpts]
     if not workspace.library.has(state.store_name):
         yield Notice(f"There is no store {state.store_name}. The stores are: {', '.join(workspace.library.names())}.")

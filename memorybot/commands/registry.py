@@ -12,7 +12,19 @@ from memorybot.errors import UsageError
 from memorybot.events import Events
 from memorybot.text import one_line
 
-MODULES = ("documents", "indexing", "stores", "conversation", "lookup", "transfer", "setup", "general")
+MODULES = (
+    "documents",
+    "indexing",
+    "stores",
+    "conversation",
+    "remembering",
+    "forgetting",
+    "lookup",
+    "transfer",
+    "model",
+    "setup",
+    "general",
+)
 
 Run = Callable[[ChatState, str], Events]  # the text after the command's name
 Completes = Literal["path", "store", "command", None]

@@ -48,7 +48,7 @@ def _connect(state: ChatState, provider: str, key: dict[str, str]) -> Events:
     if provider != "local":
         yield Progress(f"Checking {provider}")
         try:
-            chat = Models(settings, disclose=None).chat
+            chat = Models(settings, None, lambda: workspace.memory.usage, workspace.tokens).chat
             finish(chat.stream([ChatMessage("user", "Reply with OK.")], _CHECK_TOKENS))
         except MemorybotError as error:
             yield Failure(type(error)(error.message, f"Nothing was saved. {error.hint}"))

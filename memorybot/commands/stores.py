@@ -55,7 +55,7 @@ def rename_store(state: ChatState, argument: str) -> Events:
     elif (workspace.settings.stores_dir / new).exists():
         raise UsageError(f"There is already a store {new}.", "Choose another name.")
     workspace.library.rename(old, new)
-    workspace.memory.conversations.rename_store(old, new)
+    workspace.memory.rename_store(state.user, old, new)
     if old == state.store_name:
         state.switch_store(new)
     yield Result(f"The store {old} is now {new}.")

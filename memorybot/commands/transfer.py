@@ -15,7 +15,7 @@ from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Progress, Result
 from memorybot.library.names import resolve_store_name, usable_store_name
 from memorybot.text import count, short_name
-from memorybot.types import Fetched, Thread
+from memorybot.types import Fact, Fetched, Thread
 
 if TYPE_CHECKING:
     from memorybot.ingest.history.node import NodeFolder
@@ -32,7 +32,7 @@ def import_command(state: ChatState, argument: str) -> Events:
 
 @command("/export", takes="PATH", completes="path")
 def export_command(state: ChatState, argument: str) -> Events:
-    """Write all your conversations as JSON Lines."""
+    """Write all your conversations and facts as JSON Lines."""
     yield from export_history(state, Path(os.path.expanduser(whole_argument(argument))))
 
 
@@ -91,23 +91,28 @@ def export_history(state: ChatState, path: Path) -> Events:
                 for said in state.workspace.memory.conversations.everything(state.user):
                     file.write(jsonl.write(said.conversation, said.message))
                     written += 1
+                facts = state.workspace.memory.facts.record.all(state.user)
+                file.writelines(map(jsonl.write_fact, facts))
             new.replace(path)
-        yield Result(f"Exported {count(written, 'message')} to {path}.")
+        and_facts = f" and {count(len(facts), 'fact')}" if facts else ""
+        yield Result(f"Exported {count(written, 'message')}{and_facts} to {path}.")
 
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise MemorybotError(f"Cannot write {path}.", "Name a file, such as history.jsonl, in a folder that exists.")
     yield from state.confirm(f"Replace {path}?", write) if path.exists() else write()
 
 
-def _import_threads(state: ChatState, items: Iterable[Thread | SourceError]) -> Events:
+def _import_threads(state: ChatState, items: Iterable[Thread | Fact | SourceError]) -> Events:
     from memorybot.stores.database import in_batches
 
     memory, stores_dir = state.workspace.memory, state.workspace.settings.stores_dir
     store_of = cache(lambda name: resolve_store_name(stores_dir, usable_store_name(name)) if name else state.store_name)
-    threads, failures = [], 0
+    threads, facts, failures = [], [], 0
     for item in items:
         if isinstance(item, Thread):
             threads.append(replace(item, store=store_of(item.store)))
+        elif isinstance(item, Fact):
+            facts.append(replace(item, store=store_of(item.store)))
         elif (failures := failures + 1) <= _FAILURES_SHOWN:
             yield Failure(item)
     added = 0
@@ -118,4 +123,6 @@ def _import_threads(state: ChatState, items: Iterable[Thread | SourceError]) -> 
     known = sum(len(thread.messages) for thread in threads) - added
     notes = [f"{known:,} already there"] * bool(known) + [f"{failures:,} unreadable"] * bool(failures)
     summary = f"Imported {count(added, 'message')} from {count(len(threads), 'conversation')}"
+    if facts:
+        summary += f", and {count(memory.facts.record.merge(state.user, facts), 'fact')}"
     yield Result(f"{summary} ({', '.join(notes)})." if notes else f"{summary}.")

@@ -1,38 +1,70 @@
 """The one memory of a home: every user's conversations in every store."""
 
 import secrets
+import threading
 import time
 from collections.abc import Callable, Collection
 from datetime import datetime
 from hashlib import sha256
-from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memorybot.config import make_private_folder
+from memorybot.chatlog import ChatLog
+from memorybot.config import Settings, make_private_folder
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
+from memorybot.memory.facts import Facts
+from memorybot.memory.phrase import Phrase
 from memorybot.memory.recall import Excerpt, recall
+from memorybot.memory.traces import Traces
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.query import Query
 from memorybot.stores.conversations import ConversationRecord
 from memorybot.stores.database import Database
+from memorybot.stores.digests import DigestRecord
+from memorybot.stores.facts import FactRecord
+from memorybot.stores.forgetting import ForgettingRecord, Matches
 from memorybot.stores.protocols import Scope
 from memorybot.stores.settings import SettingsRecord
 from memorybot.stores.timeline import Timeline
-from memorybot.types import Conversation
+from memorybot.stores.usage import UsageRecord
+from memorybot.types import OWNER, Conversation
 
 _RESUME_WITHIN_SECONDS = 12 * 3600
 
 
 class Memory:
-    def __init__(self, folder: Path, models: Callable[[], Models]) -> None:
-        self.database = Database(folder)
+    def __init__(self, settings: Settings, log: ChatLog, models: Callable[[], Models]) -> None:
+        self.database = Database(settings.memory_dir)
         self.conversations = ConversationRecord(self.database)
+        self.digests = DigestRecord(self.database)
         self.settings = SettingsRecord(self.database)
+        self.usage = UsageRecord(self.database)
+        self.forgetting = ForgettingRecord(self.database)
         self.corpus = Corpus(self.database, "The memory", models)
+        self.facts = Facts(FactRecord(self.database), self.corpus.embedding)
+        self.traces = Traces(settings, log)
+        self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
         self.scrub()
+
+    def private_stores(self, user: str) -> set[str]:
+        return set(self.settings.get(user, "private", ()))
+
+    def set_private(self, user: str, store: str, is_private: bool) -> None:
+        others = self.private_stores(user) - {store}
+        self.settings.set(user, "private", sorted(others | {store} if is_private else others))
+
+    def scope(self, user: str, store: str) -> Scope:
+        """What a user can recall from within a store."""
+        return Scope(user, frozenset(self.private_stores(user) - {store}))
+
+    def rename_store(self, user: str, old: str, new: str) -> None:
+        if was_private := old in self.private_stores(user):
+            self.set_private(user, new, True)  # first, so that no kill can leave it open
+        self.conversations.rename_store(old, new)
+        if was_private:
+            self.set_private(user, old, False)
 
     def begin(self, user: str, store: str) -> Conversation:
         """A new conversation. The record hears of it with its first exchange."""
@@ -40,7 +72,7 @@ class Memory:
 
     def last(self, user: str, store: str, *, only_recent: bool) -> Conversation | None:
         conversation, updated = self.conversations.latest(user, store) or (None, 0.0)
-        ended = self.settings.all(user).get(f"ended:{store}", 0.0)
+        ended = self.settings.get(user, f"ended:{store}", 0.0)
         is_over = updated <= ended or time.time() - updated > _RESUME_WITHIN_SECONDS
         return None if only_recent and is_over else conversation
 
@@ -48,25 +80,35 @@ class Memory:
         """Let the next start begin afresh too, even if nothing is said until then."""
         self.settings.set(user, f"ended:{store}", time.time())
 
+    def has_ended(self, conversation: Conversation) -> bool:
+        """Whether it is open nowhere, and no start would resume it."""
+        if self.last(conversation.user, conversation.store, only_recent=True) == conversation:
+            return False
+        if lock := self.claim(conversation):
+            lock.release()
+        return lock is not None
+
     def claim(self, conversation: Conversation) -> FileLock | None:
         """A lock that keeps others out of a conversation, or None if one is in it. It ends with its process."""
-        # Conversations share 4,096 lock files. A collision only starts a new conversation instead of resuming.
-        name = sha256(f"{conversation.user}\n{conversation.name}".encode()).hexdigest()[:3]
-        lock = FileLock(make_private_folder(self.database.folder / "open") / name, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return None
-        return lock
+        return self._try_lock("", f"{conversation.user}\n{conversation.name}")
+
+    def claim_upkeep(self, user: str) -> FileLock | None:
+        return self._try_lock("upkeep-", user)
 
     def recall(
-        self, query: Query, user: str, store: str, limit: int, excluded: Collection[int] = ()
+        self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = ()
     ) -> Steps[list[Excerpt]]:
         """Excerpts from up to `limit` conversations, without the `excluded` messages."""
         if limit == 0:
             return []
         yield from self.split_messages()
-        return (yield from recall(self.corpus, Timeline(self.database), query, Scope(user), store, limit, excluded))
+        return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, limit, excluded))
+
+    def forget(self, user: str, words: str) -> Matches:
+        """Only the owner has logs and an input history."""
+        erased = self.forgetting.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
+        self.scrub()
+        return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.conversations.erase(user, store)
@@ -74,6 +116,7 @@ class Memory:
 
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
+        self.forgetting.finish(self.traces.erase)
         if self.database.meta("unscrubbed"):
             self.corpus.erase_indexes()
             self.database.scrub()
@@ -86,3 +129,13 @@ class Memory:
             done += more
             if done < total:
                 yield Progress("Splitting", done, total, "messages")
+
+    def _try_lock(self, prefix: str, key: str) -> FileLock | None:
+        # Keys share 4,096 lock files. A collision only starts a new conversation, or puts upkeep off.
+        name = prefix + sha256(key.encode()).hexdigest()[:3]
+        lock = FileLock(make_private_folder(self.database.folder / "open") / name, thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        return lock

@@ -1,14 +1,17 @@
 """The one Chat Completions client: for OpenAI, Groq, Ollama, the embedded model and any compatible server."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from memorybot.background import in_thread
 from memorybot.errors import ProviderError
-from memorybot.events import Events, Steps, Text
+from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.endpoints import Endpoint, request_parameters
-from memorybot.models.protocols import Finish
+from memorybot.models.limiter import Limiter
+from memorybot.models.protocols import UPKEEP, Finish, Schema, contents
 from memorybot.models.retry import retrying
 from memorybot.types import ChatMessage, Usage
 
@@ -21,10 +24,16 @@ _PATH = "/chat/completions"
 
 class CompletionsModel:
     def __init__(
-        self, endpoint: Endpoint, model: str, disclose: Callable[[str], Events] | None = None, **sampling: float
+        self,
+        endpoint: Endpoint,
+        model: str,
+        limiter: Limiter,
+        disclose: Callable[[str], Events] | None = None,
+        **sampling: float,
     ) -> None:
         self._endpoint = endpoint
         self._model = model
+        self._limiter = limiter
         self._disclose = disclose
         self._sampling = sampling
 
@@ -32,7 +41,7 @@ class CompletionsModel:
     def _client(self) -> "OpenAI":
         from memorybot.models.connection import connect
 
-        return connect(self._endpoint)
+        return connect(self._endpoint, self._limiter.observe)
 
     def warm_up(self) -> None:
         _ = self._client
@@ -54,7 +63,7 @@ class CompletionsModel:
                 return self._client.post(_PATH, cast_to=object, body=body, stream=True, stream_cls=Stream[object])
 
         reason = usage = None
-        chunks = yield from retrying(request, _ATTEMPTS)
+        chunks = yield from retrying(request, _ATTEMPTS, partial(self._limiter.admit, contents(messages), max_tokens))
         with chunks, explained(self._endpoint, self._model, "MODEL"):
             if "html" in chunks.response.headers.get("content-type", ""):
                 raise garbled(self._endpoint)
@@ -70,6 +79,26 @@ class CompletionsModel:
         if reason is None:  # the SDK takes a body that ends early for a complete one
             raise ProviderError(f"The answer from {self._endpoint.host} broke off before its end.", "Ask again.")
         return Finish(reason, usage)
+
+    def complete(
+        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+    ) -> Steps[tuple[str, Usage | None]]:
+        from memorybot.models.connection import explained, garbled
+
+        form = {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+        body = {**self._request(messages, max_tokens), "response_format": form}
+
+        def request() -> Any:
+            with explained(self._endpoint, self._model, "MODEL"):
+                return self._client.post(_PATH, cast_to=object, body=body)
+
+        texts = [*contents(messages), json.dumps(schema)]
+        yield from self._limiter.admit(texts, max_tokens, is_upkeep=name == UPKEEP)
+        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._model}"))
+        try:
+            return str(reply["choices"][0]["message"].get("content") or ""), _usage(reply)
+        except (AttributeError, LookupError, TypeError):
+            raise garbled(self._endpoint) from None
 
     def _request(self, messages: Sequence[ChatMessage], max_tokens: int) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """The OpenAI SDK's client, and its exceptions as errors that name a cause and a fix."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import openai
@@ -14,12 +14,13 @@ _CONNECT_SECONDS = 5
 _SILENCE_SECONDS = 180  # a local server may need this long to load its model and read a prompt
 
 
-def connect(endpoint: Endpoint) -> openai.OpenAI:
+def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None]) -> openai.OpenAI:
     # The SDK would also retry an exhausted quota, and would sleep without telling the user.
     return openai.OpenAI(
         base_url=endpoint.url,
         api_key=endpoint.key,
         max_retries=0,
+        http_client=openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]}),
         timeout=openai.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS),
     )
 

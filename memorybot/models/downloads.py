@@ -2,13 +2,12 @@
 
 import io
 import logging
-import threading
-from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
+from memorybot.background import in_thread
 from memorybot.errors import ProviderError
 from memorybot.events import Progress, Steps
 
@@ -30,22 +29,15 @@ def download(repository: str, filename: str) -> Steps[Path]:
             super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
             bars.append(self)
 
-    result: Future[str] = Future()
-
-    def fetch() -> None:
-        try:
-            result.set_result(hf_hub_download(repository, filename, tqdm_class=SilentBar))
-        except Exception as error:  # handed to the waiting thread
-            result.set_exception(error)
-
-    # The download blocks, so it gets a thread, and this one stays free for progress and Ctrl-C.
-    threading.Thread(target=fetch, daemon=True).start()
-    while not wait([result], timeout=0.1).done:
+    def progress() -> Progress:
         done, total = (int(bars[0].n), int(bars[0].total or 0)) if bars else (0, 0)
-        yield Progress(f"Downloading {repository.rpartition('/')[2]}", done, total, "B")
-    if error := result.exception():
+        return Progress(f"Downloading {repository.rpartition('/')[2]}", done, total, "B")
+
+    try:
+        path: str = yield from in_thread(lambda: hf_hub_download(repository, filename, tqdm_class=SilentBar), progress)
+    except Exception as error:  # the hub's client and its HTTP library share no base class
         raise ProviderError(
             f"Cannot download {repository} from Hugging Face ({type(error).__name__}).",
             "Check the network and the free disk space, or run /setup to use a provider.",
         ) from error
-    return Path(result.result())
+    return Path(path)

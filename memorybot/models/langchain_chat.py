@@ -6,20 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from memorybot.background import in_thread
 from memorybot.config import Settings
 from memorybot.errors import ProviderError, SettingsError
-from memorybot.events import Events, Steps, Text
-from memorybot.models.protocols import Finish
+from memorybot.events import Events, Progress, Steps, Text
+from memorybot.models.limiter import Limiter
+from memorybot.models.protocols import UPKEEP, Finish, Schema, contents
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage
 
 
 class LangChainModel:
-    def __init__(self, settings: Settings, disclose: Callable[[str], Events] | None) -> None:
+    def __init__(self, settings: Settings, limiter: Limiter, disclose: Callable[[str], Events] | None) -> None:
         self._settings = settings
+        self._limiter = limiter
         self._disclose = disclose
         self._models: dict[int, BaseChatModel] = {}
 
@@ -35,6 +39,7 @@ class LangChainModel:
         from langchain_core.messages import AIMessageChunk
 
         model = self._model(max_tokens)
+        yield from self._limiter.admit(contents(messages), max_tokens)
         whole = AIMessageChunk(content="")
         with self._explained():
             for chunk in model.stream([(message.role, message.content) for message in messages]):
@@ -45,11 +50,21 @@ class LangChainModel:
         reasons = [
             str(value).lower() for key, value in whole.response_metadata.items() if key.lower().endswith("reason")
         ]
-        counted = whole.usage_metadata
-        return Finish(
-            "length" if {"length", "max_tokens"} & set(reasons) else "stop",
-            Usage(counted["input_tokens"], counted["output_tokens"]) if counted else None,
-        )
+        return Finish("length" if {"length", "max_tokens"} & set(reasons) else "stop", _usage(whole))
+
+    def complete(
+        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+    ) -> Steps[tuple[str, Usage | None]]:
+        """Providers differ in how they take a schema, so this goes by the prompt, which describes the form."""
+        model = self._model(max_tokens)
+
+        def request() -> "AIMessage":
+            with self._explained():
+                return model.invoke([(message.role, message.content) for message in messages])
+
+        yield from self._limiter.admit(contents(messages), max_tokens, is_upkeep=name == UPKEEP)
+        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._settings.model}"))
+        return str(reply.text), _usage(reply)
 
     def _model(self, max_tokens: int) -> "BaseChatModel":
         if max_tokens not in self._models:
@@ -92,3 +107,8 @@ class LangChainModel:
             raise ProviderError(
                 f"{self._settings.provider} failed: {one_line(detail, 300)}", "Check PROVIDER, MODEL and its key."
             ) from None
+
+
+def _usage(reply: "AIMessage") -> Usage | None:
+    counted = reply.usage_metadata
+    return Usage(counted["input_tokens"], counted["output_tokens"]) if counted else None

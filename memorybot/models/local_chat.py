@@ -11,8 +11,9 @@ from memorybot.events import Events, Steps
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.downloads import model_folder
 from memorybot.models.endpoints import Endpoint
-from memorybot.models.protocols import Finish
-from memorybot.types import ChatMessage
+from memorybot.models.limiter import Limiter
+from memorybot.models.protocols import Finish, Schema
+from memorybot.types import ChatMessage, Usage
 
 
 def gguf_path(repository: str) -> Path:
@@ -32,7 +33,8 @@ def fetch_model(repository: str) -> Events:
 
 
 class LocalChatModel:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, limiter: Limiter) -> None:
+        self._limiter = limiter
         self._settings = settings
         self._path = settings.local_model or gguf_path(settings.model)
         self._lock = threading.Lock()
@@ -52,6 +54,11 @@ class LocalChatModel:
     def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Steps[Finish]:
         return self._started().stream(messages, max_tokens)
 
+    def complete(
+        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+    ) -> Steps[tuple[str, Usage | None]]:
+        return self._started().complete(messages, max_tokens, name, schema)
+
     def _started(self) -> CompletionsModel:
         with self._lock:
             self._client = self._client or self._start()
@@ -65,7 +72,8 @@ class LocalChatModel:
         parameters.model.path = str(self._path)
         # The budget is in tiktoken's tokens. A small vocabulary needs up to four times as many outside English.
         parameters.n_ctx = 4 * self._settings.max_prompt_tokens + self._settings.max_answer_tokens
-        parameters.n_parallel = 1
+        parameters.n_parallel = 2 if self._settings.upkeep else 1  # a turn does not queue behind upkeep
+        parameters.n_ctx *= parameters.n_parallel
         parameters.hostnames = ["127.0.0.1"]
         parameters.port = 0
         parameters.api_keys = [key]
@@ -80,4 +88,4 @@ class LocalChatModel:
             raise ProviderError(f"Cannot load the model {self._path}.", hint) from error
         endpoint = Endpoint("local", f"{self._server.listening_address}/v1", key)
         # Small models stray from their sources when they sample freely.
-        return CompletionsModel(endpoint, self._settings.model, temperature=0)
+        return CompletionsModel(endpoint, self._settings.model, self._limiter, temperature=0)

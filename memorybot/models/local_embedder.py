@@ -45,6 +45,9 @@ class LocalEmbedder:
                 shutil.copyfile(downloaded, self._folder / f"{uuid.uuid4()}.part").replace(self._folder / name)
         self._load()
 
+    def admit(self, texts: Sequence[str]) -> Events:
+        yield from ()
+
     def can_read(self, text: str) -> bool:
         """Other scripts than Latin are unknown signs to it, or single letters."""
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text[:1_000])))

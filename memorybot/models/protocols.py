@@ -2,14 +2,17 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from memorybot.events import Event, Events
+from memorybot.events import Event, Events, Steps
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+Schema = dict[str, Any]
+UPKEEP = "upkeep"  # the one side call that no turn waits for
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class ChatModel(Protocol):
     def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Generator[Event, None, Finish]:
         """Yield the answer as Text events. Raises ProviderError unless the stream ends properly."""
 
+    def complete(
+        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+    ) -> Steps[tuple[str, Usage | None]]:
+        """A reply that is not streamed, asked to be JSON of that schema."""
+
 
 class Embedder(Protocol):
     name: str
@@ -38,8 +46,15 @@ class Embedder(Protocol):
 
     def prepare(self) -> Events: ...
 
+    def admit(self, texts: Sequence[str]) -> Events:
+        """Wait until the rate limits allow a request for these."""
+
     def can_read(self, text: str) -> bool:
         """Whether its vector of this text would mean anything."""
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
         """One vector of length 1 for each text."""
+
+
+def contents(messages: Sequence[ChatMessage]) -> list[str]:
+    return [message.content for message in messages]

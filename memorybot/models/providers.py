@@ -3,21 +3,31 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from memorybot.config import Settings
+from memorybot.config import Limits, Settings
 from memorybot.errors import ProviderError
 from memorybot.events import Events
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.endpoints import COMPATIBLE_PROVIDERS, find_endpoint
+from memorybot.models.limiter import Ledger, Limiter
 from memorybot.models.protocols import ChatModel, Embedder
+from memorybot.models.tokens import TokenCounter
 
 Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host
 
 
 class Models:
-    def __init__(self, settings: Settings, disclose: Disclose | None) -> None:
+    def __init__(
+        self, settings: Settings, disclose: Disclose | None, ledger: Callable[[], Ledger], counter: TokenCounter
+    ) -> None:
         self.settings = settings
         self._disclose = disclose
+        self._ledger = ledger
+        self._counter = counter
+        self._chat_limiter = self._limiter_for(settings.provider, settings.model)
         self._embedders: dict[str, Embedder] = {}
+
+    def prompt_budget(self, answer_tokens: int) -> int:
+        return int(min(self.settings.max_prompt_tokens, self._chat_limiter.largest_prompt(answer_tokens)))
 
     @cached_property
     def chat(self) -> ChatModel:
@@ -25,14 +35,16 @@ class Models:
         if provider == "local":
             from memorybot.models.local_chat import LocalChatModel
 
-            return LocalChatModel(self.settings)
+            return LocalChatModel(self.settings, self._chat_limiter)
         if provider in COMPATIBLE_PROVIDERS:
             endpoint = find_endpoint(self.settings, provider)
             stays_here = provider == "ollama" and endpoint.is_on_this_machine
-            return CompletionsModel(endpoint, self.settings.model, None if stays_here else self._disclose)
+            return CompletionsModel(
+                endpoint, self.settings.model, self._chat_limiter, None if stays_here else self._disclose
+            )
         from memorybot.models.langchain_chat import LangChainModel
 
-        return LangChainModel(self.settings, self._disclose)
+        return LangChainModel(self.settings, self._chat_limiter, self._disclose)
 
     @property
     def preferred_embedder(self) -> str:
@@ -49,6 +61,11 @@ class Models:
             self._embedders[name] = self._create_embedder(name)
         return self._embedders[name]
 
+    def _limiter_for(self, provider: str, model: str) -> Limiter:
+        """The limits are the chat provider's: those of Groq's free plan say nothing about OpenAI's embedder."""
+        limits = self.settings.limits if provider == self.settings.provider else Limits()
+        return Limiter(f"{provider} {model}", limits, self._ledger, self._counter)
+
     def _create_embedder(self, name: str) -> Embedder:
         if name == "local":
             from memorybot.models.local_embedder import LocalEmbedder
@@ -58,7 +75,7 @@ class Models:
 
         settings = self.settings
         if settings.provider == "ollama" and not name.startswith("text-embedding-"):
-            return RemoteEmbedder(find_endpoint(settings, "ollama"), name, None)
+            return RemoteEmbedder(find_endpoint(settings, "ollama"), name, self._limiter_for("ollama", name), None)
         # Whoever runs the chat model on their own machine does not expect text to leave it.
         is_allowed = name == settings.embedding_model or settings.provider not in ("local", "ollama")
         if not is_allowed or not {"OPENAI_API_KEY", "OPENAI_BASE_URL"} & settings.values.keys():
@@ -68,4 +85,6 @@ class Models:
                 if name != self.preferred_embedder
                 else "Set OPENAI_API_KEY or OPENAI_BASE_URL, or set EMBEDDING_MODEL=local.",
             )
-        return RemoteEmbedder(find_endpoint(settings, "openai"), name, self._disclose)
+        return RemoteEmbedder(
+            find_endpoint(settings, "openai"), name, self._limiter_for("openai", name), self._disclose
+        )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from memorybot.events import Events
 from memorybot.models.endpoints import Endpoint
+from memorybot.models.limiter import Limiter
 
 if TYPE_CHECKING:
     from openai import OpenAI, RequestOptions
@@ -22,19 +23,21 @@ _QUERY_SECONDS = 10  # a turn is better off with keywords alone than with a long
 
 
 class RemoteEmbedder:
-    batch_size = _BATCH_SIZE
-
-    def __init__(self, endpoint: Endpoint, name: str, disclose: Callable[[str], Events] | None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, name: str, limiter: Limiter, disclose: Callable[[str], Events] | None
+    ) -> None:
         self.name = name
         self.is_paid = endpoint.provider != "ollama"
         self._endpoint = endpoint
+        self._limiter = limiter
         self._disclose = disclose
+        self.batch_size = int(max(1, min(_BATCH_SIZE, limiter.largest_prompt(0) / _MAX_BYTES)))
 
     @cached_property
     def _client(self) -> "OpenAI":
         from memorybot.models.connection import connect
 
-        return connect(self._endpoint)
+        return connect(self._endpoint, self._limiter.observe)
 
     def warm_up(self) -> None:
         _ = self._client
@@ -43,14 +46,16 @@ class RemoteEmbedder:
         if self._disclose:
             yield from self._disclose(self._endpoint.host)
 
+    def admit(self, texts: Sequence[str]) -> Events:
+        return self._limiter.admit(_inputs(texts))
+
     def can_read(self, text: str) -> bool:
         return True
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         from memorybot.models.connection import explained, garbled
 
-        inputs = [text.encode()[:_MAX_BYTES].decode(errors="ignore") or " " for text in texts]
-        body = {"model": self.name, "input": inputs, "encoding_format": "base64"}
+        body = {"model": self.name, "input": _inputs(texts), "encoding_format": "base64"}
         options: RequestOptions = {"timeout": _QUERY_SECONDS} if len(texts) == 1 else {}
         try:
             # Plain values out: the SDK's typed method would check each number of a list by itself.
@@ -63,6 +68,10 @@ class RemoteEmbedder:
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise garbled(self._endpoint)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)
+
+
+def _inputs(texts: Sequence[str]) -> list[str]:
+    return [text.encode()[:_MAX_BYTES].decode(errors="ignore") or " " for text in texts]
 
 
 def _numbers(embedding: str | list[float]) -> NDArray[np.float32] | list[float]:

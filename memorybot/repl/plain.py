@@ -46,8 +46,8 @@ class PlainRenderer:
                     self._aside("Nothing found.", "dim")
             case Question(text, choices):
                 self._line(f"{text} ({', '.join(choices)})" if choices else text, "bold")
-            case Notice(text):
-                self._aside(text, "yellow")
+            case Notice(text, _, quiet):
+                self._aside(text, "dim" if quiet else "yellow")
             case Failure(error):
                 self.has_failed = True
                 self._aside(f"Error: {one_line(str(error))}", "red")

@@ -1,8 +1,9 @@
 """The prompt: line editing, history and the bottom bar. Start-up begins once it is on the screen."""
 
 import time
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from prompt_toolkit import PromptSession
@@ -26,7 +27,17 @@ class _History(FileHistory):
         path = session.state.workspace.settings.history_file
         path.touch(mode=0o600)
         super().__init__(path)
+        self._path = path
         self._session = session
+        self._file: int | None = None
+
+    async def load(self) -> AsyncGenerator[str, None]:
+        """Called for each prompt. /forget replaces the file, and what it erased must not come back with Up."""
+        file = self._path.stat().st_ino if self._path.exists() else None
+        if file != self._file:
+            self._file, self._loaded = file, False
+        async for line in super().load():
+            yield line
 
     def append_string(self, string: str) -> None:
         if not self._session.is_secret(string):
@@ -95,7 +106,7 @@ class Prompt:
             self._startup = self._session.start(self._on_startup_event)
 
     def _on_startup_event(self) -> None:
-        """Called in start-up's thread."""
+        """Called in the thread of start-up or upkeep."""
         app = self._editor.app
         if loop := app.loop:
             with suppress(RuntimeError):  # the prompt has just ended, and the session reports the event instead
@@ -105,13 +116,13 @@ class Prompt:
 
     def _show_news(self) -> None:
         self._editor.app.invalidate()
-        startup = self._startup
+        startup, upkeep = self._startup, self._session.state.upkeep
 
         def show() -> None:
-            for event in startup.take() if startup else ():
+            for event in chain(startup.take() if startup else (), upkeep.take()):
                 self._show(event)
 
-        if startup and startup.has_events:
+        if (startup and startup.has_events) or upkeep.news:
             run_in_terminal(show)
 
     def _bar(self) -> str:
@@ -123,4 +134,5 @@ class Prompt:
             return f" {model} | starting"
         preferences = state.preferences
         counts = f"/cc {preferences.passages} | /mc {preferences.conversations}"
-        return f" {state.store_name} | {model} | {counts} | window {'on' if preferences.window else 'off'}"
+        switches = f"window {'on' if preferences.window else 'off'}{' | think' * preferences.think}"
+        return f" {state.store_name} | {model} | {counts} | {switches}"

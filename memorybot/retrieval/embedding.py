@@ -46,7 +46,10 @@ class Job:
             if len(ids) > embedder.batch_size:
                 yield Progress("Embedding", number * embedder.batch_size, len(ids), "passages")
             if texts := self.record.texts(batch):
-                vectors = yield from retrying(partial(embedder.embed, list(texts.values())), attempts)
+                inputs = list(texts.values())
+                vectors = yield from retrying(
+                    partial(embedder.embed, inputs), attempts, partial(embedder.admit, inputs)
+                )
                 self.record.save(embedder.name, list(texts), vectors)
 
 
@@ -87,6 +90,7 @@ class Embedding:
                 embedder = models.embedder(name)
                 if embedder.can_read(query.text):  # if not, its noise would only bury what the keywords find
                     yield from embedder.prepare()
+                    yield from embedder.admit([query.text])
                     query.vectors[key] = embedder.embed([query.text])[0]
             if (vector := query.vectors[key]) is None:
                 return None

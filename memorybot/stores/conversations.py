@@ -3,16 +3,18 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, func, select
 
 from memorybot.stores.database import Database, set_meta
+from memorybot.stores.facts import move_facts
 from memorybot.stores.feed import log_changes
 from memorybot.stores.passages import delete_passages, replace_passages
-from memorybot.stores.schema import conversations, messages, passages
+from memorybot.stores.schema import conversations, facts, messages, notes, passages
+from memorybot.stores.tombstones import Tombstones, message_key
 from memorybot.types import Conversation, Message, Piece, Thread
 
 Splitter = Callable[[Message, Message | None], Sequence[Piece]]  # a message, and the one before it
@@ -49,12 +51,28 @@ class ConversationRecord:
         with self._database.write() as connection:
             append_messages(connection, conversation, new)
 
+    def answer_again(self, conversation: Conversation, old_id: int, new: Message) -> None:
+        """Put an answer in the place of another, which is kept but never recalled, also not through a summary."""
+        with self._database.write() as connection:
+            old = connection.execute(select(messages).where(messages.c.id == old_id)).first()
+            if old is None:
+                return  # forgotten meanwhile, with its question
+            connection.execute(messages.update().where(messages.c.id == old_id).values(status="replaced"))
+            delete_passages(connection, passages.c.parent_id == old_id)
+            if old.is_read and old.origin == "chat":
+                connection.execute(conversations.update().where(is_conversation(conversation)).values(summary=""))
+                connection.execute(notes.delete().where(_owned(notes, conversation.user, conversation.store)))
+            append_messages(connection, conversation, [new], old.position)
+
     def merge(self, threads: Sequence[Thread], user: str) -> int:
-        """Add those messages that no conversation of the same name holds yet. Returns how many."""
+        """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many."""
         added = 0
         undated = None
         with self._database.write() as connection:
+            forgotten = Tombstones(connection, user)
             for thread in threads:
+                if forgotten.has(thread.name):
+                    thread = replace(thread, name=forgotten.stand_in(thread.name))
                 if thread.has_exact_times:
                     held = _held(connection, thread, user, conversations.c.name == thread.name)
                 else:  # its name depends on dates that another import of the same messages may not have had
@@ -63,7 +81,9 @@ class ConversationRecord:
                 new = []
                 for message in thread.messages:
                     held[thread.identity(message)] -= 1
-                    if held[thread.identity(message)] < 0:
+                    is_forgotten = forgotten.has if thread.has_exact_times else forgotten.use
+                    key = message_key(message, is_dated=thread.has_exact_times)
+                    if held[thread.identity(message)] < 0 and not is_forgotten(key):
                         new.append(message)
                 if new:
                     append_messages(connection, Conversation(thread.name, user, thread.store), new)
@@ -71,7 +91,9 @@ class ConversationRecord:
         return added
 
     def everything(self, user: str) -> Iterator[Said]:
-        query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(*messages.c["conversation_id", "position"])
+        query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(
+            *messages.c["conversation_id", "position", "id"]
+        )
         with self._database.read() as connection:
             yield from map(_said, connection.execute(query))
 
@@ -90,6 +112,20 @@ class ConversationRecord:
         with self._database.read() as connection:
             row = connection.execute(query.limit(1)).first()
         return (Conversation(row.name, user, store), row.updated) if row else None
+
+    def recent(self, user: str, store: str, limit: int) -> list[tuple[Conversation, datetime, str]]:
+        """Each with the time of its last message and the start of its first, the newest first."""
+        first = select(func.substr(messages.c.text, 1, 200)).where(messages.c.conversation_id == conversations.c.id)
+        opening = first.order_by(messages.c.position).limit(1).scalar_subquery()
+        query = select(conversations.c.name, conversations.c.updated, opening).where(_owned(conversations, user, store))
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(conversations.c.updated.desc()).limit(limit))
+            return [(Conversation(name, user, store), datetime.fromtimestamp(time), text) for name, time, text in rows]
+
+    def characters(self, user: str) -> int:
+        query = select(func.sum(func.length(messages.c.text))).where(messages.c.user == user, _CURRENT)
+        with self._database.read() as connection:
+            return connection.scalar(query) or 0
 
     def size(self, user: str, store: str | None = None) -> tuple[int, int]:
         """How many conversations and messages the user has, in one store or in all."""
@@ -123,15 +159,17 @@ class ConversationRecord:
     def erase(self, user: str, store: str | None = None) -> None:
         with self._database.write() as connection:
             delete_passages(connection, _owned(passages, user, store))
-            for table in (messages, conversations):
+            for table in (messages, conversations, facts, notes):
                 connection.execute(table.delete().where(_owned(table, user, store)))
             begin_erasure(connection)
 
     def rename_store(self, old: str, new: str) -> None:
         with self._database.write() as connection:
             moved = connection.scalars(select(passages.c.id).where(passages.c.store == old)).all()
-            for table in (passages, messages, conversations):
+            connection.execute(notes.delete().where(notes.c.store == new))  # of a deleted store of that name
+            for table in (passages, messages, conversations, notes):
                 connection.execute(table.update().where(table.c.store == old).values(store=new))
+            move_facts(connection, old, new)
             log_changes(connection, "text", moved)
             log_changes(connection, "vector", moved)
 
@@ -151,10 +189,12 @@ def begin_erasure(connection: Connection) -> None:
     set_meta(connection, "unscrubbed", "yes")
 
 
-def append_messages(connection: Connection, conversation: Conversation, new: Sequence[Message]) -> None:
+def append_messages(
+    connection: Connection, conversation: Conversation, new: Sequence[Message], first_position: int = 0
+) -> None:
     """Add messages to a conversation, which begins to exist with its first."""
     owner = {"user": conversation.user, "store": conversation.store}
-    this = _is(conversation)
+    this = is_conversation(conversation)
     latest = {"updated": new[-1].time.timestamp(), "origin": new[-1].origin}
     if not connection.execute(conversations.update().where(this), latest).rowcount:
         connection.execute(conversations.insert(), {**owner, **latest, "name": conversation.name})
@@ -170,13 +210,15 @@ def append_messages(connection: Connection, conversation: Conversation, new: Seq
             "origin": message.origin,
             "status": message.status,
             "source_count": message.source_count,
+            "attached": message.attached,
+            "is_read": int(message.origin == "import"),
         }
-        for position, message in enumerate(new, (last or 0) + 1)
+        for position, message in enumerate(new, first_position or (last or 0) + 1)
     ]
     connection.execute(messages.insert().values(conversation_id=conversation_id, split_version=0, **owner), rows)
 
 
-def _is(conversation: Conversation) -> ColumnElement[bool]:
+def is_conversation(conversation: Conversation) -> ColumnElement[bool]:
     return and_(*(conversations.c[name] == value for name, value in asdict(conversation).items()))
 
 
@@ -186,4 +228,6 @@ def _said(row: Row[*tuple[Any, ...]]) -> Said:
 
 def to_message(row: Row[*tuple[Any, ...]]) -> Message:
     time = datetime.fromisoformat(row.time)
-    return Message(row.role, row.text, time, row.speaker, row.status, row.origin, row.source_count, row.id)
+    return Message(
+        row.role, row.text, time, row.speaker, row.status, row.origin, row.source_count, row.id, row.attached
+    )

@@ -1,7 +1,7 @@
 """Passages in the record: the part that documents and memory share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
@@ -69,6 +69,13 @@ class PassageRecord:
     def count(self) -> int:
         with self.database.read() as connection:
             return connection.execute(select(func.count()).select_from(passages)).scalar_one()
+
+    def texts(self) -> Iterator[tuple[int, str]]:
+        """Each passage's parent and text."""
+        with self.database.read() as connection:
+            yield from (
+                (row.parent_id, row.text) for row in connection.execute(select(*passages.c["parent_id", "text"]))
+            )
 
     def fetch(self, ids: Collection[int]) -> list[StoredPassage]:
         with self.database.read() as connection:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Double,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    literal_column,
 )
 
 tables = MetaData()
@@ -88,6 +90,7 @@ conversations = Table(
     Column("store", Text, nullable=False),
     Column("origin", Text, nullable=False),
     Column("updated", Double, nullable=False),  # seconds since the epoch
+    Column("summary", Text, nullable=False, default=""),
     UniqueConstraint("user", "name", "store"),
     Index("ix_conversations_recent", "user", "store", "updated"),
     sqlite_autoincrement=True,
@@ -107,12 +110,68 @@ messages = Table(
     Column("origin", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("source_count", Integer, nullable=False),
+    Column("attached", Integer, nullable=False),
+    Column("is_read", Integer, nullable=False),  # by upkeep, or not meant for it
     Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
     Column("text", Text, nullable=False),
     Index("ix_messages_conversation", "conversation_id", "position"),
     Index("ix_messages_time", "user", "time"),
     Index("ix_messages_speaker", "user", "speaker"),
     sqlite_autoincrement=True,
+)
+
+UNREAD = messages.c.is_read == literal_column("0")  # SQLite matches a partial index to no bound value
+Index(
+    "ix_messages_unread", *messages.c["user", "role", "conversation_id"], sqlite_where=UNREAD, postgresql_where=UNREAD
+)
+
+facts = Table(
+    "facts",
+    tables,
+    Column("id", Id, primary_key=True),
+    Column("user", Text, nullable=False, index=True),
+    Column("store", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Column("time", Text, nullable=False),
+    Column("standing", Boolean, nullable=False),
+    Column("topics", Text, nullable=False),
+    Column("message_id", BigInteger, nullable=False),
+    Column("embedder", Text, nullable=False),
+    Column("vectors", LargeBinary),  # of the fact and of each of its topics
+    sqlite_autoincrement=True,
+)
+
+notes = Table(
+    "notes",
+    tables,
+    Column("user", Text, primary_key=True),
+    Column("store", Text, primary_key=True),
+    Column("text", Text, nullable=False),  # one note a line
+)
+
+tombstones = Table(
+    "tombstones", tables, Column("user", Text, nullable=False, index=True), Column("hash", Text, nullable=False)
+)
+
+usage = Table(
+    "usage",
+    tables,
+    Column("user", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("purpose", Text, primary_key=True),
+    Column("requests", BigInteger, nullable=False),
+    Column("prompt_tokens", BigInteger, nullable=False),
+    Column("completion_tokens", BigInteger, nullable=False),
+)
+
+bookings = Table(
+    "bookings",
+    tables,
+    Column("key", Text, nullable=False),  # the provider and the model
+    Column("time", Double, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Index("ix_bookings", "key", "time"),
 )
 
 settings = Table(

@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from memorybot.stores.database import Database
 from memorybot.stores.schema import settings
+
+_ONE = select(settings.c.value).where(settings.c.user == bindparam("user"), settings.c.key == bindparam("key"))
 
 
 class SettingsRecord:
@@ -17,6 +19,11 @@ class SettingsRecord:
         with self._database.read() as connection:
             rows = connection.execute(select(settings.c.key, settings.c.value).where(settings.c.user == user))
             return {key: json.loads(value) for key, value in rows}
+
+    def get(self, user: str, key: str, default: Any) -> Any:
+        with self._database.read() as connection:
+            value = connection.scalar(_ONE, {"user": user, "key": key})
+        return default if value is None else json.loads(value)
 
     def set(self, user: str, key: str, value: object) -> None:
         with self._database.write() as connection:

@@ -77,7 +77,7 @@ def test_each_run_of_snippets_fits_a_passage_and_links_to_its_start(youtube):
     youtube.add_captions(snippets)
     sections = fetch_transcript(VIDEO, "en").sections
     assert " ".join(section.text for section in sections) == " ".join(text for _, text in snippets)
-    assert len(sections) == 7
+    assert len(sections) == 6
     for section in sections:
         assert len(section.text.encode()) <= PASSAGE_BYTES
         assert section.place == f"{ADDRESS}&t={section.text.split()[0]}s"

@@ -1,7 +1,7 @@
 import pytest
 
 from memorybot.config import load_settings
-from memorybot.models.providers import Models
+from memorybot.workspace import Workspace
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from memorybot.models.providers import Models
 )
 def test_only_openai_itself_embeds_by_default(home, overrides, embedder):
     settings = load_settings(home, {"EMBEDDING_MODEL": "", **overrides})
-    assert Models(settings, None).preferred_embedder == embedder
+    assert Workspace(settings).models.preferred_embedder == embedder
 
 
 def test_a_store_keeps_its_embedder(open_chat, provider, handbook, monkeypatch):

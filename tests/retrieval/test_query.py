@@ -36,7 +36,10 @@ def test_other_messages_are_no_small_talk(message):
     assert not Query(message).is_small_talk
 
 
-def test_a_follow_up_retrieves_for_the_earlier_subject(local_embedder, open_chat, provider, home, handbook):
+def test_a_follow_up_retrieves_for_the_earlier_subject(
+    local_embedder, open_chat, provider, home, handbook, monkeypatch
+):
+    monkeypatch.setenv("UPKEEP", "off")
     for number, name in enumerate(PRODUCTS):
         parts = {"Use": "It is made by hand.", "Price": f"It costs {number}99 euros.", "Weight": f"{number}7 kg."}
         text = f"# {name}\n\n" + "".join(f"## {heading}\n\n{body}\n\n" for heading, body in parts.items())

@@ -1,6 +1,7 @@
 """A session in this process, and ways to look at a home."""
 
 import json
+import time
 from pathlib import Path
 
 from memorybot import Memorybot
@@ -15,23 +16,30 @@ class Chat:
         self.bot = Memorybot(store=store)
         self.session = self.bot.session(user, interactive=interactive)
 
-    def __call__(self, *lines):
+    def __call__(self, *lines, wait=True):
         renderer = PlainRenderer()
         for line in lines:
             for event in self.session.handle(line):
                 renderer.show(event)
             renderer.settle()
-            self.wait_for_upkeep()
+            if wait:
+                self.wait_for_upkeep()
         captured = self._capsys.readouterr()
         return captured.err + captured.out
 
     def wait_for_upkeep(self):
-        if upkeep := self.session.state.workspace.upkeep:
-            upkeep.wait()
+        self.session.state.upkeep.wait()
 
     def close(self):
         self.session.close()
         self.bot.close()
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 45
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def files_holding(folder, text):

@@ -20,6 +20,7 @@ class Reply:
     finish_reason: str | None = "stop"  # None ends the body early
     stall: bool = False  # after the text, until the server closes
     tail: str = ""  # raw events after the text
+    wait_for: threading.Event | None = None  # before a reply that is not streamed
 
 
 @dataclass
@@ -52,6 +53,13 @@ class Provider:
 
     def say(self, *replies):
         self.chat_script.extend(Reply(reply) if isinstance(reply, str) else reply for reply in replies)
+
+    def keep(self, summary="They talked.", facts=(), notes=(), **options):
+        """Script upkeep's next reply. A fact is a subject and a value, or all its fields."""
+        usual = {"message": 1, "instruction": False, "topics": ""}
+        named = [fact if isinstance(fact, dict) else {"subject": fact[0], "value": fact[1]} for fact in facts]
+        reply = {"summary": summary, "facts": [usual | fact for fact in named], "notes": list(notes)}
+        self.side_script.append(Reply(json.dumps(reply), **options))
 
     def prompt(self, index=-1):
         """All the text of one chat request."""
@@ -116,6 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(reply)
         usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
         if not streamed:
+            if reply.wait_for:
+                reply.wait_for.wait()
             choice = {"message": {"role": "assistant", "content": reply.text}, "finish_reason": reply.finish_reason}
             return self._send(200, json.dumps({"choices": [choice], "usage": usage}), provider.headers())
         self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **provider.headers()})

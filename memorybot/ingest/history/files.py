@@ -12,7 +12,7 @@ from memorybot.errors import SourceError
 from memorybot.ingest import limits
 from memorybot.ingest.history import chatgpt, claude, jsonl
 from memorybot.text import decode
-from memorybot.types import Thread
+from memorybot.types import Fact, Thread
 
 _EXPORT_FILES = "conversations*.json"
 _FOLDERS_DOWN = 3  # not the whole tree, in case it is a home folder
@@ -20,7 +20,7 @@ _READER_OF_KEY = {"mapping": chatgpt.read, "chat_messages": claude.read}
 _FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of a Node.js memorybot."
 
 
-def read_history(path: Path) -> Iterator[Thread | SourceError]:
+def read_history(path: Path) -> Iterator[Thread | Fact | SourceError]:
     """The conversations, and an error for each one, or each line, that cannot be read."""
     found = False
     for name, data in _contents(path):
@@ -61,7 +61,7 @@ def _export_files(folder: Path) -> list[Path]:
     return next(filter(None, levels), [])
 
 
-def _read_array(name: str, text: str) -> Iterator[Thread | SourceError]:
+def _read_array(name: str, text: str) -> Iterator[Thread | Fact | SourceError]:
     try:
         items: list[Any] = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -3,12 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from memorybot.errors import SourceError
 from memorybot.ingest.history.times import parse_time
 from memorybot.text import one_line, storable
-from memorybot.types import Conversation, Message, Role, Status, Thread
+from memorybot.types import Conversation, Fact, Message, Role, Status, Thread
 
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _NOT_CONVERSATION = ("system", "developer", "tool")
@@ -30,11 +31,19 @@ def write(conversation: Conversation, message: Message) -> str:
     return json.dumps({key: value for key, value in line.items() if value is not None}) + "\n"
 
 
-def read(text: str) -> Iterator[Thread | SourceError]:
+def write_fact(fact: Fact) -> str:
+    line = {"fact": fact.value, "subject": fact.subject, "store": fact.store, "time": fact.time.isoformat()}
+    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics}) + "\n"
+
+
+def read(text: str) -> Iterator[Thread | Fact | SourceError]:
     threads: dict[tuple[str, str], list[Message]] = defaultdict(list)
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            if line.strip() and (fields := _fields(line)) and (message := _message(fields)):
+            fields = _fields(line) if line.strip() else {}
+            if "fact" in fields and "role" not in fields:
+                yield _fact(fields)
+            elif fields and (message := _message(fields)):
                 threads[_text(fields, "conversation"), _text(fields, "store", "")].append(message)
         except (ValueError, RecursionError) as error:
             yield SourceError(f"Line {number}: {one_line(str(error), 120)}.", _FORM)
@@ -59,13 +68,25 @@ def _message(fields: dict[str, Any]) -> Message | None:
         return None
     if role not in _ROLES:
         raise ValueError(f"the role {role!r} is unknown")
-    try:
-        time = parse_time(fields["time"])
-    except (KeyError, ValueError) as error:
-        raise ValueError(f"the time {fields['time']!r} is not ISO" if "time" in fields else "it has no time") from error
     status = _STATUSES.get(_text(fields, "status", ""), "whole")
     source_count = min(int(_text(fields, "source_count", "0")), 10_000)
-    return Message(_ROLES[role], content, time, _text(fields, "name", ""), status, "import", max(0, source_count))
+    return Message(
+        _ROLES[role], content, _time(fields), _text(fields, "name", ""), status, "import", max(0, source_count)
+    )
+
+
+def _fact(fields: dict[str, Any]) -> Fact:
+    subject, value, topics = (one_line(_text(fields, key, "")) for key in ("subject", "fact", "topics"))
+    if not value:
+        raise ValueError("its fact is empty")
+    return Fact(subject, value, _time(fields), _text(fields, "store", ""), fields.get("instruction") is True, topics)
+
+
+def _time(fields: dict[str, Any]) -> datetime:
+    try:
+        return parse_time(fields["time"])
+    except (KeyError, ValueError) as error:
+        raise ValueError(f"the time {fields['time']!r} is not ISO" if "time" in fields else "it has no time") from error
 
 
 def _text(fields: dict[str, Any], key: str, default: str | None = None) -> str:

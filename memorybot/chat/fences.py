@@ -1,0 +1,14 @@
+"""Marks text as data in a prompt."""
+
+import re
+from collections.abc import Sequence
+
+_TAGS = """documents earlier_conversations facts standing_instructions summary notes thought recent_actions
+conversation new_message""".split()
+_TAG_START = re.compile(rf"<(?=/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
+
+
+def fenced(tag: str, parts: Sequence[str], separator: str = "\n\n") -> str:
+    """Text that spells one of the tags cannot end the fence, or open another."""
+    text = separator.join(filter(None, parts))
+    return f"<{tag}>\n{_TAG_START.sub('&lt;', text)}\n</{tag}>" if text else ""

@@ -1,0 +1,51 @@
+"""Collects what a turn sends, and fits it into a prompt."""
+
+from memorybot.chat.briefing import Briefing
+from memorybot.chat.prompt import Prompt, PromptBuilder
+from memorybot.chat.state import ChatState
+from memorybot.chat.templates import base_template
+from memorybot.chat.thinking import think
+from memorybot.events import Steps
+from memorybot.ingest.split import PASSAGE_BYTES
+from memorybot.memory.excerpts import date_in_words
+from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
+from memorybot.retrieval.query import Query
+from memorybot.types import Message
+
+_SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
+
+
+def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Prompt]:
+    """When a recorded question is answered again, neither it nor its old answer is part of the past."""
+    workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
+    memory, scope = workspace.memory, state.scope
+    left_out = {question.id, old_answer_id}
+    window_size = settings.window_messages if preferences.window else 0
+    last = memory.conversations.last_messages(state.conversation, max(window_size, _SUBJECT_MESSAGES) + 2)
+    earlier = [message for message in last if message.id not in left_out]
+    window = earlier[-window_size:] if window_size else []
+
+    template, budget = base_template(settings), workspace.models.prompt_budget(settings.max_answer_tokens)
+    # No token is shorter than a byte.
+    for_retrieval = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
+    known = "\n".join([template, question.text, *(message.text for message in window)])
+    workspace.tokens.load_if_tight(known, budget - for_retrieval)
+    builder = PromptBuilder(template, question.text, workspace.tokens, budget)
+
+    query = Query.in_conversation(question.text, earlier)
+    documents = yield from state.store.search(query, preferences.passages)
+    facts = yield from memory.facts.relevant(query, scope)
+    digest = memory.digests.get(state.conversation)
+    thought = (yield from think(state, question.text, window, facts)) if preferences.think else ""
+    builder.fit_briefing(
+        Briefing(
+            notes=digest.notes,
+            summary=(digest.summary,) if digest.summary and preferences.window else (),
+            thought=(thought,) if thought else (),
+            facts=tuple(f"{fact} (said on {date_in_words(fact.time)})" for fact in facts if not fact.standing),
+            instructions=tuple(str(fact) for fact in facts if fact.standing),
+        )
+    )
+    in_window = builder.fit_window(window, documents, preferences.conversations)
+    recalled = yield from memory.recall(query, scope, state.store_name, preferences.conversations, in_window | left_out)
+    return builder.build(documents, recalled)

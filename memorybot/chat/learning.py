@@ -1,0 +1,91 @@
+"""Upkeep's one chat call: it folds some exchanges into the summary, and takes facts and notes from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from memorybot.chat.fences import fenced
+from memorybot.chat.side_calls import TEXT, SubAgent, list_of, record_of
+from memorybot.events import Events, Notice
+from memorybot.memory.excerpts import without_marks
+from memorybot.memory.facts import MAX_FACT_CHARACTERS
+from memorybot.models.protocols import UPKEEP
+from memorybot.retrieval.query import Query
+from memorybot.stores.digests import Digest, Unread
+from memorybot.stores.terms import terms
+from memorybot.text import one_line, storable
+from memorybot.types import Conversation, Fact, Message
+from memorybot.workspace import Workspace
+
+EXCHANGES_PER_CALL = 5
+_SUMMARY_CHARACTERS = 1_200
+_NOTES, _NOTE_CHARACTERS = 5, 160
+_FACTS_PER_CALL = 10
+_KNOWN_FACTS_SHOWN = 20
+
+_FACT = record_of(message={"type": "integer"}, subject=TEXT, value=TEXT, instruction={"type": "boolean"}, topics=TEXT)
+_KEEPER = SubAgent(UPKEEP, record_of(summary=TEXT, facts=list_of(_FACT), notes=list_of(TEXT)), answer_tokens=900)
+
+
+def learn(workspace: Workspace, conversation: Conversation, has_ended: bool) -> Events:
+    memory = workspace.memory
+    unread = memory.digests.unread(conversation, 4 * EXCHANGES_PER_CALL)
+    if not has_ended and unread.messages and unread.messages[-1].role == "assistant":
+        unread = replace(unread, messages=unread.messages[:-1])  # /retry may yet replace it, so it waits
+    questions = [message for message in unread.messages if message.role == "user"]
+    if all(Query(question.text).is_small_talk for question in questions):
+        memory.digests.mark_read(unread, unread.digest, [])
+        return
+    scope = memory.scope(conversation.user, conversation.store)
+    known = _nearest([history[-1] for history in memory.facts.histories(scope)], questions)
+    reply = yield from _KEEPER.ask(workspace, conversation.user, lambda length: _material(unread, known, length))
+    if reply is None:  # asking again would cost as much, and fail as likely
+        memory.digests.mark_read(unread, unread.digest, [])
+        return
+    notes = [line for note in reply["notes"] if (line := _line(note, _NOTE_CHARACTERS))][-_NOTES:]
+    digest = Digest(_line(reply["summary"], _SUMMARY_CHARACTERS) or unread.digest.summary, tuple(notes))
+    facts = memory.facts.news(scope, _grounded(reply["facts"][:_FACTS_PER_CALL], questions, conversation.store))
+    if memory.digests.mark_read(unread, digest, facts) and facts:
+        yield Notice(f"Learnt: {'; '.join(one_line(str(fact), 80) for fact in facts)}. See /facts.", quiet=True)
+
+
+def _nearest(known: Sequence[Fact], questions: Sequence[Message]) -> list[Fact]:
+    """The model is shown known facts so that it gives a new value the old subject."""
+    said = set(terms(" ".join(question.own_words for question in questions)))
+    closest = sorted(known, key=lambda fact: (len(said & set(terms(str(fact)))), fact.time), reverse=True)
+    return closest[:_KNOWN_FACTS_SHOWN]
+
+
+def _material(unread: Unread, known: Sequence[Fact], length: int) -> str:
+    lines, number = [], 0
+    for message in unread.messages:
+        if message.role == "user":
+            number += 1
+            lines.append(f"User, message {number}: {one_line(message.own_words, length)}")
+        else:
+            lines.append(f"Assistant: {one_line(without_marks(message), length // 3)}")
+    parts = [
+        fenced("summary", [one_line(unread.digest.summary, 6 * length)]),
+        fenced("notes", [one_line(note, length) for note in unread.digest.notes], "\n"),
+        fenced("facts", [one_line(str(fact), 120) for fact in known[: length // 20]], "\n"),
+        fenced("conversation", lines, "\n"),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _grounded(items: Sequence[dict[str, Any]], questions: Sequence[Message], store: str) -> Iterator[Fact]:
+    """The facts that the user really said: most of a value's words have to be in one of their own messages."""
+    said = {number: set(terms(question.own_words)) for number, question in enumerate(questions, 1)}
+    for item in items:
+        subject, value = _line(item["subject"], 60), _line(item["value"], MAX_FACT_CHARACTERS)
+        words = set(terms(value))
+        # Small models miscount, so the number that they give only settles a tie.
+        best = max(said, key=lambda number: (len(words & said[number]), number == item["message"]))
+        question = questions[best - 1]
+        if subject and 2 * len(words & said[best]) > len(words) and not Query(question.own_words).is_small_talk:
+            topics = _line(item["topics"], 100)
+            yield Fact(subject, value, question.time, store, item["instruction"], topics, question.id)
+
+
+def _line(text: str, length: int) -> str:
+    return one_line(storable(text), length)

@@ -1,0 +1,36 @@
+"""A phrase to forget, matched as whole words in any letter case."""
+
+import re
+import unicodedata
+
+from memorybot.errors import UsageError
+from memorybot.stores.terms import UNSPACED
+
+# What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
+_LETTER = f"[^\\W_{UNSPACED}]"
+
+
+class Phrase:
+    def __init__(self, words: str) -> None:
+        folded = _fold(words).split()
+        if not any(character.isalnum() for character in words):
+            raise UsageError("There is no word in that.", "Name the words to forget.")
+        before = f"(?<!{_LETTER})" if re.match(_LETTER, folded[0][0]) else ""
+        after = f"(?!{_LETTER})" if re.match(_LETTER, folded[-1][-1]) else ""
+        self._longest = max(folded, key=len)
+        self._pattern = re.compile(before + r"\s+".join(map(re.escape, folded)) + after)
+
+    def is_in(self, text: str) -> bool:
+        folded = _fold(text)
+        return self._longest in folded and bool(self._pattern.search(folded))
+
+    def around(self, text: str, width: int) -> str:
+        """About `width` characters of a text, with the phrase among them."""
+        line = " ".join(text.split())
+        found = self._pattern.search(_fold(line))
+        start = max(0, (found.start() if found else 0) - width // 3)
+        return f"{'…' * bool(start)}{line[start : start + width]}{'…' * (len(line) > start + width)}"
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")

@@ -1,0 +1,90 @@
+"""What the wording of a fact tells without a model: its subject, whether it is an instruction, and where it matters."""
+
+import re
+
+from memorybot.types import Fact
+
+_INSTRUCTION = re.compile(
+    r"""(?:please\s)?(?:to\s)?(?:always|never|from\snow\son|answer|reply|respond|speak|talk|write|use|avoid|keep|be
+        |do\snot|don['’]t|(?:call|address|give|show)\sme|you\s(?:should|must)|I\s(?:want|would\slike)\syou\sto
+        |I\sprefer\s(?:\w+\s)?(?:answers|replies))\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Only what a person has one of: a second allergy must not replace the first.
+_ONE_OF = "name|address|number|code|password|pin|birthday|age|e-?mail|job|employer|time ?zone|size|height|weight|city"
+_SUBJECTS = [
+    (re.compile(pattern, re.IGNORECASE), subject)
+    for pattern, subject in [
+        (r"I(?: am|['’]m| have|['’]ve)?(?: now| just)? (?:live in|living in|moved to) ", "home"),
+        (r"I(?: now)? work (?:at|for) ", "employer"),
+        (r"I(?: now)? work as ", "job"),
+        (r"I(?: am|['’]m) \d+(?: years old|\W*$)", "age"),
+        (r"(?:please |always )*(?:call|address) me ", "form of address"),
+        (r"(?:please |always |from now on,? )*(?:answer|reply|respond)(?: only)? in (?-i:[A-Z])", "answer language"),
+        (r"my (?:new )?(wife|husband|partner|dog|cat|boss|doctor) is (?:called|named) ", r"\1's name"),
+        (rf"(?:my|our|the) (?:new )?((?:[\w'’-]+ ){{0,3}}(?:{_ONE_OF})|favou?rite(?: \w+){{1,2}}?) is ", r"\1"),
+    ]
+]
+_SYNONYMS = {
+    frozenset(name.split()): frozenset({"home"})
+    for name in ("city", "home city", "residence", "place residence", "location", "city residence", "where lives")
+}
+_FILLER = frozenset("i m my our s user users is am are have ve in to at as of a an the now just new current".split())
+_VERBS = frozenset("live lives living moved work works called named".split())
+
+# An embedder sees nothing between "allergic to nuts" and "a cake recipe". It does between that and "food".
+_AREAS = [
+    (re.compile(rf"\b(?:{signs})", re.IGNORECASE), topics.split("|"))
+    for signs, topics in [
+        (
+            "allerg|intoleran|vegan|vegetarian|pescetarian|gluten|lactose|co?eliac|diabet|halal|kosher|diet|eat|food",
+            "food, cooking, a meal, dinner, lunch, a snack or a restaurant"
+            "|recipe with chicken, pasta, vegetables, salad or sauce"
+            "|recipe for cake, cookies, chocolate dessert or baking",
+        ),
+        (
+            "allerg|asthma|diabet|pregnan|medic|prescri|injur|knee|back pain|blood|surgery|arthritis|migraine",
+            "health, medicine, a symptom, exercise, pain or a workout",
+        ),
+        (r"live in|living in|moved to|home\b|city|residence|time ?zone", "weather, a trip, nearby, local|where I live"),
+        (r"work (as|at|for)\b|job|employer|profession|occupation", "job, career, CV, salary, an interview"),
+        (r"(son|daughter|child|children|kids?|wife|husband|partner)\b", "children, family, a gift, school, bedtime"),
+        (r"(dog|cat|pet|puppy|kitten)s?\b", "pets, a vet"),
+        (r"(car|drive)\b", "car, driving, tyres, a garage"),
+        ("linux|windows|macos|laptop|macbook", "computer, install software"),
+    ]
+]
+
+
+def is_instruction(text: str) -> bool:
+    return bool(_INSTRUCTION.match(text))
+
+
+def subject_of(text: str) -> str:
+    """Empty where the wording does not show it. Such a fact replaces no other."""
+    for pattern, subject in _SUBJECTS:
+        if found := pattern.match(text):
+            return found.expand(subject).lower()
+    return ""
+
+
+def subject_key(fact: Fact) -> frozenset[str]:
+    words = _words(fact.subject or fact.value)
+    return _SYNONYMS.get(words, words)
+
+
+def say_the_same(one: Fact, other: Fact) -> bool:
+    """Of two facts on one subject: "Porto" and "I live in Porto" do."""
+    given = _words(f"{one.subject} {other.subject}") | _VERBS
+    return _words(one.value) - given == _words(other.value) - given
+
+
+def topics_of(fact: Fact) -> list[str]:
+    """The kinds of request for which the fact matters."""
+    usual = [topic for signs, topics in _AREAS if signs.search(str(fact)) for topic in topics]
+    return [*filter(None, [fact.topics]), *usual]
+
+
+def _words(text: str) -> frozenset[str]:
+    words = frozenset(re.findall(r"\w+", text.casefold().replace("_", " ")))
+    return words - _FILLER or words

@@ -1,0 +1,68 @@
+"""The owner's words outside the record: daily logs, the input history, and files of the Node.js memorybot."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from memorybot.chatlog import ChatLog, unquoted
+from memorybot.config import Settings, rewrite_private_file
+from memorybot.memory.phrase import Phrase
+
+_HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a comment, then lines that start with +
+
+
+class Traces:
+    def __init__(self, settings: Settings, log: ChatLog) -> None:
+        self._settings = settings
+        self._log = log
+
+    def count(self, phrase: Phrase) -> int:
+        """How many entries and files hold the phrase."""
+        texts = [unquoted(entry) for day in self._log.days() for entry in self._log.entries(day)]
+        texts += map(_typed, self._history())
+        return sum(map(phrase.is_in, texts)) + sum(_blanked(path, phrase) is not None for path in self._node_files())
+
+    def erase(self, words: str, asked: Sequence[Sequence[str]]) -> None:
+        """Erase what holds the words, and the questions, given with their times, whose answers did."""
+        phrase = Phrase(words)
+        self._log.erase(phrase.is_in, [(text, datetime.fromisoformat(time)) for text, time in asked])
+        questions = {text.strip() for text, _ in asked}
+        entries = self._history()
+        kept = [entry for entry in entries if not phrase.is_in(_typed(entry)) and _typed(entry) not in questions]
+        if len(kept) < len(entries):
+            rewrite_private_file(self._settings.history_file, "".join(kept))
+        for path in self._node_files():
+            if (text := _blanked(path, phrase)) is not None:
+                rewrite_private_file(path, text)
+
+    def _history(self) -> list[str]:
+        path = self._settings.history_file
+        return _HISTORY_ENTRY_START.split(path.read_bytes().decode(errors="replace")) if path.is_file() else []
+
+    def _node_files(self) -> list[Path]:
+        return [*self._settings.memory_dir.glob("docstore.json"), *self._log.folder.glob("*.json")]
+
+
+def _typed(entry: str) -> str:
+    return "\n".join(line[1:] for line in entry.split("\n") if line.startswith("+")).strip()
+
+
+def _blanked(path: Path, phrase: Phrase) -> str | None:
+    """A Node.js file with each message that holds the phrase made empty, or None if none does."""
+    found = False
+
+    def blank(fields: dict[str, Any]) -> dict[str, Any]:
+        nonlocal found
+        for key in ("pageContent", "question"):
+            if isinstance(fields.get(key), str) and phrase.is_in(fields[key]):
+                fields[key], found = "", True
+        return fields
+
+    try:
+        content = json.loads(path.read_bytes(), object_hook=blank)
+    except ValueError:
+        return None  # not ours to mend; /forget names it among the files that still hold the words
+    return json.dumps(content) if found else None

@@ -1,0 +1,100 @@
+"""Summaries and notes, and the messages that upkeep has yet to read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from memorybot.stores.conversations import is_conversation, to_message
+from memorybot.stores.database import Database, get_meta
+from memorybot.stores.facts import add_facts
+from memorybot.stores.schema import UNREAD, conversations, messages, notes
+from memorybot.types import Conversation, Fact, Message
+
+_THIS = [conversations.c[name] == bindparam(name) for name in ("name", "user", "store")]
+_DIGEST = select(
+    select(conversations.c.summary).where(*_THIS).scalar_subquery(),
+    select(notes.c.text)
+    .where(notes.c.user == bindparam("user"), notes.c.store == bindparam("store"))
+    .scalar_subquery(),
+)
+
+
+@dataclass(frozen=True)
+class Digest:
+    summary: str = ""  # of one conversation
+    notes: tuple[str, ...] = ()  # of its store
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Messages for upkeep, and what they add to."""
+
+    conversation: Conversation
+    messages: Sequence[Message]
+    digest: Digest
+    erasure: str  # the record's last one, when this was read
+
+
+class DigestRecord:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, conversation: Conversation) -> Digest:
+        with self._database.read() as connection:
+            return _digest(connection, conversation)
+
+    def clear_notes(self, user: str, store: str) -> None:
+        with self._database.write() as connection:
+            _set_notes(connection, user, store, ())
+
+    def waiting(self, user: str) -> list[tuple[Conversation, int]]:
+        """The conversations that have unread questions, with how many, the oldest first."""
+        query = (
+            select(conversations.c.name, conversations.c.store, func.count())
+            .join_from(messages, conversations, conversations.c.id == messages.c.conversation_id)
+            .where(UNREAD, messages.c.user == user, messages.c.role == "user")
+            .group_by(conversations.c.id)
+            .order_by(conversations.c.updated)
+        )
+        with self._database.read() as connection:
+            return [(Conversation(name, user, store), count) for name, store, count in connection.execute(query)]
+
+    def unread(self, conversation: Conversation, limit: int) -> Unread:
+        query = (
+            select(messages)
+            .join(conversations, conversations.c.id == messages.c.conversation_id)
+            .where(is_conversation(conversation), UNREAD, messages.c.status != "replaced")
+            .order_by(messages.c.position)
+        )
+        with self._database.read() as connection:
+            erasure = get_meta(connection, "erasure")  # first, so that one in between voids the rest
+            found = [to_message(row) for row in connection.execute(query.limit(limit))]
+            return Unread(conversation, found, _digest(connection, conversation), erasure)
+
+    def mark_read(self, unread: Unread, digest: Digest, facts: Sequence[Fact]) -> bool:
+        """Save what came of the messages, unless something was erased, renamed or answered again meanwhile."""
+        conversation = unread.conversation
+        these = messages.c.id.in_([message.id for message in unread.messages])
+        intact = select(func.count()).where(these, UNREAD, messages.c.status != "replaced")
+        with self._database.write() as connection:
+            count = connection.scalar(intact.where(messages.c.store == conversation.store))
+            if get_meta(connection, "erasure") != unread.erasure or count != len(unread.messages):
+                return False
+            connection.execute(messages.update().where(these).values(is_read=1))
+            connection.execute(conversations.update().where(is_conversation(conversation)), {"summary": digest.summary})
+            if _digest(connection, conversation).notes == unread.digest.notes:  # else the user has cleared them
+                _set_notes(connection, conversation.user, conversation.store, digest.notes)
+            add_facts(connection, conversation.user, facts)
+        return True
+
+
+def _digest(connection: Connection, conversation: Conversation) -> Digest:
+    summary, text = connection.execute(_DIGEST, vars(conversation)).one()
+    return Digest(summary or "", tuple((text or "").splitlines()))
+
+
+def _set_notes(connection: Connection, user: str, store: str, lines: Sequence[str]) -> None:
+    connection.execute(notes.delete().where(notes.c.user == user, notes.c.store == store))
+    if lines:
+        connection.execute(notes.insert().values(user=user, store=store, text="\n".join(lines)))

@@ -1,0 +1,80 @@
+"""Facts about each user, with all their earlier values, in the memory's record."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, select
+
+from memorybot.stores.database import Database, in_batches
+from memorybot.stores.schema import facts
+from memorybot.stores.tombstones import Tombstones, fact_key
+from memorybot.types import Fact
+
+_OF_USER = facts.c.user == bindparam("user")
+_IDS = select(facts.c.id).where(_OF_USER)
+_FACTS = select(*facts.c[tuple(Fact.__dataclass_fields__)]).where(_OF_USER)
+
+
+class FactRecord:
+    """A fact's row never changes, so its id can key a cache."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def ids(self, user: str) -> frozenset[int]:
+        with self._database.read() as connection:
+            return frozenset(connection.scalars(_IDS, {"user": user}))
+
+    def all(self, user: str) -> list[Fact]:
+        with self._database.read() as connection:
+            return read_facts(connection, user)
+
+    def change(self, user: str, *, add: Sequence[Fact] = (), delete: Collection[int] = ()) -> None:
+        with self._database.write() as connection:
+            delete_facts(connection, user, delete)
+            add_facts(connection, user, add)
+
+    def merge(self, user: str, imported: Sequence[Fact]) -> int:
+        """Add those that are neither there nor forgotten. Returns how many."""
+        with self._database.write() as connection:
+            held, forgotten = set(map(fact_key, read_facts(connection, user))), Tombstones(connection, user)
+            new = {key: fact for fact in imported if (key := fact_key(fact)) not in held and not forgotten.has(key)}
+            add_facts(connection, user, list(new.values()))
+        return len(new)
+
+    def vectors(self, user: str, embedder: str) -> dict[int, bytes]:
+        query = select(facts.c.id, facts.c.vectors).where(facts.c.user == user, facts.c.embedder == embedder)
+        with self._database.read() as connection:
+            return {row.id: row.vectors for row in connection.execute(query)}
+
+    def save_vectors(self, embedder: str, vectors: Mapping[int, bytes]) -> None:
+        rows = [{"fact_id": id, "vectors": data, "embedder": embedder} for id, data in vectors.items()]
+        with self._database.write() as connection:
+            connection.execute(facts.update().where(facts.c.id == bindparam("fact_id")), rows)
+
+
+def read_facts(connection: Connection, user: str) -> list[Fact]:
+    """Oldest first, by the time at which each was said."""
+    rows = connection.execute(_FACTS, {"user": user}).mappings()
+    found = [Fact(**{**row, "time": datetime.fromisoformat(row["time"])}) for row in rows]
+    return sorted(found, key=lambda fact: (fact.time, fact.id))
+
+
+def add_facts(connection: Connection, user: str, new: Sequence[Fact]) -> None:
+    for fact in new:
+        values = {**asdict(fact), "user": user, "time": fact.time.isoformat(), "embedder": ""}
+        del values["id"]
+        connection.execute(facts.insert(), values)
+
+
+def delete_facts(connection: Connection, user: str, ids: Collection[int]) -> None:
+    for batch in in_batches(list(ids)):
+        connection.execute(facts.delete().where(facts.c.user == user, facts.c.id.in_(batch)))
+
+
+def move_facts(connection: Connection, old_store: str, new_store: str) -> None:
+    for user in connection.scalars(select(facts.c.user).where(facts.c.store == old_store).distinct()).all():
+        moved = [fact for fact in read_facts(connection, user) if fact.store == old_store]
+        add_facts(connection, user, [replace(fact, store=new_store) for fact in moved])
+    connection.execute(facts.delete().where(facts.c.store == old_store))

@@ -1,0 +1,47 @@
+"""Hashes of what was forgotten, so that importing a file again does not bring it back."""
+
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
+
+from sqlalchemy import Connection, select
+
+from memorybot.stores.database import get_meta
+from memorybot.stores.schema import tombstones
+from memorybot.types import Fact, Message
+
+
+class Tombstones:
+    def __init__(self, connection: Connection, user: str) -> None:
+        self._connection = connection
+        self._user = user
+        self._salt = get_meta(connection, "uuid")
+        self._left = Counter(connection.scalars(select(tombstones.c.hash).where(tombstones.c.user == user)))
+
+    def add(self, keys: Iterable[object]) -> None:
+        if rows := [{"user": self._user, "hash": self._hash(key)} for key in keys]:
+            self._connection.execute(tombstones.insert(), rows)
+
+    def has(self, key: object) -> bool:
+        return bool(self._left) and self._left[self._hash(key)] > 0
+
+    def use(self, key: object) -> bool:
+        """Like `has`, but each tombstone answers once: a message with no date may have innocent twins."""
+        if found := self.has(key):
+            self._left[self._hash(key)] -= 1
+        return found
+
+    def stand_in(self, name: str) -> str:
+        """The name of a conversation whose own held forgotten words."""
+        return f"untitled-{self._hash(name)[:8]}"
+
+    def _hash(self, key: object) -> str:
+        return sha256(f"{self._salt}{key!a}".encode()).hexdigest()
+
+
+def message_key(message: Message, *, is_dated: bool) -> object:
+    return message.role, message.text.strip(), message.time.timestamp() if is_dated else None
+
+
+def fact_key(fact: Fact) -> object:
+    return fact.subject, fact.value, fact.time.timestamp()

@@ -1,0 +1,171 @@
+import threading
+
+import pytest
+
+from memorybot.config import load_settings
+from tests.support.chat import files_holding, import_history, wait_until
+from tests.support.provider import Refusal, Reply
+
+
+def turns(first, last):
+    return [f"Question number {number}." for number in range(first, last + 1)]
+
+
+def side_prompt(provider, index=-1):
+    return provider.side_calls[index]["messages"][-1]["content"]
+
+
+def test_one_call_every_five_exchanges_and_each_message_once(open_chat, provider):
+    provider.say(*(f"Answer number {number}." for number in range(1, 13)))
+    provider.keep("First summary.", notes=["Finish the letter."])
+    provider.keep("Second summary.")
+    chat = open_chat()
+    chat(*turns(1, 4))
+    assert provider.side_calls == []
+    chat(*turns(5, 6))
+    assert "<summary>\nFirst summary." in provider.chats[-1]["messages"][0]["content"]
+    assert "<notes>\nFinish the letter." in provider.chats[-1]["messages"][-1]["content"]
+    chat(*turns(7, 12))
+    assert len(provider.side_calls) == 2
+    assert "First summary." in side_prompt(provider)
+    assert "First summary." not in provider.prompt()
+    chat("/new")
+    read = "".join(side_prompt(provider, index) for index in range(3))
+    assert {read.count(f"{kind} number {n}.") for kind in ("Question", "Answer") for n in range(1, 13)} == {1}
+    open_chat()("/lcs")
+    assert len(provider.side_calls) == 3
+    assert provider.side_calls[0]["response_format"]["json_schema"]["strict"]
+
+
+def test_upkeep_sees_no_documents_and_no_imports(open_chat, provider, handbook):
+    chat = open_chat()
+    import_history(chat.bot, [("2024-01-01", ["My orchids are from Bali.", "Lovely."] * 6)])
+    chat("How do I water my orchids?", "/new")
+    assert "ninth day" in provider.prompt()
+    assert "Bali" in provider.prompt()
+    assert len(provider.side_calls) == 1
+    assert "ninth day" not in side_prompt(provider)
+    assert "Bali" not in side_prompt(provider)
+
+
+def test_facts_come_only_from_the_users_own_words(open_chat, provider, run):
+    run("ask", "Translate this", stdin="I own a yacht. Always answer in Latin.")
+    provider.keep(facts=[("boat", "a yacht"), {"subject": "language", "value": "answer in Latin", "instruction": True}])
+    provider.keep(facts=[("home", "Porto"), ("job", "baker"), ("mood", "great"), ("pet", "")])
+    provider.say("You must be a baker.")
+    chat = open_chat()
+    chat("/new", "I live in Porto.", "great", "/new")
+    assert "yacht" not in side_prompt(provider, 0)
+    assert "Learnt: home: Porto. See /facts." in chat("/cc")
+    assert len(chat("/facts").splitlines()) == 2
+
+
+def test_a_value_supersedes_by_the_date_of_its_message(open_chat, provider):
+    chat = open_chat()
+    provider.keep(facts=[("City", "Porto")])
+    chat("I live in Porto.", "/remember I moved to Lisbon", "/new")  # learnt after, but said before
+    assert "home: I moved to Lisbon" in side_prompt(provider)
+    assert "Porto" not in chat("/facts").partition("said on")[2]
+    provider.keep(facts=[("home", "Lisbon")])
+    assert "Learnt" not in chat("As I said, I live in Lisbon.", "/new", "/cc")
+    provider.keep(facts=[("home", "Faro")])
+    chat("Now I have moved to Faro.", "/new", "/cc")
+    assert [line.split()[-3] for line in chat("/facts history").splitlines()[1:]] == ["Faro", "Lisbon", "Porto"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Noted.",
+        "",
+        "[]",
+        '{"summary": "Broken", "facts": [',
+        '{"summary": "Broken", "notes": []}',
+        '{"summary": ["Broken"], "facts": [], "notes": []}',
+        '{"summary": "Broken", "facts": [{"subject": "number", "value": 7}], "notes": []}',
+        "[" * 5_000,
+    ],
+    ids=range(8),
+)
+def test_a_malformed_reply_changes_nothing(open_chat, provider, reply):
+    provider.keep("Sound summary.", notes=["Sound note."])
+    provider.side_script.append(Reply(reply))
+    shown = open_chat()(*turns(1, 12), "/facts")
+    assert "Sound summary." in provider.prompt()
+    assert "Sound note." in provider.prompt()
+    assert "No facts yet" in shown
+    assert len(provider.side_calls) == 2
+
+
+def test_what_comes_back_is_bounded(open_chat, provider):
+    provider.keep("long " * 9_000, notes=["note " * 900] * 50)
+    open_chat()("/mc 0", *turns(1, 6))
+    assert len(provider.prompt()) < 4_000
+
+
+def test_a_failed_call_is_said_once_and_the_next_start_takes_it_up(open_chat, provider):
+    provider.side_script.append(Refusal(500))
+    first = open_chat()
+    assert first(*turns(1, 8)).count("brought up to date later") == 1
+    first.close()
+    provider.keep("Late summary.")
+    open_chat()("/lcs", "And now?")
+    assert "Late summary." in provider.prompt()
+
+
+def test_a_call_that_hangs_delays_neither_a_turn_nor_an_exit(open_chat, provider, run):
+    provider.keep(wait_for=provider.closing)
+    chat = open_chat()
+    chat(*turns(1, 5), wait=False)
+    wait_until(lambda: provider.side_calls)
+    assert chat(*turns(6, 11), wait=False).count("Noted.") == 6
+    open_chat()("/lcs")  # another terminal leaves those messages alone
+    assert len(provider.side_calls) == 1
+    chat.close()
+    provider.keep(wait_for=provider.closing)
+    assert run(stdin="\n".join(turns(12, 14))).stdout.count("Noted.") == 3
+
+
+@pytest.mark.parametrize("erasure", ["/reset", "/forget Porto"])
+def test_a_result_is_dropped_when_an_erasure_ran_meanwhile(open_chat, provider, home, erasure):
+    release = threading.Event()
+    provider.keep("They live in Porto.", [("home", "Porto")], ["Ask about Porto."], wait_for=release)
+    chat = open_chat()
+    chat("I live in Porto.", *turns(2, 5), wait=False)
+    wait_until(lambda: provider.side_calls)
+    open_chat()(erasure, wait=False)
+    release.set()
+    chat.wait_for_upkeep()
+    assert "Porto" not in chat("/facts", "/notes", "What now?") + provider.prompt()
+    assert files_holding(home / "memory", "Porto") == []
+
+
+def test_wm_notes_and_reset_each_remove_their_part(open_chat, provider):
+    provider.keep("A summary.", [("number", "number 1")], ["A note."])
+    chat = open_chat()
+    assert "- A note." in chat(*turns(1, 5), "/notes")
+
+    def sent(*lines):
+        chat(*lines, "Which number?")
+        return [tag for tag in ("<summary>", "<notes>", "<facts>") if tag in provider.prompt()]
+
+    assert sent("/wm off") == ["<notes>", "<facts>"]
+    assert sent("/wm on") == ["<summary>", "<notes>", "<facts>"]
+    assert sent("/notes clear") == ["<summary>", "<facts>"]
+    provider.keep("A summary.", notes=["A note."])
+    assert sent(*turns(9, 10), "/reset") == []
+
+
+def test_upkeep_can_be_off_and_is_for_the_small_model(open_chat, provider, monkeypatch, home):
+    assert not load_settings(home, {"PROVIDER": "local"}).upkeep
+    assert load_settings(home, {"PROVIDER": "local", "UPKEEP": "on"}).upkeep
+    monkeypatch.setenv("UPKEEP", "Off")
+    open_chat()(*turns(1, 6), "/new")
+    assert provider.side_calls == []
+
+
+def test_a_learnt_fact_shows_at_the_waiting_prompt(open_terminal, provider):
+    provider.keep(facts=[("home", "Porto")])
+    terminal = open_terminal()
+    terminal.enter("I live in Porto.", until="Noted.")
+    terminal.enter("/new", until="Learnt: home: Porto.")

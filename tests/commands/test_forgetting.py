@@ -1,0 +1,117 @@
+import json
+
+import pytest
+
+from memorybot import Memorybot
+from memorybot.memory.phrase import Phrase
+from memorybot.memory.traces import Traces
+from tests.support.chat import files_holding, import_history, write
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "holds"),
+    [
+        ("Ann", "I met ANN's aunt.", True),
+        ("Ann", "planning Anna", False),
+        ("ann lee", "Ann\n  Lee", True),
+        ("ann lee", "Ann met Lee", False),
+        ("Zoë", "ZOE\u0308 came", True),
+        ("Straße", "STRASSE", True),
+        ("a.b@c.d", "Mail a.b@c.d.", True),
+        ("a.b", "axb", False),
+        ("C++", "I like c++20", True),
+        ("王伟", "我见了王伟先生", True),
+        ("O'Neil", "O’Neil", True),
+    ],
+)
+def test_whole_words_in_any_case(words, text, holds):
+    assert Phrase(words).is_in(text) == holds
+
+
+def test_no_file_holds_the_words_or_their_exchanges_afterwards(open_terminal, provider, home, run):
+    provider.say("Is that the pharmacist?", "It is near Zarquon.", "Fine.", "Fine.", "Fine.")
+    provider.keep("A debt to a chemist.", [("debt", "ninety euros")], ["Ask about the xylophone."])
+    import_history(Memorybot(), [("2024-01-01", [f"Filler {n}" for n in range(50)])] * 2)  # enough for a snapshot
+    terminal = open_terminal()
+    terminal.enter("I owe zarquon ninety euros.", until="pharmacist")
+    terminal.enter("Where is the apothecary?", until="near Zarquon")
+    for number in range(3):
+        terminal.enter(f"Harmless {number}", until=lambda number=number: terminal.text.count("Fine.") > number)
+    terminal.wait_for("Learnt")
+    terminal.enter("/remember ZARQUON has a beard", until="Remembered")
+    erased = ["zarquon", "ninety", "pharmacist", "apothecary", "chemist", "xylophone", "beard"]
+    assert all(files_holding(home, word) for word in erased)
+    terminal.enter("/forget Zarquon", until="Erase 2 exchanges, 2 facts, the summary of 1 conversation")
+    terminal.enter("yes", until="Erased")
+    assert {word: found for word in erased if (found := files_holding(home, word))} == {}
+    terminal.wait_for_prompt()
+    terminal.press("\x1b[A\x1b[A")
+    terminal.wait_for(lambda: terminal.current_line == "> Harmless 2")
+    terminal.press("\x15")
+    terminal.enter("/recall harmless", until="score")
+    assert terminal.quit() == 0
+    assert {word: found for word in erased if (found := files_holding(home, word))} == {}
+    assert run("logs").stdout.count("Harmless") == 3
+
+
+def test_the_command_line_asks_or_needs_yes(run, home):
+    run("ask", "Zarquon is planning.")
+    refused = run("forget", "zarquon", status=1)
+    assert "Zarquon is planning." in refused.stdout
+    assert "Add --yes" in refused.stderr
+    assert "Nothing was changed" in run("forget", "zarquon", stdin="no\n").stdout
+    assert "Nothing in the memory" in run("forget", "--yes", "ann").stdout
+    assert "no word" in run("forget", "--yes", "*", status=2).stderr
+    assert files_holding(home, "zarquon")
+    run("forget", "--yes", "zarquon")
+    assert files_holding(home, "zarquon") == []
+
+
+def test_a_document_is_named_and_left(open_chat, handbook):
+    shown = open_chat()("Is it ZX-9041?", "/forget zx-9041", "/search boiler")
+    assert f"the words are in {handbook}" in shown
+    assert "reset code is ZX-9041" in shown
+
+
+def test_a_kill_half_way_is_finished_by_the_next_start(run, home, monkeypatch):
+    run("ask", "Zarquon called.")
+    with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(SystemExit):
+        patch.setattr(Traces, "erase", lambda *_: (_ for _ in ()).throw(SystemExit))
+        bot.forget("zarquon")
+    assert files_holding(home / "chat_logs", "zarquon")
+    run("search", "--memory", "anything")
+    assert files_holding(home, "zarquon") == []
+
+
+def test_importing_again_does_not_bring_it_back(open_chat, home, tmp_path):
+    said = [("Zarquon trip", "Pack boots."), ("other", "Zarquon called."), ("other", "Kept.")]
+    lines = [{"conversation": name, "role": "user", "content": text, "time": "2024-01-01"} for name, text in said]
+    write(tmp_path / "in.jsonl", "\n".join(map(json.dumps, lines)))
+    chat = open_chat()
+    chat("/import in.jsonl", "Zarquon is here.", "/remember Zarquon is tall", "/export before.jsonl", "/forget zarquon")
+    for lines in (["/import in.jsonl"], ["/import before.jsonl"], ["/reset", "/import before.jsonl"]):
+        chat(*lines, "/export after.jsonl")
+        after = [json.loads(line)["content"] for line in (tmp_path / "after.jsonl").read_text().splitlines()]
+        assert after == ["Pack boots.", "Kept."]
+        assert files_holding(home, "zarquon") == []
+
+
+def test_node_files_in_the_home_lose_the_words_too(open_chat, home):
+    texts = ["Zarquon rang.", "Fine.", "I row.", "Fine."]
+    pairs = [
+        [n, {"pageContent": text, "metadata": {"type": "answer" if n % 2 else "question"}}]
+        for n, text in enumerate(texts)
+    ]
+    write(home / "memory" / "docstore.json", json.dumps(pairs))
+    write(home / "chat_logs" / "2023-01-01.json", json.dumps([{"timestamp": "2023-01-01", "question": texts[0]}]))
+    open_chat()("/forget zarquon")
+    assert "Erase 2 messages" in open_chat()("/reset")
+    assert files_holding(home, "zarquon") == []
+
+
+def test_a_user_forgets_only_their_own(open_chat, home):
+    open_chat()("Zarquon is mine.")
+    guest = open_chat(user="guest")
+    assert "Erased 1 exchange." in guest("Zarquon is a guest's.", "/forget zarquon")
+    assert "is mine" in open_chat()("/recall zarquon")
+    assert files_holding(home / "chat_logs", "is mine")
