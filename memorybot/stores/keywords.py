@@ -18,7 +18,7 @@ from memorybot.stores.protocols import Feed, Keywords, Position, Scope
 
 # The position is a document of its own, so that it commits together with the data. Real ids start at 1.
 _POSITION_ID = 0
-_WRITER_HEAP = 64_000_000
+_WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
 
 
@@ -129,13 +129,22 @@ class TantivyIndex:
         index.config_reader("manual")
         return index
 
+    def _highest_id(self) -> int:
+        if self._searcher is None:
+            return 0
+        hits = self._searcher.search(Query.all_query(), 1, count=False, order_by_field="id").hits
+        return int(hits[0][0]) if hits else 0
+
     def _write(self, index: tantivy.Index, feed: Feed) -> Iterator[int]:
         writer = index.writer(_WRITER_HEAP, num_threads=1)
         try:
-            position = self._position
+            position, highest = self._position, self._highest_id()
             for batch in feed.since(position):
+                # The writer keeps every deletion in memory until it commits, so ids that it cannot have are spared.
                 for id in batch.ids:
-                    writer.delete_documents_by_term("id", id)
+                    if id <= highest:
+                        writer.delete_documents_by_term("id", id)
+                highest = max(highest, *batch.ids)
                 for entry in batch.entries:
                     words = " ".join(terms.terms(entry.text))
                     writer.add_document(tantivy.Document(id=entry.id, terms=words, user=entry.user, store=entry.store))
