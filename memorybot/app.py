@@ -97,9 +97,12 @@ class Memorybot:
     def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.
 
-        Without `interactive`, confirmations count as yes.
+        A named user stays in the owner's current store, and has only the commands on their own memory.
+        Without `interactive`, confirmations count as yes, and tools do not write.
         """
-        return Session(self._new_state("recent", OWNER if user is None else f"user:{user}", interactive))
+        if user is None:
+            return Session(self._new_state("recent", interactive))
+        return Session(ChatState(self._workspace, f"user:{user}", self._state.store_name, "recent", interactive))
 
     def close(self, *, wait: bool = True) -> None:
         """Stop background work and close the stores. What that work had left, the next start picks up."""
@@ -112,8 +115,8 @@ class Memorybot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _new_state(self, resume: Resume, user: str = OWNER, interactive: bool = False) -> ChatState:
-        return ChatState(self._workspace, user, self._store, resume, interactive)
+    def _new_state(self, resume: Resume, interactive: bool = False) -> ChatState:
+        return ChatState(self._workspace, OWNER, self._store, resume, interactive)
 
     def _open_store(self) -> None:
         if not self._is_store_open:

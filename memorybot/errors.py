@@ -38,6 +38,17 @@ class ProviderBusyError(ProviderError):
         self.retry_after = retry_after
 
 
+class ToolError(MemorybotError):
+    """A tool, such as the calendar, could not do what was asked."""
+
+
+def missing_extra(feature: str, extra: str) -> SettingsError:
+    return SettingsError(
+        f"{feature} needs the extra {extra}.",
+        f'Install it: uv sync --extra {extra} in a clone, or else pip install "memorybot[{extra}]".',
+    )
+
+
 def describe_os_error(error: OSError) -> MemorybotError:
     place = f": {error.filename}" if error.filename else ""
     return MemorybotError(f"{error.strerror or error}{place}.", "Check the path, its permissions and the free space.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from memorybot.background import Background
 from memorybot.chat.state import ChatState
@@ -12,7 +12,7 @@ from memorybot.commands.lookup import find_passages
 from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question, finish
-from memorybot.types import OWNER
+from memorybot.types import Message
 
 # The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
 _API_KEY = re.compile(r"\b(?:sk-|gsk_)[\w-]{0,200}?[A-Za-z0-9]{20}[\w-]*")
@@ -44,7 +44,24 @@ class Session:
 
     def handle(self, line: str) -> Events:
         """Act on one line. An expected failure comes as a Failure event, and the session goes on."""
-        return _reporting(self._route(line))
+        events = _reporting(self._route(line))
+        return events if self.state.is_owner else _for_a_caller(events)
+
+    def look(self, line: str) -> Events:
+        """Run a command that only shows something, and leave an open question waiting."""
+        return _reporting(self._run_command(*_split(line)))
+
+    def transcript(self, limit: int) -> list[Message]:
+        """The conversation's last messages."""
+        return self.state.workspace.memory.conversations.last_messages(self.state.conversation, limit)
+
+    def prepare_for_callers(self) -> Events:
+        """The owner's part of a start, which named users' sessions leave out."""
+        yield from open_store(self.state)
+        yield from self.state.workspace.models.chat.prepare()
+        with suppress(MemorybotError):  # a search says so, and goes on by keywords
+            yield from self.state.workspace.memory.corpus.embedding.embedder().prepare()
+        self._warm_up()
 
     def cancel(self) -> None:
         """Drop the open question."""
@@ -59,12 +76,13 @@ class Session:
 
     def _route(self, line: str) -> Events:
         state = self.state
-        name, argument = [*line.strip().split(maxsplit=1), "", ""][:2]
+        name, argument = _split(line)
         is_command = line.startswith("/") and "\n" not in line.strip()  # a paste is a message, however it begins
         known = is_command and registry.lookup(name)
         asked, state.question = state.question, None
 
         if asked:
+            state.reply = "" if asked.secret else line.strip()
             if not known and (matched := state.dialog.match(line)):
                 yield from matched.result
                 return
@@ -79,11 +97,7 @@ class Session:
             yield Notice("What looks like an API key was replaced by [key].")
 
         if is_command:
-            command = registry.find(name)
-            command.check(argument)
-            if not command.instant:
-                yield from self._wait_until_ready()
-            yield from command.run(state, argument)
+            yield from self._run_command(name, argument)
             return
         yield from self._wait_until_ready()
         from memorybot.chat.engine import take_turn
@@ -92,6 +106,15 @@ class Session:
             yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
         finally:
             state.upkeep.start()
+
+    def _run_command(self, name: str, argument: str) -> Events:
+        command = registry.find(name)
+        if not (command.is_open or self.state.is_owner):
+            raise UsageError(f"{command.names[0]} is only for the owner.", "/help lists what you can use.")
+        command.check(argument)
+        if not command.instant:
+            yield from self._wait_until_ready()
+        yield from command.run(self.state, argument)
 
     def _wait_until_ready(self) -> Events:
         startup = self.start()
@@ -103,7 +126,9 @@ class Session:
 
     def _start(self) -> Events:
         state = self.state
-        if state.user == OWNER and state.preferences.store != state.store_name:
+        if not state.is_owner:
+            return
+        if state.preferences.store != state.store_name:
             state.prefer(store=state.store_name)
         yield from announce_conversation(state)
         yield from open_store(state)
@@ -126,6 +151,23 @@ class Session:
         with suppress(MemorybotError):
             for memory in (False, True):
                 finish(find_passages(self.state, "hello", 1, memory=memory))
+
+
+def _split(line: str) -> tuple[str, str]:
+    name, argument = [*line.strip().split(maxsplit=1), "", ""][:2]
+    return name, argument
+
+
+def _for_a_caller(events: Events) -> Events:
+    """A failure of the host names its paths, addresses and settings, which are not a caller's to see."""
+    with closing(events):
+        for event in events:
+            if isinstance(event, Failure) and not isinstance(event.error, UsageError):
+                error = MemorybotError("The service could not answer.", "Try again later, or tell its owner.")
+                error.__cause__ = event.error
+                yield Failure(error)
+            elif not isinstance(event, Notice) or not event.cause:
+                yield event
 
 
 def _reporting(work: Events) -> Events:

@@ -1,16 +1,14 @@
 """One turn: gather, stream, record."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from memorybot.chat.gathering import gather
+from memorybot.chat.recording import record
 from memorybot.chat.state import ChatState
 from memorybot.errors import MemorybotError, ProviderError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
-from memorybot.memory.excerpts import cited_numbers
 from memorybot.text import storable
-from memorybot.types import OWNER, Answer, Message, Source, Usage
+from memorybot.types import Answer, Message, Usage
 
 
 def take_turn(state: ChatState, text: str, attached: str = "") -> Steps[Answer]:
@@ -53,7 +51,9 @@ def _saying_failures_once(turn: Steps[Answer]) -> Steps[Answer]:
 def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Steps[Answer]:
     workspace, settings = state.workspace, state.workspace.settings
     yield from workspace.models.chat.prepare()
-    prompt = state.last_prompt = yield from gather(state, question, old_answer_id)
+    if (prompt := (yield from gather(state, question, old_answer_id))) is None:
+        return Answer(state.question.text if state.question else "", (), Usage(0, 0))
+    state.last_prompt = prompt
 
     yield Progress(f"Asking {settings.model}")
     pieces: list[str] = []
@@ -71,7 +71,7 @@ def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Step
         text = storable("".join(pieces))
         is_cut = finish is None or finish.reason in ("length", "content_filter")
         if text.strip():
-            sources = _record(state, question, old_answer_id, text, prompt.sources, is_cut)
+            sources = record(state, question, text, prompt.sources, is_cut, old_answer_id)
         if text.strip() or finish:
             counter, reported = workspace.tokens, finish and finish.usage
             usage = reported or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
@@ -88,28 +88,3 @@ def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Step
     elif is_cut:
         yield Notice("The answer was cut by the provider's content filter.")
     return answer
-
-
-def _record(
-    state: ChatState, question: Message, old_answer_id: int, text: str, sent: Sequence[Source], is_cut: bool
-) -> tuple[Source, ...]:
-    cited = cited_numbers(text)
-    sources = tuple(replace(source, cited=source.number in cited) for source in sent)
-    answer = Message(
-        "assistant",
-        text,
-        datetime.now().astimezone(),
-        status="cut" if is_cut else "whole",
-        source_count=sent[-1].number if sent else 0,
-    )
-    conversations = state.workspace.memory.conversations
-    try:
-        if old_answer_id:
-            conversations.answer_again(state.conversation, old_answer_id, answer)
-        else:
-            conversations.append(state.conversation, [question, answer])
-        state.unanswered = ""
-    finally:
-        if state.user == OWNER:  # the logs are the owner's to read
-            state.workspace.chat_log.append(state.store_name, question, answer, sources)
-    return sources

@@ -1,5 +1,6 @@
 """Collects what a turn sends, and fits it into a prompt."""
 
+from memorybot.chat.acting import act
 from memorybot.chat.briefing import Briefing
 from memorybot.chat.prompt import Prompt, PromptBuilder
 from memorybot.chat.state import ChatState
@@ -10,13 +11,17 @@ from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.excerpts import date_in_words
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
 from memorybot.retrieval.query import Query
+from memorybot.tools import configured_tools
 from memorybot.types import Message
 
 _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 
 
-def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Prompt]:
-    """When a recorded question is answered again, neither it nor its old answer is part of the past."""
+def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Prompt | None]:
+    """None if a tool asks the user something instead.
+
+    When a recorded question is answered again, neither it nor its old answer is part of the past, and no tool runs.
+    """
     workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
     memory, scope = workspace.memory, state.scope
     left_out = {question.id, old_answer_id}
@@ -33,16 +38,20 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
     builder = PromptBuilder(template, question.text, workspace.tokens, budget)
 
     query = Query.in_conversation(question.text, earlier)
-    documents = yield from state.store.search(query, preferences.passages)
     facts = yield from memory.facts.relevant(query, scope)
     digest = memory.digests.get(state.conversation)
     thought = (yield from think(state, question.text, window, facts)) if preferences.think else ""
+    tools = configured_tools(settings) if state.is_owner and not old_answer_id and not query.is_small_talk else []
+    if tools and not (yield from act(state, tools, question, window, thought)):
+        return None
+    documents = yield from state.search_documents(query, preferences.passages)
     builder.fit_briefing(
         Briefing(
             notes=digest.notes,
             summary=(digest.summary,) if digest.summary and preferences.window else (),
             thought=(thought,) if thought else (),
             facts=tuple(f"{fact} (said on {date_in_words(fact.time)})" for fact in facts if not fact.standing),
+            actions=tuple(line for action in state.actions for line in action.splitlines()),
             instructions=tuple(str(fact) for fact in facts if fact.standing),
         )
     )

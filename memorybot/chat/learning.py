@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.side_calls import TEXT, SubAgent, list_of, record_of
+from memorybot.chat.side_calls import SubAgent
 from memorybot.events import Events, Notice
 from memorybot.memory.excerpts import without_marks
 from memorybot.memory.facts import MAX_FACT_CHARACTERS
+from memorybot.memory.statements import may_hold_instruction
 from memorybot.models.protocols import UPKEEP
+from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query
 from memorybot.stores.digests import Digest, Unread
 from memorybot.stores.terms import terms
@@ -23,8 +25,8 @@ _NOTES, _NOTE_CHARACTERS = 5, 160
 _FACTS_PER_CALL = 10
 _KNOWN_FACTS_SHOWN = 20
 
-_FACT = record_of(message={"type": "integer"}, subject=TEXT, value=TEXT, instruction={"type": "boolean"}, topics=TEXT)
-_KEEPER = SubAgent(UPKEEP, record_of(summary=TEXT, facts=list_of(_FACT), notes=list_of(TEXT)), answer_tokens=900)
+_FACT = record_of(message={"type": "integer"}, value=TEXT, subject=TEXT, instruction={"type": "boolean"}, topics=TEXT)
+_KEEPER = SubAgent(UPKEEP, record_of(facts=list_of(_FACT), summary=TEXT, notes=list_of(TEXT)), answer_tokens=900)
 
 
 def learn(workspace: Workspace, conversation: Conversation, has_ended: bool) -> Events:
@@ -83,8 +85,9 @@ def _grounded(items: Sequence[dict[str, Any]], questions: Sequence[Message], sto
         best = max(said, key=lambda number: (len(words & said[number]), number == item["message"]))
         question = questions[best - 1]
         if subject and 2 * len(words & said[best]) > len(words) and not Query(question.own_words).is_small_talk:
-            topics = _line(item["topics"], 100)
-            yield Fact(subject, value, question.time, store, item["instruction"], topics, question.id)
+            # A wrong instruction would spoil every later answer, so the wording has to bear the model out.
+            is_standing = item["instruction"] and may_hold_instruction(question.own_words)
+            yield Fact(subject, value, question.time, store, is_standing, _line(item["topics"], 100), question.id)
 
 
 def _line(text: str, length: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +10,12 @@ from typing import Any
 from memorybot.chat.templates import fill, load_template, today_in_words
 from memorybot.errors import UsageError
 from memorybot.events import Steps
-from memorybot.models.protocols import Schema
+from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 from memorybot.workspace import Workspace
 
 _LONGEST_TEXT = 2_000  # characters of any one message
 _SHORTEST_TEXT = 40
-
-TEXT = {"type": "string"}
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,11 @@ class SubAgent:
     name: str  # of its template in prompts/
     schema: Schema
     answer_tokens: int
+    template: str = ""  # serves where there is no such file
 
-    def ask(self, workspace: Workspace, user: str, material: Callable[[int], str]) -> Steps[dict[str, Any] | None]:
+    def ask(
+        self, workspace: Workspace, user: str, material: Callable[[int], str], most_tokens: int = sys.maxsize
+    ) -> Steps[dict[str, Any] | None]:
         """The reply, or None if it does not fit the schema.
 
         `material` writes the request with no text in it longer than it is told, so that it can shrink to the budget.
@@ -33,7 +35,7 @@ class SubAgent:
         import jsonschema
 
         answer_tokens = min(self.answer_tokens, workspace.settings.max_answer_tokens)
-        messages = self._fitted(workspace, material, workspace.models.prompt_budget(answer_tokens))
+        messages = self._fitted(workspace, material, min(most_tokens, workspace.models.prompt_budget(answer_tokens)))
         model, counter = workspace.models.chat, workspace.tokens
         yield from model.prepare()
         text, usage = yield from model.complete(messages, answer_tokens, self.name, self.schema)
@@ -51,7 +53,9 @@ class SubAgent:
     def _fitted(self, workspace: Workspace, material: Callable[[int], str], budget: int) -> Sequence[ChatMessage]:
         counter = workspace.tokens
         counter.load(wait=1)
-        template = fill(load_template(workspace.settings.home, f"{self.name}.md"), {"date": today_in_words()})
+        template = fill(
+            load_template(workspace.settings.home, f"{self.name}.md", self.template), {"date": today_in_words()}
+        )
         length = _LONGEST_TEXT
         while length >= _SHORTEST_TEXT:
             messages = [ChatMessage("system", template), ChatMessage("user", material(length))]
@@ -59,12 +63,3 @@ class SubAgent:
                 return messages
             length = length * 2 // 3
         raise UsageError(f"The {self.name} prompt does not fit in {budget:,} tokens.", "Raise MAX_PROMPT_TOKENS.")
-
-
-def record_of(**fields: Schema) -> Schema:
-    """Strict mode wants every field required, and no others."""
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
-def list_of(items: Schema) -> Schema:
-    return {"type": "array", "items": items}

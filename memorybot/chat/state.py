@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memorybot.chat.upkeep import Upkeep
 from memorybot.dialog import Context, Matcher
-from memorybot.events import Event, Events, Notice, Question, Result
+from memorybot.events import Event, Events, Notice, Question, Result, Steps
 from memorybot.library.names import resolve_store_name
-from memorybot.types import Conversation, Preferences, Usage
+from memorybot.text import short_name
+from memorybot.types import OWNER, Conversation, Passage, Preferences, Usage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
     from memorybot.library.intake import Intake
     from memorybot.library.store import ContextStore
+    from memorybot.retrieval.query import Query
     from memorybot.stores.protocols import Scope
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
+_RECENT_ACTIONS = 3
 
 Resume = Literal["never", "recent", "always"]
 
@@ -29,9 +32,12 @@ class ChatState:
     def __init__(self, workspace: Workspace, user: str, store: str | None, resume: Resume, interactive: bool) -> None:
         self.workspace = workspace
         self.user = user
+        self.is_owner = user == OWNER
         self.interactive = interactive  # somebody is there to confirm things
         self.dialog = Context()  # its own, so that only the session that was asked can confirm
         self.question: Question | None = None
+        self.reply = ""  # the line that answered it
+        self.actions: list[str] = []  # what tools did in this conversation, the newest first
         self.last_prompt: Prompt | None = None
         self.last_usage: Usage | None = None
         self.unanswered = ""  # the last message, if no answer to it was recorded
@@ -71,6 +77,14 @@ class ChatState:
     def scope(self) -> "Scope":
         return self.workspace.memory.scope(self.user, self.store_name)
 
+    def search_documents(self, query: "Query", limit: int) -> Steps[list[Passage]]:
+        """Only the owner sees where on this machine a file is."""
+        found = yield from self.store.search(query, limit)
+        return found if self.is_owner else [replace(one, source=short_name(one.source)) for one in found]
+
+    def note_action(self, report: str) -> None:
+        self.actions = [report, *self.actions][:_RECENT_ACTIONS]
+
     def intake(self) -> "Intake":
         from memorybot.library.intake import Intake
 
@@ -104,13 +118,15 @@ class ChatState:
                     self._conversation = last
                     return last
             self._conversation = memory.begin(self.user, self.store_name)
-            self._claim = memory.claim(self._conversation)
+            self._claim = memory.claim(self._conversation) if self.is_owner else None
         return self._conversation
 
     def enter(self, conversation: Conversation) -> bool:
         """Go on with an earlier conversation, unless it is open elsewhere."""
         if conversation != self._conversation:
-            if (claim := self.workspace.memory.claim(conversation)) is None:
+            # A claim holds a file open, and a service has too many users for that. It has one session for each.
+            claim = self.workspace.memory.claim(conversation) if self.is_owner else None
+            if self.is_owner and claim is None:
                 return False
             self.leave_conversation()
             self._conversation, self._claim = conversation, claim
@@ -122,7 +138,7 @@ class ChatState:
             self._claim.release()
         self._conversation = self._claim = None
         self._resume = "never"
-        self.unanswered = ""
+        self.unanswered, self.actions = "", []
 
     def ask(self, question: Question, matcher: Matcher, then: Callable[[Any], Iterable[Event]]) -> Question:
         """Wait for a reply. The caller yields the question; the session yields what `then` returns."""

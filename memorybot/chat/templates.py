@@ -12,10 +12,12 @@ from memorybot.text import decode
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
-def load_template(home: Path, name: str) -> str:
-    """The home's own template, or else the packaged one."""
+def load_template(home: Path, name: str, given: str = "") -> str:
+    """The home's own template, or else the one given, or else the packaged one."""
     if (own := home / "prompts" / name).is_file():
         return decode(own.read_bytes()).strip()
+    if given:
+        return given
     packaged = CHECKOUT / "prompts" / name
     if not packaged.is_file():
         from importlib.metadata import distribution

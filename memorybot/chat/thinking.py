@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.side_calls import TEXT, SubAgent, record_of
+from memorybot.chat.side_calls import SubAgent
 from memorybot.chat.state import ChatState
 from memorybot.errors import MemorybotError
 from memorybot.events import Notice, Progress, Steps
 from memorybot.memory.excerpts import speaker_of, without_marks
+from memorybot.models.schemas import TEXT, record_of
 from memorybot.text import one_line, storable
 from memorybot.types import Fact, Message
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from memorybot.background import Background
-from memorybot.errors import MemorybotError, ProviderError
+from memorybot.errors import MemorybotError, ProviderError, describe_os_error
 from memorybot.events import Event, Events, Notice, Progress
 from memorybot.workspace import Workspace
 
@@ -55,7 +55,8 @@ class Upkeep:
                             self._tell(event)
                         yield Progress("Upkeep")  # at which it can be cancelled
                 except (MemorybotError, OSError) as error:
-                    self._tell(Notice(str(error)))
+                    cause = describe_os_error(error) if isinstance(error, OSError) else error
+                    self._tell(Notice(str(cause), cause))
         except BaseException:
             self._wanted.pop(work, None)
             raise
@@ -95,7 +96,9 @@ class Upkeep:
                 yield from learn(self._workspace, conversation, has_ended)
         except MemorybotError as error:
             if not self._paused_until:
-                yield Notice(f"The summary, facts and notes will be brought up to date later. {error}", quiet=True)
+                yield Notice(
+                    f"The summary, facts and notes will be brought up to date later. {error}", error, quiet=True
+                )
             self._paused_until = time.time() + _PAUSE_AFTER_FAILURE_SECONDS
         finally:
             lock.release()

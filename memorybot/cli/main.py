@@ -143,6 +143,29 @@ def logs(run: Run, day: str, words: str) -> None:
     finish(read_logs(ChatLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
 
 
+@cli.command()
+@click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.pass_obj
+def serve(run: Run, port: int, host: str) -> None:
+    """Answer POST /messages for many users, each with a memory of their own."""
+    from memorybot.cli.servers import run_service
+
+    run.bot = Memorybot(run.home, run.store)
+    run_service(run.bot, host, port)
+
+
+@cli.command()
+@click.option("--port", type=click.IntRange(0, 65_535), default=8501, show_default=True)
+@click.pass_obj
+def web(run: Run, port: int) -> None:
+    """Chat in a browser, on this machine."""
+    from memorybot.cli.servers import run_browser_page
+
+    run.bot = Memorybot(run.home, run.store)
+    run_browser_page(run.bot, port)
+
+
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
     if value is not None:
         setattr(context.obj, str(option.name), value)

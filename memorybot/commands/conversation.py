@@ -9,7 +9,7 @@ from memorybot.text import count, one_line
 _LISTED = 20
 
 
-@command("/context-config", "/cc", takes="[N]")
+@command("/context-config", "/cc", takes="[N]", is_open=True)
 def context_config(state: ChatState, argument: str) -> Events:
     """Set how many passages from documents a turn sends. The default is 6, and 0 is off."""
     if argument:
@@ -17,7 +17,7 @@ def context_config(state: ChatState, argument: str) -> Events:
     yield Result(f"Passages a turn: {state.preferences.passages or '0 (off)'}.")
 
 
-@command("/memory-config", "/mc", takes="[N]")
+@command("/memory-config", "/mc", takes="[N]", is_open=True)
 def memory_config(state: ChatState, argument: str) -> Events:
     """Set how many past conversations a turn recalls, in N x 1,000 characters. The default is 4, and 0 is off."""
     if argument:
@@ -25,14 +25,14 @@ def memory_config(state: ChatState, argument: str) -> Events:
     yield Result(f"Recalled conversations a turn: {state.preferences.conversations or '0 (off)'}.")
 
 
-@command("/toggle-window-memory", "/wm", takes="[on|off]")
+@command("/toggle-window-memory", "/wm", takes="[on|off]", is_open=True)
 def toggle_window_memory(state: ChatState, argument: str) -> Events:
     """Turn the window, the last messages of this conversation, on or off."""
     state.prefer(window=switch("/wm", argument, state.preferences.window))
     yield Result(f"Window memory is {'on' if state.preferences.window else 'off'}.")
 
 
-@command("/new")
+@command("/new", is_open=True)
 def new(state: ChatState, _: str) -> Events:
     """Start a new conversation. Nothing is erased."""
     state.leave_conversation()
@@ -41,7 +41,7 @@ def new(state: ChatState, _: str) -> Events:
     yield Result("This is a new conversation. The earlier ones can still be recalled.")
 
 
-@command("/resume", takes="[N]")
+@command("/resume", takes="[N]", is_open=True)
 def resume(state: ChatState, argument: str) -> Events:
     """List this store's earlier conversations by date and first line, and go on with one."""
     number = whole_number(whole_argument(argument), "/resume", least=1, most=100_000) if argument else 0
@@ -64,12 +64,14 @@ def resume(state: ChatState, argument: str) -> Events:
         rows = [(str(n), f"{time:%Y-%m-%d %H:%M}", one_line(text, 56)) for n, (_, time, text) in enumerate(earlier, 1)]
         yield Table(("", "last message", "first line"), tuple(rows))
         if state.interactive:
-            yield state.ask(Question("Which one? Give its number."), r"\d{1,6}", lambda match: go_on(int(match[0])))
+            yield state.ask(
+                Question("Which one?", tuple(row[0] for row in rows)), r"\d{1,6}", lambda match: go_on(int(match[0]))
+            )
         else:
             yield Notice("/resume N goes on with one.")
 
 
-@command("/retry")
+@command("/retry", is_open=True)
 def retry(state: ChatState, _: str) -> Events:
     """Answer the last message again. The replaced answer is never recalled."""
     from memorybot.chat.engine import retake_turn
@@ -80,14 +82,14 @@ def retry(state: ChatState, _: str) -> Events:
         state.upkeep.start()
 
 
-@command("/think", takes="[on|off]")
+@command("/think", takes="[on|off]", is_open=True)
 def think(state: ChatState, argument: str) -> Events:
     """Turn on or off a short private thought before each answer. It costs a request, and /why shows it."""
     state.prefer(think=switch("/think", argument, state.preferences.think))
     yield Result(f"Thinking first is {'on' if state.preferences.think else 'off'}.")
 
 
-@command("/reset")
+@command("/reset", is_open=True)
 def reset(state: ChatState, _: str) -> Events:
     """Erase your window and long-term memory, with its summaries, facts and notes. Documents and logs stay."""
     memory = state.workspace.memory

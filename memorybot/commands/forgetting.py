@@ -8,7 +8,6 @@ from memorybot.commands.registry import command, whole_argument
 from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Progress, Result, Table
 from memorybot.text import count, one_line, some_of, storable
-from memorybot.types import OWNER
 
 if TYPE_CHECKING:
     from memorybot.memory.phrase import Phrase
@@ -18,7 +17,7 @@ _SHOWN = 20
 _LARGEST_FILE_READ = 200_000_000
 
 
-@command("/forget", takes="WORDS")
+@command("/forget", takes="WORDS", is_open=True)
 def forget(state: ChatState, argument: str) -> Events:
     """Erase every exchange and fact that holds these words, with every trace of them. It shows them and asks first."""
     yield from forget_words(state, whole_argument(argument))
@@ -31,11 +30,11 @@ def forget_words(state: ChatState, words: str) -> Events:
     phrase = Phrase(words)
     yield Progress("Searching")
     found = memory.forgetting.find(state.user, phrase.is_in)
-    in_files = memory.traces.count(phrase) if state.user == OWNER else 0
+    in_files = memory.traces.count(phrase) if state.is_owner else 0
 
     def erase() -> Events:
         yield Progress("Erasing")
-        state.last_prompt, state.unanswered = None, ""
+        state.last_prompt, state.unanswered, state.actions = None, "", []
         erased = memory.forget(state.user, words)
         state.upkeep.news.clear()
         yield Result(f"Erased {_amounts(erased, in_files)}.")
@@ -73,7 +72,7 @@ def _show(found: "Matches", phrase: "Phrase") -> Events:
 
 
 def _say_what_stays(state: ChatState, phrase: "Phrase") -> Events:
-    if state.user != OWNER:
+    if not state.is_owner:
         return
     workspace = state.workspace
     for name in workspace.library.names():

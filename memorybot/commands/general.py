@@ -7,13 +7,14 @@ from memorybot.events import Events, Quit, Result, Table
 _KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C stops an answer. Ctrl-D quits."
 
 
-@command("/help", "/h", "/?", takes="[COMMAND]", completes="command", instant=True)
-def show_help(_: ChatState, argument: str) -> Events:
+@command("/help", "/h", "/?", takes="[COMMAND]", completes="command", instant=True, is_open=True)
+def show_help(state: ChatState, argument: str) -> Events:
     """List the commands, or explain one."""
     commands = [find("/" + argument.lstrip("/"))] if argument else all_commands()
+    commands = [command for command in commands if command.is_open or state.is_owner]
     rows = [(f"{' '.join(command.names)} {command.takes}".strip(), command.summary) for command in commands]
     yield Table(("command", "does"), tuple(rows))
-    if not argument:
+    if not argument and state.is_owner:
         yield Result(_KEYS)
 
 

@@ -8,7 +8,7 @@ from memorybot.text import cite, one_line, storable
 from memorybot.types import Passage, Preferences
 
 
-@command("/search", takes="QUERY")
+@command("/search", takes="QUERY", is_open=True)
 def search(state: ChatState, argument: str) -> Events:
     """Show the passages from documents that a question would send."""
     # /cc 0 keeps passages out of turns, but whoever types /search wants to see some.
@@ -16,14 +16,14 @@ def search(state: ChatState, argument: str) -> Events:
     yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=False))))
 
 
-@command("/recall", takes="QUERY")
+@command("/recall", takes="QUERY", is_open=True)
 def recall(state: ChatState, argument: str) -> Events:
     """Show the excerpts of past conversations that a question would send."""
     limit = state.preferences.conversations or Preferences.conversations
     yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=True))))
 
 
-@command("/why")
+@command("/why", is_open=True)
 def why(state: ChatState, _: str) -> Events:
     """Show what the last turn sent: each slot with its tokens, and each passage with its score."""
     prompt = state.last_prompt
@@ -66,9 +66,10 @@ def find_passages(state: ChatState, text: str, limit: int | None, *, memory: boo
         excerpts = yield from workspace.memory.recall(query, state.scope, state.store_name, limit)
         return [excerpt.passage for excerpt in excerpts]
     if not workspace.library.has(state.store_name):
-        yield Notice(f"There is no store {state.store_name}. The stores are: {', '.join(workspace.library.names())}.")
+        others = f" The stores are: {', '.join(workspace.library.names())}." if state.is_owner else ""
+        yield Notice(f"There is no store {state.store_name}.{others}")
         return []
-    return (yield from state.store.search(query, state.preferences.passages if limit is None else limit))
+    return (yield from state.search_documents(query, state.preferences.passages if limit is None else limit))
 
 
 def read_logs(log: ChatLog, day: str, words: str) -> Events:

@@ -33,7 +33,7 @@ def model(state: ChatState, argument: str) -> Events:
     yield Result(f"The model is {settings.model} ({settings.provider}).{lasting}")
 
 
-@command("/usage")
+@command("/usage", is_open=True)
 def usage(state: ChatState, _: str) -> Events:
     """Show the tokens of the last turn and of today, and what resending the whole history would have taken."""
     memory, counter = state.workspace.memory, state.workspace.tokens

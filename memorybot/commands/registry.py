@@ -20,6 +20,7 @@ MODULES = (
     "remembering",
     "forgetting",
     "lookup",
+    "agenda",
     "transfer",
     "model",
     "setup",
@@ -43,6 +44,7 @@ class Command:
     run: Run
     completes: Completes
     instant: bool  # it does not wait for start-up
+    is_open: bool  # to named users too: it touches only their own memory and settings
 
     @property
     def usage(self) -> str:
@@ -58,11 +60,13 @@ class Command:
 COMMANDS: list[Command] = []
 
 
-def command(*names: str, takes: str = "", completes: Completes = None, instant: bool = False) -> Callable[[Run], Run]:
+def command(
+    *names: str, takes: str = "", completes: Completes = None, instant: bool = False, is_open: bool = False
+) -> Callable[[Run], Run]:
     """Register a command. Its docstring is its help."""
 
     def register(run: Run) -> Run:
-        COMMANDS.append(Command(names, takes, one_line(run.__doc__ or ""), run, completes, instant))
+        COMMANDS.append(Command(names, takes, one_line(run.__doc__ or ""), run, completes, instant, is_open))
         return run
 
     return register

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FACTS_USAGE = "Write /facts, /facts history, /facts edit N TEXT or /facts delete N."
 
 
-@command("/remember", takes="TEXT")
+@command("/remember", takes="TEXT", is_open=True)
 def remember(state: ChatState, argument: str) -> Events:
     """Keep a fact about you, or a standing instruction such as "answer in French"."""
     from memorybot.memory.facts import told_fact
@@ -31,7 +31,7 @@ def remember(state: ChatState, argument: str) -> Events:
     yield Result(f'{kind} It supersedes "{history[-2].value}".' if len(history) > 1 else kind)
 
 
-@command("/facts", takes="[history | edit N TEXT | delete N]")
+@command("/facts", takes="[history | edit N TEXT | delete N]", is_open=True)
 def list_facts(state: ChatState, argument: str) -> Events:
     """List the facts known about you, show their earlier values, or change one."""
     from memorybot.memory.facts import told_fact
@@ -60,7 +60,7 @@ def list_facts(state: ChatState, argument: str) -> Events:
         )
 
 
-@command("/notes", takes="[clear]")
+@command("/notes", takes="[clear]", is_open=True)
 def notes(state: ChatState, argument: str) -> Events:
     """Show or clear the notes that the bot keeps for its later turns in this store."""
     digests = state.workspace.memory.digests
@@ -73,7 +73,7 @@ def notes(state: ChatState, argument: str) -> Events:
         yield Result("\n".join(f"- {note}" for note in digests.get(state.conversation).notes) or "There are no notes.")
 
 
-@command("/private", takes="[on|off]")
+@command("/private", takes="[on|off]", is_open=True)
 def private(state: ChatState, argument: str) -> Events:
     """Keep this store's conversations, and what was learnt in them, out of other stores; or share them again."""
     memory, name = state.workspace.memory, state.store_name

@@ -10,6 +10,12 @@ _INSTRUCTION = re.compile(
         |I\sprefer\s(?:\w+\s)?(?:answers|replies))\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_FOR_GOOD = re.compile(
+    r"""\b(always|never|from\snow|in\s(the\s)?future|going\sforward|whenever|prefer|stop|answers|replies|call\sme
+        |(answer|reply|respond|speak)\s(\w+\s){0,2}in|toujours|jamais|désormais|immer|nie|ab\sjetzt|siempre|nunca
+        |sempre|mai|всегда|никогда)\b|总是|以后|不要|常に|今後|항상|앞으로""",
+    re.IGNORECASE | re.VERBOSE,
+)
 # Only what a person has one of: a second allergy must not replace the first.
 _ONE_OF = "name|address|number|code|password|pin|birthday|age|e-?mail|job|employer|time ?zone|size|height|weight|city"
 _SUBJECTS = [
@@ -58,6 +64,11 @@ _AREAS = [
 
 def is_instruction(text: str) -> bool:
     return bool(_INSTRUCTION.match(text))
+
+
+def may_hold_instruction(message: str) -> bool:
+    """As against a request for one answer."""
+    return bool(_FOR_GOOD.search(message))
 
 
 def subject_of(text: str) -> str:

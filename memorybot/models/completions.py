@@ -11,14 +11,17 @@ from memorybot.errors import ProviderError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.endpoints import Endpoint, request_parameters
 from memorybot.models.limiter import Limiter
-from memorybot.models.protocols import UPKEEP, Finish, Schema, contents
+from memorybot.models.protocols import UPKEEP, Finish, contents
 from memorybot.models.retry import retrying
+from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
 _ATTEMPTS = 3
+_SIDE_CALL_SECONDS = 60  # a turn waits for it
+_UPKEEP_SECONDS = 600  # a model on a CPU may need minutes
 _PATH = "/chat/completions"
 
 
@@ -85,12 +88,13 @@ class CompletionsModel:
     ) -> Steps[tuple[str, Usage | None]]:
         from memorybot.models.connection import explained, garbled
 
+        seconds = _UPKEEP_SECONDS if name == UPKEEP else _SIDE_CALL_SECONDS
         form = {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
         body = {**self._request(messages, max_tokens), "response_format": form}
 
         def request() -> Any:
             with explained(self._endpoint, self._model, "MODEL"):
-                return self._client.post(_PATH, cast_to=object, body=body)
+                return self._client.post(_PATH, cast_to=object, body=body, options={"timeout": seconds})
 
         texts = [*contents(messages), json.dumps(schema)]
         yield from self._limiter.admit(texts, max_tokens, is_upkeep=name == UPKEEP)

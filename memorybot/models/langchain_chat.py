@@ -11,7 +11,8 @@ from memorybot.config import Settings
 from memorybot.errors import ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.limiter import Limiter
-from memorybot.models.protocols import UPKEEP, Finish, Schema, contents
+from memorybot.models.protocols import UPKEEP, Finish, contents
+from memorybot.models.schemas import Schema
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, Usage
 

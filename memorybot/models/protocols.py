@@ -2,16 +2,16 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from memorybot.events import Event, Events, Steps
+from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Schema = dict[str, Any]
 UPKEEP = "upkeep"  # the one side call that no turn waits for
 
 

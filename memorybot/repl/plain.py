@@ -45,7 +45,8 @@ class PlainRenderer:
                 if not passages:
                     self._aside("Nothing found.", "dim")
             case Question(text, choices):
-                self._line(f"{text} ({', '.join(choices)})" if choices else text, "bold")
+                shown = f"1-{len(choices)}" if len(choices) > 5 and choices[0] == "1" else ", ".join(choices)
+                self._line(f"{text} ({shown})" if choices else text, "bold")
             case Notice(text, _, quiet):
                 self._aside(text, "dim" if quiet else "yellow")
             case Failure(error):

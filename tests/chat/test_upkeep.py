@@ -169,3 +169,10 @@ def test_a_learnt_fact_shows_at_the_waiting_prompt(open_terminal, provider):
     terminal = open_terminal()
     terminal.enter("I live in Porto.", until="Noted.")
     terminal.enter("/new", until="Learnt: home: Porto.")
+
+
+def test_a_request_for_one_answer_does_not_become_a_standing_instruction(open_chat, provider):
+    said = ["Suggest a dessert.", "From now on, answer in French."]
+    provider.keep(facts=[{"subject": f"wish {n}", "value": text, "instruction": True} for n, text in enumerate(said)])
+    open_chat()(*said, "/new", "/mc 0", "thanks")
+    assert [text for text in said if text in provider.prompt()] == said[1:]

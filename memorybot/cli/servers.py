@@ -1,0 +1,48 @@
+"""`memorybot serve` and `memorybot web`."""
+
+import socket
+from contextlib import suppress
+from importlib.util import find_spec
+
+from memorybot.app import Memorybot
+from memorybot.errors import MemorybotError, SettingsError, missing_extra
+from memorybot.events import Notice, finish
+from memorybot.repl.plain import PlainRenderer
+
+
+def run_service(bot: Memorybot, host: str, port: int) -> None:
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise missing_extra("memorybot serve", "serve")
+    owner, show = bot.session(), PlainRenderer().show
+    settings = owner.state.workspace.settings
+    if not (token := settings.values.get("MEMORYBOT_API_TOKEN")):
+        hint = f"Set it in {settings.env_file} to a long random text, such as that of `openssl rand -hex 32`."
+        raise SettingsError("MEMORYBOT_API_TOKEN is not set, and callers have to send it.", hint)
+    from memorybot.web.service import serve
+
+    with _listen(host, port) as listener:
+        bot.session("")  # settles the store now, whatever the owner switches to later
+        finish(owner.prepare_for_callers(), show)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        show(Notice(f"Serving the store {owner.state.store_name} at {address}. Ctrl-C stops it.", quiet=True))
+        with suppress(KeyboardInterrupt, SystemExit):  # uvicorn raises its signal again once it has shut down
+            serve(bot, token, listener)
+
+
+def run_browser_page(bot: Memorybot, port: int) -> None:
+    if not find_spec("streamlit"):
+        raise missing_extra("memorybot web", "web")
+    from memorybot.web.launch import run_page
+
+    with _listen("127.0.0.1", port) as listener:
+        port = listener.getsockname()[1]
+    PlainRenderer().show(Notice(f"Open http://127.0.0.1:{port} in a browser. Ctrl-C stops it.", quiet=True))
+    with suppress(KeyboardInterrupt, SystemExit):
+        run_page(bot.session(), port)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise MemorybotError(f"Cannot listen on port {port}: {error.strerror}.", "Choose another --port.") from None

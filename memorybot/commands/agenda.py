@@ -1,0 +1,28 @@
+"""/agenda: the calendar, with no model call."""
+
+from datetime import date, timedelta
+
+from memorybot.chat.state import ChatState
+from memorybot.commands.registry import command, whole_number
+from memorybot.errors import SettingsError
+from memorybot.events import Events, Result, Table
+
+_DAYS = {"": (0, 0), "today": (0, 0), "tomorrow": (1, 1), "week": (0, 6)}
+
+
+@command("/agenda", takes="[today|tomorrow|week|DAYS]")
+def agenda(state: ChatState, argument: str) -> Events:
+    """Show what is due in Todoist: today with what is overdue, tomorrow, or so many days from today."""
+    from memorybot.chat.acting import within_deadline
+    from memorybot.tools import calendar
+    from memorybot.tools.todoist import Todoist
+
+    settings = state.workspace.settings
+    if (tool := calendar.configure(settings)) is None:
+        raise SettingsError("TODOIST_API_TOKEN is not set.", f"Copy it from Todoist's settings to {settings.env_file}.")
+    span = _DAYS.get(argument.lower()) or (0, whole_number(argument.removesuffix(" days"), "DAYS", 1, 366) - 1)
+    first, last = (date.today() + timedelta(days) for days in span)
+    todoist = Todoist(settings.values["TODOIST_API_TOKEN"])
+    tasks = yield from within_deadline(tool, lambda: calendar.due_between(todoist, first, last))
+    rows = [(task.due + ", overdue" * bool(task.day and task.day < date.today()), task.title) for task in tasks]
+    yield Table(("due", "task"), tuple(rows)) if rows else Result("Nothing is due.")

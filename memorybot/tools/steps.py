@@ -1,0 +1,39 @@
+"""A tool, and what it can come back with: a report, a question, or a write to confirm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from memorybot.dialog import Matcher
+from memorybot.models.schemas import Schema
+
+
+@dataclass(frozen=True)
+class Write:
+    """A change in the world. It runs once, after a yes, and returns its report."""
+
+    question: str
+    run: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Something is missing. `then` is given the reply's match, and must not block or change anything."""
+
+    question: str
+    matcher: Matcher
+    then: Callable[[Any], "Ask | Write"]
+    choices: tuple[str, ...] = ()
+
+
+Step = str | Ask | Write
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    purpose: str  # one line, by which the decider chooses it
+    schema: Schema  # of the order into which its sub-agent turns a request
+    act: Callable[[dict[str, Any]], Step]  # carries out an order, or raises a MemorybotError
+    prompt: str = ""  # of its sub-agent, unless there is a prompts/<name>.md
+    deadline: float = 20  # seconds for `act`, and again for a write

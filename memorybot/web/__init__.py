@@ -1,0 +1,1 @@
+"""The HTTP service and the browser page. Each needs an extra."""

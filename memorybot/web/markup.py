@@ -1,0 +1,65 @@
+"""Events as HTML. All text is escaped here; Streamlit's own Markdown, which would fetch images, never sees any."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+
+from markdown_it import MarkdownIt
+
+from memorybot.events import Event, Failure, Found, Notice, Question, Result, Table
+from memorybot.text import cite
+from memorybot.types import Source
+
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+)
+
+STYLE = """<style>
+.plain { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0 }
+.aside { opacity: .7; font-size: .9em }
+.failure { color: #d33 }
+.source { font-weight: 600; margin: .5em 0 0 }
+.stHtml p:last-child { margin-bottom: 0 }
+.stHtml pre { overflow-x: auto; padding: .7em; border-radius: .5em; background: #8881 }
+.stHtml td, .stHtml th { padding: .2em 1em .2em 0; text-align: left; vertical-align: top }
+</style>"""
+
+
+def answer(text: str) -> str:
+    return str(_MARKDOWN.render(text)) or "<p></p>"
+
+
+def plain(text: str, style: str = "") -> str:
+    return f'<p class="plain {style}">{escape(text)}</p>'
+
+
+def label(text: str) -> str:
+    """For a widget, whose label is always Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def sources(sent: Sequence[Source]) -> str:
+    return "".join(
+        plain(f"[{one.number}] {cite(one.passage)}{' (cited)' * one.cited}", "source")
+        + plain(one.passage.text, "aside")
+        for one in sent
+    )
+
+
+def of_event(event: Event) -> str:
+    match event:
+        case Result(text) | Question(text):
+            return plain(text)
+        case Notice(text):
+            return plain(text, "aside")
+        case Failure(error):
+            return plain(f"Error: {error}", "failure")
+        case Found(passages):
+            return sources([Source(number, one) for number, one in enumerate(passages, 1)]) or plain("Nothing found.")
+        case Table(columns, rows):
+            return f"<table>{_row('th', columns)}{''.join(_row('td', row) for row in rows)}</table>"
+    return ""
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"

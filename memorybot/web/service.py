@@ -1,0 +1,133 @@
+"""The HTTP service: each caller's line goes to their own session, and its events come back as JSON."""
+
+import asyncio
+import json
+import logging
+import math
+import socket
+import threading
+from collections.abc import AsyncIterator
+from contextlib import closing
+from typing import Any
+
+import uvicorn
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from memorybot import __version__
+from memorybot.app import Memorybot
+from memorybot.errors import MemorybotError
+from memorybot.events import Event, Failure, Progress
+from memorybot.session import Session
+from memorybot.text import printable
+from memorybot.web.callers import MESSAGES_PER_MINUTE, Callers, TooFastError
+from memorybot.web.gate import Gate
+from memorybot.web.replies import Reply, ReplyBuilder
+
+_log = logging.getLogger("uvicorn.error")
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    401: {"description": "The token is missing or wrong."},
+    413: {"description": "The body is over 1 MB."},
+    429: {"description": f"The user sent over {MESSAGES_PER_MINUTE} messages in a minute."},
+}
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    user: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$", description="Whose conversation and memory it is.")
+    text: str = Field(pattern=r"\S", description="A message, a command, or the reply to a question.")
+
+
+def serve(bot: Memorybot, token: str, listener: socket.socket) -> None:
+    config = uvicorn.Config(create_app(bot, token), log_level="warning", timeout_graceful_shutdown=5)
+    uvicorn.Server(config).run([listener])
+
+
+def create_app(bot: Memorybot, token: str) -> FastAPI:
+    app = FastAPI(title="memorybot", version=__version__, docs_url=None, redoc_url=None)  # those load remote scripts
+    app.add_middleware(Gate, token=token, open_paths=frozenset({"/health", "/openapi.json"}))
+    callers = Callers(bot)
+    bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the gate does the checking
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.post("/messages", dependencies=bearer, responses={**_REFUSALS, 502: {"description": "No whole answer."}})
+    async def post_message(message: Message) -> Reply:
+        builder = ReplyBuilder()
+        async for event in _handle(callers, message):
+            builder.add(event)
+        if builder.failure:
+            raise HTTPException(502, str(builder.failure))
+        return builder.reply
+
+    @app.post("/messages/stream", dependencies=bearer, responses=_REFUSALS, response_class=StreamingResponse)
+    async def stream_message(message: Message) -> StreamingResponse:
+        """Server-sent events: `text` for each piece, and then `done` with the whole reply, or `error`."""
+        stream = _server_sent(_handle(callers, message))
+        return StreamingResponse(stream, media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
+
+    @app.exception_handler(RequestValidationError)
+    async def explain(_: Request, error: RequestValidationError) -> JSONResponse:
+        causes = "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())
+        return JSONResponse({"detail": f'Send JSON with a "user" and a "text" that are not empty ({causes}).'}, 422)
+
+    return app
+
+
+def _handle(callers: Callers, message: Message) -> AsyncIterator[Event]:
+    """Queue the message at once, so that it keeps its place. If its reader leaves, the answer is stopped."""
+    loop = asyncio.get_running_loop()
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    has_left = threading.Event()
+
+    def job(session: Session) -> None:
+        try:
+            with closing(session.handle(message.text)) as handled:
+                for event in handled:
+                    if has_left.is_set():
+                        break
+                    if isinstance(event, Failure) and event.error.__cause__:
+                        _log.warning("%s", printable(str(event.error.__cause__)))
+                    if not isinstance(event, Progress):
+                        loop.call_soon_threadsafe(events.put_nowait, event)
+        except Exception:  # a fault of ours fails this request, and no other
+            _log.exception("A message failed.")
+            loop.call_soon_threadsafe(events.put_nowait, Failure(MemorybotError("Something unexpected went wrong.")))
+        finally:
+            loop.call_soon_threadsafe(events.put_nowait, None)
+
+    async def read() -> AsyncIterator[Event]:
+        try:
+            while (event := await events.get()) is not None:
+                yield event
+        finally:
+            has_left.set()
+
+    try:
+        callers.submit(message.user, job)
+    except TooFastError as error:
+        seconds = math.ceil(error.retry_after)
+        detail = f"This user sent over {MESSAGES_PER_MINUTE} messages in a minute. Wait {seconds} s."
+        raise HTTPException(429, detail, {"Retry-After": str(seconds)}) from None
+    return read()
+
+
+async def _server_sent(events: AsyncIterator[Event]) -> AsyncIterator[str]:
+    def frame(name: str, data: object) -> str:
+        return f"event: {name}\ndata: {json.dumps(data)}\n\n"
+
+    builder = ReplyBuilder()
+    async for event in events:
+        if text := builder.add(event):
+            yield frame("text", {"text": text})
+    yield (
+        frame("error", {"detail": str(builder.failure)})
+        if builder.failure
+        else frame("done", builder.reply.model_dump())
+    )
