@@ -1,5 +1,6 @@
 """Upkeep's one chat call: it folds some exchanges into the summary, and takes facts and notes from them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from memorybot.chat.side_calls import SubAgent
 from memorybot.events import Events, Notice
 from memorybot.memory.excerpts import without_marks
 from memorybot.memory.facts import MAX_FACT_CHARACTERS
-from memorybot.memory.statements import may_hold_instruction
+from memorybot.memory.statements import is_instruction, may_hold_instruction
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query
@@ -80,13 +81,14 @@ def _grounded(items: Sequence[dict[str, Any]], questions: Sequence[Message], sto
     said = {number: set(terms(question.own_words)) for number, question in enumerate(questions, 1)}
     for item in items:
         subject, value = _line(item["subject"], 60), _line(item["value"], MAX_FACT_CHARACTERS)
+        value = re.sub(r"^User, message \d+: |\.$", "", value)  # a model that copies may copy the label too
         words = set(terms(value))
         # Small models miscount, so the number that they give only settles a tie.
         best = max(said, key=lambda number: (len(words & said[number]), number == item["message"]))
         question = questions[best - 1]
         if subject and 2 * len(words & said[best]) > len(words) and not Query(question.own_words).is_small_talk:
             # A wrong instruction would spoil every later answer, so the wording has to bear the model out.
-            is_standing = item["instruction"] and may_hold_instruction(question.own_words)
+            is_standing = (item["instruction"] or is_instruction(value)) and may_hold_instruction(question.own_words)
             yield Fact(subject, value, question.time, store, is_standing, _line(item["topics"], 100), question.id)
 
 

@@ -9,6 +9,11 @@ from memorybot.errors import UsageError
 from memorybot.events import Events, Result, Table
 
 _CHARACTERS_PER_TOKEN = 4
+# Known by name, since a model's own name can have a colon too, as llama3:8b does.
+_LANGCHAIN = (
+    "anthropic azure_openai bedrock cohere deepseek fireworks google_genai google_vertexai mistralai together xai"
+)
+_PREFIXES = {*PROVIDERS, *_LANGCHAIN.split()}
 
 
 @command("/model", takes="[NAME]")
@@ -18,7 +23,7 @@ def model(state: ChatState, argument: str) -> Events:
     if name := whole_argument(argument):
         provider, _, rest = name.partition(":")
         provider, name = (
-            (provider.lower(), rest) if provider.lower() in PROVIDERS else (workspace.settings.provider, name)
+            (provider.lower(), rest) if provider.lower() in _PREFIXES else (workspace.settings.provider, name)
         )
         is_file = name.lower().endswith(".gguf")
         changes = {"PROVIDER": "local", "LOCAL_MODEL": name} if is_file else {"PROVIDER": provider, "LOCAL_MODEL": ""}

@@ -49,10 +49,10 @@ def list_facts(state: ChatState, argument: str) -> Events:
     current = history[-1]
     if asked[2]:
         told = told_fact(whole_argument(asked[2]), current.store)
-        kept = replace(told, subject=current.subject, topics=current.topics, standing=current.standing or told.standing)
+        kept = replace(told, subject=current.subject, topics=current.topics)
         edited = kept if current.subject else told
         facts.record.change(state.user, add=[edited], delete=[current.id])
-        yield Result(f"Changed to: {edited}")
+        yield Result(f"Changed to{' the instruction' * edited.standing}: {edited}")
     else:  # with its earlier values, or the last of those would hold again
         facts.record.change(state.user, delete=[fact.id for fact in history])
         yield Result(

@@ -18,7 +18,8 @@ class Phrase:
         before = f"(?<!{_LETTER})" if re.match(_LETTER, folded[0][0]) else ""
         after = f"(?!{_LETTER})" if re.match(_LETTER, folded[-1][-1]) else ""
         self._longest = max(folded, key=len)
-        self._pattern = re.compile(before + r"\s+".join(map(re.escape, folded)) + after)
+        # Markdown between two words is not seen on the screen, so it does not part them.
+        self._pattern = re.compile(before + r"[\s*_`~]+".join(map(re.escape, folded)) + after)
 
     def is_in(self, text: str) -> bool:
         folded = _fold(text)
@@ -28,7 +29,7 @@ class Phrase:
         """About `width` characters of a text, with the phrase among them."""
         line = " ".join(text.split())
         found = self._pattern.search(_fold(line))
-        start = max(0, (found.start() if found else 0) - width // 3)
+        start = max(0, min((found.start() if found else 0) - width // 3, len(line) - width))
         return f"{'…' * bool(start)}{line[start : start + width]}{'…' * (len(line) > start + width)}"
 
 

@@ -1,21 +1,19 @@
 """Chooses the excerpts of past conversations that a turn sends."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
 
 from memorybot.events import Steps
 from memorybot.memory.clues import Clues, read_clues
 from memorybot.memory.excerpts import date_in_words, speaker_of
+from memorybot.memory.repeats import Candidate, without_repeats
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
-from memorybot.retrieval.variety import Shape, are_alike, shape_of, varied
-from memorybot.stores.passages import StoredPassage
-from memorybot.stores.protocols import Scope
+from memorybot.retrieval.variety import varied
+from memorybot.stores.protocols import Keywords, Scope
 from memorybot.stores.timeline import Place, Timeline
 from memorybot.types import Passage
 
@@ -28,8 +26,6 @@ _BEST_HITS = 20
 _REACH = 2
 _NEIGHBOUR_SHARE = 0.3
 _CURRENT_STORE_BONUS = 0.5
-_SEVERAL = 5  # a repeated question that could crowd out its answer is among the first few
-_PIECES_PER_MESSAGE = 3  # so that one long answer does not eat the budget
 
 
 @dataclass(frozen=True)
@@ -37,14 +33,6 @@ class Excerpt:
     passage: Passage
     place: Place
     heading: str  # the day, and the store if it is another
-
-
-class _Candidate(NamedTuple):
-    passage: StoredPassage
-    place: Place
-    score: float
-    own_score: float  # without what its neighbours lend
-    is_relevant: bool
 
 
 def recall(
@@ -59,7 +47,7 @@ def recall(
     search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
     places = timeline.places({hit.passage.parent_id for hit in search.hits})
     ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, clues, store)
-    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit)
+    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, clues.query.keywords)
 
     starts: dict[int, tuple[float, int]] = {}
     chosen.sort(key=lambda one: (one.place.position, one.passage.position))
@@ -68,7 +56,7 @@ def recall(
     return [_excerpt(one, store) for one in sorted(chosen, key=lambda one: starts[one.place.conversation_id])]
 
 
-def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store: str) -> list[_Candidate]:
+def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store: str) -> list[Candidate]:
     lent: dict[tuple[int, int], float] = defaultdict(float)
     lenders = {hit.passage.parent_id: hit.score for hit in reversed(hits) if hit.is_relevant and hit.score > 0}
     for message_id, score in lenders.items():
@@ -82,16 +70,17 @@ def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store:
         borrowed = lent[place.conversation_id, place.position]
         if hit.is_relevant or borrowed or (clues.wants_the_talk and clues.in_period(place)):
             own = hit.score + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
-            candidates.append(_Candidate(hit.passage, place, own + _NEIGHBOUR_SHARE * borrowed, own, hit.is_relevant))
+            candidates.append(Candidate(hit.passage, place, own + _NEIGHBOUR_SHARE * borrowed, own, hit.is_relevant))
     # A fact that was said once, in passing, has no neighbours to lend to it. The best hit by itself stays first.
     first = max(candidates, key=lambda one: one.own_score, default=None)
     return sorted(candidates, key=lambda one: (one is not first, -one.score, -one.passage.id))
 
 
-def _choose(ranked: Sequence[_Candidate], limit: int) -> list[_Candidate]:
+def _choose(ranked: Sequence[Candidate], limit: int, keywords: Keywords) -> list[Candidate]:
     """The conversations that together are likeliest to hold the answer, and then the best of them that fits."""
+    ranked = without_repeats(ranked, keywords, keep_another=limit > 2)
     weights: dict[int, float] = defaultdict(float)
-    for count, one in enumerate(_without_repeats(ranked, ranked), 1):
+    for count, one in enumerate(varied(ranked, _line, keywords), 1):
         weights[one.place.conversation_id] += math.exp(one.score) if count > 1 else math.inf
         if count >= _BEST_HITS and len(weights) >= limit:
             break
@@ -100,38 +89,18 @@ def _choose(ranked: Sequence[_Candidate], limit: int) -> list[_Candidate]:
     # Lazy, so that it goes by the room that is left.
     fitting = (one for one in ranked if one.place.conversation_id in conversations and len(one.passage.text) <= room)
     chosen = []
-    for one in _without_repeats(fitting, ranked):
+    for one in varied(fitting, _line, keywords):
         if len(one.passage.text) <= room:
             chosen.append(one)
             room -= len(one.passage.text)
     return chosen
 
 
-def _without_repeats(some: Iterable[_Candidate], ranked: Sequence[_Candidate]) -> Iterator[_Candidate]:
-    """Also leaves one exchange of a question that was asked again and again, whatever its answers were."""
-    questions = {
-        (one.place.conversation_id, one.place.position): one.passage.text
-        for one in ranked
-        if one.is_relevant and one.place.role == "user" and one.passage.position == 0
-    }
-    first_asked: dict[Shape, tuple[int, int]] = {}
-    pieces: Counter[int] = Counter()
-
-    def is_new(one: _Candidate) -> bool:
-        exchange = one.place.conversation_id, one.place.position - (one.place.role == "assistant")
-        if question := questions.get(exchange):
-            shape = shape_of(question)
-            shape = next((other for other in islice(first_asked, _SEVERAL) if are_alike(shape, other)), shape)
-            # A statement much like another may be its correction.
-            if first_asked.setdefault(shape, exchange) != exchange and (one.place.role != "user" or "?" in question):
-                return False
-        pieces[one.place.message_id] += 1
-        return pieces[one.place.message_id] <= _PIECES_PER_MESSAGE
-
-    return varied(filter(is_new, some), lambda one: f"{one.place.speaker} {one.passage.text}")
+def _line(one: Candidate) -> str:
+    return f"{one.place.speaker} {one.passage.text}"
 
 
-def _excerpt(one: _Candidate, store: str) -> Excerpt:
+def _excerpt(one: Candidate, store: str) -> Excerpt:
     place = one.place
     elsewhere = f", in the store {place.store}" if place.store != store else ""
     location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"

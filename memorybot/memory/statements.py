@@ -4,11 +4,18 @@ import re
 
 from memorybot.types import Fact
 
-_INSTRUCTION = re.compile(
+_COMMAND = re.compile(
     r"""(?:please\s)?(?:to\s)?(?:always|never|from\snow\son|answer|reply|respond|speak|talk|write|use|avoid|keep|be
-        |do\snot|don['’]t|(?:call|address|give|show)\sme|you\s(?:should|must)|I\s(?:want|would\slike)\syou\sto
-        |I\sprefer\s(?:\w+\s)?(?:answers|replies))\b""",
+        |do\snot|don['’]t|no|only|stop|(?:call|address|give|show)\sme|you\s(?:should|must)
+        |I\s(?:want|would\slike|like|prefer)\s(?:you\sto|(?:\w+\s){0,2}(?:answers|replies|responses))
+        |(?:\S+\s)?(?:toujours|immer|siempre|sempre|всегда))\b""",
     re.IGNORECASE | re.VERBOSE,
+)
+# "Answer to my bank's question is Rex" and "Never been to Japan" only look like one.
+_STATEMENT = re.compile(
+    r"(?:answer|reply|talk|use|no|only)\b(?:(?! (?:if|when|that|which|unless|as) ).)* (?:is|are|was)\b"
+    r"|(?:always|never) (?:been|had|seen|met|\w{3,}ed)\b",
+    re.IGNORECASE,
 )
 _FOR_GOOD = re.compile(
     r"""\b(always|never|from\snow|in\s(the\s)?future|going\sforward|whenever|prefer|stop|answers|replies|call\sme
@@ -18,17 +25,24 @@ _FOR_GOOD = re.compile(
 )
 # Only what a person has one of: a second allergy must not replace the first.
 _ONE_OF = "name|address|number|code|password|pin|birthday|age|e-?mail|job|employer|time ?zone|size|height|weight|city"
+_SEVERAL = "daughter|son|child|kid|sister|brother|cousin|friend|colleague|neighbou?r|dog|cat"
+_PLACE = r"(?:(?:the )?(?-i:[^\W\da-z])[^\d]*$|(?!night|home|weekends)\w+\W*$)"  # a name, or one word
+_LANGUAGE = r"(?:\w+(?:ish|an|ese|ch|ic)|Greek|Thai|Hindi|Urdu|Hebrew|Latin|Welsh)\b"
 _SUBJECTS = [
     (re.compile(pattern, re.IGNORECASE), subject)
     for pattern, subject in [
-        (r"I(?: am|['’]m| have|['’]ve)?(?: now| just)? (?:live in|living in|moved to) ", "home"),
-        (r"I(?: now)? work (?:at|for) ", "employer"),
+        (r"I(?: am|['’]m| have|['’]ve)?(?: now| just)? (?:live in|living in|moved to) " + _PLACE, "home"),
+        (r"I(?: now)? work (?:at|for) " + _PLACE, "employer"),
         (r"I(?: now)? work as ", "job"),
         (r"I(?: am|['’]m) \d+(?: years old|\W*$)", "age"),
         (r"(?:please |always )*(?:call|address) me ", "form of address"),
-        (r"(?:please |always |from now on,? )*(?:answer|reply|respond)(?: only)? in (?-i:[A-Z])", "answer language"),
-        (r"my (?:new )?(wife|husband|partner|dog|cat|boss|doctor) is (?:called|named) ", r"\1's name"),
-        (rf"(?:my|our|the) (?:new )?((?:[\w'’-]+ ){{0,3}}(?:{_ONE_OF})|favou?rite(?: \w+){{1,2}}?) is ", r"\1"),
+        (r"(?:please |always |from now on,? )*(?:answer|reply|respond)(?: only)? in " + _LANGUAGE, "answer language"),
+        (r"my (?:new )?(wife|husband|partner|boss|doctor) is (?:called|named) ", r"\1's name"),
+        (
+            rf"(?:my|our|the) (?:new )?(?!(?:{_SEVERAL})\b)"
+            rf"((?:[\w'’-]+ ){{0,3}}(?:{_ONE_OF})|favou?rite(?: \w+){{1,2}}?) is ",
+            r"\1",
+        ),
     ]
 ]
 _SYNONYMS = {
@@ -43,7 +57,8 @@ _AREAS = [
     (re.compile(rf"\b(?:{signs})", re.IGNORECASE), topics.split("|"))
     for signs, topics in [
         (
-            "allerg|intoleran|vegan|vegetarian|pescetarian|gluten|lactose|co?eliac|diabet|halal|kosher|diet|eat|food",
+            "allerg|intoleran|vegan|vegetarian|pescetarian|gluten|lactose|co?eliac|diabet|halal|kosher|diet|eat|food"
+            "|anaphyla|(pea)?nuts?\\b|shellfish|dairy",
             "food, cooking, a meal, dinner, lunch, a snack or a restaurant"
             "|recipe with chicken, pasta, vegetables, salad or sauce"
             "|recipe for cake, cookies, chocolate dessert or baking",
@@ -63,7 +78,7 @@ _AREAS = [
 
 
 def is_instruction(text: str) -> bool:
-    return bool(_INSTRUCTION.match(text))
+    return bool(_COMMAND.match(text)) and not _STATEMENT.match(text)
 
 
 def may_hold_instruction(message: str) -> bool:
@@ -86,8 +101,11 @@ def subject_key(fact: Fact) -> frozenset[str]:
 
 def say_the_same(one: Fact, other: Fact) -> bool:
     """Of two facts on one subject: "Porto" and "I live in Porto" do."""
-    given = _words(f"{one.subject} {other.subject}") | _VERBS
-    return _words(one.value) - given == _words(other.value) - given
+    given = _words(f"{one.subject} {other.subject}") | _VERBS | _FILLER
+    first, second = (
+        [word for word in re.findall(r"\w+", fact.value.casefold()) if word not in given] for fact in (one, other)
+    )
+    return first == second
 
 
 def topics_of(fact: Fact) -> list[str]:

@@ -31,12 +31,14 @@ class Ledger(Protocol):
 class Limiter:
     """For one model of one provider, as providers count."""
 
-    def __init__(self, key: str, limits: Limits, ledger: Callable[[], Ledger], counter: TokenCounter) -> None:
+    def __init__(
+        self, key: str, limits: Limits, ledger: Callable[[], Ledger], counter: TokenCounter, largest_turn: int = 0
+    ) -> None:
         self._key = key
         self._limits = limits
         self._ledger = ledger
         self._counter = counter
-        self._last_turn = 0
+        self._next_turn = largest_turn  # a guess at its tokens
         self._providers_limit = 0
         self._remaining: dict[str, tuple[int, float]] = {}  # what the provider says is left, and until when
 
@@ -50,19 +52,19 @@ class Limiter:
         limits = self._limits
         left = self._remaining.get("tokens", (math.inf, 0))[0]
         tokens = sum(len(text.encode()) + 4 for text in texts) + answer_tokens  # the most that it can be
-        if limits.tokens_per_minute or limits.tokens_per_day or left < tokens + self._last_turn:
+        if limits.tokens_per_minute or limits.tokens_per_day or left < tokens + self._next_turn:
             self._counter.load(wait=1)
             tokens = math.ceil(MARGIN * sum(map(self._counter.count_message, texts))) + answer_tokens
         for name, limit in (("MINUTE", limits.tokens_per_minute), ("DAY", limits.tokens_per_day)):
             if 0 < limit < tokens:
                 raise UsageError(f"A request of {tokens:,} tokens is over TOKENS_PER_{name} ({limit:,}).", "Raise it.")
-        spare = self._last_turn if is_upkeep else 0
+        spare = self._next_turn if is_upkeep else 0
         while (seconds := self._providers_wait(tokens + spare) or self._book(tokens, spare)) > 0:
             if seconds > LONGEST_WAIT_SECONDS and not is_upkeep:
                 yield Notice(f"TOKENS_PER_DAY ({limits.tokens_per_day:,}) is used up. Ctrl-C stops the wait.")
             yield from countdown("Staying under the rate limit.", seconds)
         if not is_upkeep:
-            self._last_turn = tokens
+            self._next_turn = tokens + tokens // 4
 
     def observe(self, headers: Mapping[str, str]) -> None:
         with suppress(KeyError, ValueError):

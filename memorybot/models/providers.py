@@ -1,5 +1,6 @@
 """Chooses the chat model and the embedders that the settings call for."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from memorybot.errors import ProviderError
 from memorybot.events import Events
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.endpoints import COMPATIBLE_PROVIDERS, find_endpoint
-from memorybot.models.limiter import Ledger, Limiter
+from memorybot.models.limiter import MARGIN, Ledger, Limiter
 from memorybot.models.protocols import ChatModel, Embedder
 from memorybot.models.tokens import TokenCounter
 
@@ -64,7 +65,8 @@ class Models:
     def _limiter_for(self, provider: str, model: str) -> Limiter:
         """The limits are the chat provider's: those of Groq's free plan say nothing about OpenAI's embedder."""
         limits = self.settings.limits if provider == self.settings.provider else Limits()
-        return Limiter(f"{provider} {model}", limits, self._ledger, self._counter)
+        largest_turn = math.ceil(MARGIN * self.settings.max_prompt_tokens) + self.settings.max_answer_tokens
+        return Limiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)
 
     def _create_embedder(self, name: str) -> Embedder:
         if name == "local":

@@ -15,15 +15,18 @@ _FOLLOW_UP_WORDS = 14
 
 _SMALL_TALK = re.compile(
     r"""(?:(?:(?:many\s)?thanks|thank\syou|thx|cheers|ok(?:ay)?|great|cool|nice|perfect|awesome|wow|lol|haha|got\sit
+        |(?:good|nice|great)\s(?:job|work|stuff)|well\sdone|sounds\s(?:good|great)|makes\ssense|will\sdo|understood
+        |(?:I\s|much\s)?appreciate(?:d|\sit|\sthat)|all\s?right|fine|excellent|brilliant|lovely|have\sa\s\w+\sday
         |i\ssee|hi|hello|hey|bye|goodbye|good\s(?:morning|afternoon|evening|night)|see\syou|how\sare\syou|no\sproblem
         |(?:that(?:['’]s|\sis|\swas)\s)(?:all|great|good|perfect|(?:very\s)?helpful)|that\s(?:helps|helped|worked)
         |merci|danke|gracias|obrigad[oa]|grazie|hola|hallo|bonjour|спасибо|привет|谢谢|你好|ありがとう|감사합니다
-        )(?:\s(?:so\smuch|very\smuch|a\slot|again|there|for\s(?:that|(?:the|your)\shelp)))?\b\W*)+|\W*""",
+        )(?:\s(?:so\smuch|all|anyway|very\smuch|a\slot|again|there|for\s(?:that|(?:the|your)\shelp)))?\b\W*(?:and\s)?)+|\W*""",
     re.IGNORECASE | re.VERBOSE,
 )
 # A pronoun that points back. The "it" of "is it safe to swim" and the "that" of "the key that fits" do not.
 _POINTS_BACK = re.compile(
-    r"""(?<!time\sis\s)(?<!day\sis\s)\bit\b(?!(?:['’]s)?(?:\s\w+){1,2}\s(?:to|that)\s\w)
+    r"""(?<!time\sis\s)(?<!day\sis\s)\b(?-i:[Ii]t)\b
+            (?!(?:['’]s)?(?:\s\w+){1,2}\s(?:to|that)\s\w|(?:\sbe)?\s(?:rain|snow|sunny|cloudy|windy))
         |\b(?:its|they|them|their|he|him|his|she|her|these|those|else|ones|the\s(?:same|other|former|latter))\b
         |\b(?:is|was|does|did|do|would|will|about|for|of|with|on|explain)\s(?:this|that)\b
             (?!\s(?:week|month|year|morning|evening))
@@ -83,11 +86,19 @@ def is_follow_up(message: str) -> bool:
         return False
     own_terms = [term for term in terms(message) if term not in _NO_SUBJECT]
     if pointer := _POINTS_BACK.search(message):
-        # In "The boiler is off, how do I start it?" the pronoun points at the message's own first clause.
-        first_clauses = re.sub(r"[^,.;:?!]*$", "", message[: pointer.start()])
-        return not first_clauses or _is_small_talk(first_clauses) or not terms(first_clauses)
+        return not _has_antecedent(message[: pointer.start()], pointer[0].lower())
     is_bare_aspect = message.lower().startswith(("and ", "but ")) and len(own_terms) == 1
     return not own_terms or is_bare_aspect or bool(_CARRIES_ON.match(message))
+
+
+def _has_antecedent(before: str, pronoun: str) -> bool:
+    """Whether the message itself has named what its pronoun stands for."""
+    first_clauses = re.match(r"(?s).*(?:[,.;:?!]|\s(?:and|but)\s)|", before)
+    if first_clauses and terms(first_clauses[0]) and not _is_small_talk(first_clauses[0]):
+        return True  # The boiler is off, how do I start it?
+    names = re.findall(r"(?<=\w )[A-Z]\w+", before)
+    is_own = pronoun in ("his", "her", "its", "their") and not before.endswith((" of ", " for ", " about "))
+    return bool(names or (is_own and set(terms(before)) - _NO_SUBJECT))  # When did Ana get her visa?
 
 
 def _is_small_talk(message: str) -> bool:

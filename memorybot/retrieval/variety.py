@@ -7,9 +7,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
+from memorybot.stores.protocols import Keywords
+
 # Shares of word pairs that two texts have in common. Rows of a table can be alike and still all be wanted.
 _ALIKE = 0.7
-_COPY = 0.9
+_COPY = 0.8
+_NEAR_WORDS = 5
 _VERSIONS = 2  # a near copy may be the one with the new price, so a second one keeps its place
 _COMPARED = 20  # copies score about the same, so they come close together
 _WORD = re.compile(r"[^\W\u0e00-\U0002ffff]+|\w")  # in scripts without spaces, a character
@@ -23,28 +26,37 @@ def shape_of(text: str) -> Shape:
     return frozenset(map(hash, pairwise(["", *_WORD.findall(text.casefold())])))
 
 
-def are_alike(one: Shape, other: Shape) -> bool:
-    return _overlap(one, other) >= _ALIKE
+def overlap(one: Shape, other: Shape) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared) if shared else 0.0
 
 
-def varied(best_first: Iterable[Item], text_of: Callable[[Item], str]) -> Iterator[Item]:
+def is_copy(one: str, other: str, keywords: Keywords) -> bool:
+    """Two leases that differ only in the rent are copies, unless the question is about the rent."""
+    return overlap(shape_of(one), shape_of(other)) >= _COPY and _near(one, keywords) == _near(other, keywords)
+
+
+def varied(best_first: Iterable[Item], text_of: Callable[[Item], str], keywords: Keywords) -> Iterator[Item]:
     """The items without repeats and further copies. Those merely like two better ones come last."""
     kept: deque[tuple[str, Shape]] = deque(maxlen=_COMPARED)
     later = []
     for item in best_first:
         text = text_of(item)
-        if any(text == other for other, _ in kept):
-            continue
         shape = shape_of(text)
-        overlaps = [_overlap(shape, other) for _, other in kept]
-        if sum(overlap >= _ALIKE for overlap in overlaps) < _VERSIONS:
+        alike = [other for other, other_shape in kept if overlap(shape, other_shape) >= _ALIKE]
+        if text in alike:
+            continue
+        if len(alike) < _VERSIONS:
             kept.append((text, shape))
             yield item
-        elif max(overlaps) < _COPY:
-            later.append(item)
-    yield from later
+        else:
+            later.append((item, text, alike))
+    yield from (item for item, text, alike in later if not any(is_copy(text, other, keywords) for other in alike))
 
 
-def _overlap(one: Shape, other: Shape) -> float:
-    shared = len(one & other)
-    return shared / (len(one) + len(other) - shared) if shared else 0.0
+def _near(text: str, keywords: Keywords) -> set[str]:
+    """The words around those that the query asks for."""
+    words = _WORD.findall(text.casefold())
+    stems = tuple(term[:5] for term in keywords)  # a stem need not be the start of its word, but its own start is
+    asked = (at for at, word in enumerate(words) if word.startswith(stems))
+    return {word for at in asked for word in words[max(0, at - _NEAR_WORDS) : at + _NEAR_WORDS + 1]}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from memorybot import Memorybot, events
 from memorybot.config import Limits, load_settings
 from memorybot.models import limiter, retry
+from memorybot.types import ChatMessage
 from tests.memory.test_recall import SUBJECTS
 from tests.support.chat import write
 from tests.support.provider import Refusal, Reply
@@ -189,6 +190,13 @@ def test_upkeep_leaves_room_for_the_next_turn(clock, vocabulary, bot):
     assert list(limits.admit([], 1_000)) == []
     assert "Going on in" in next(limits.admit([], 1_000, is_upkeep=True)).label
     assert list(limits.admit([], 1_000)) == []
+
+
+def test_upkeep_leaves_room_for_the_first_turn_too(groq_key, clock, bot):
+    chat = bot.session().state.workspace.models.chat
+    ask = [ChatMessage("user", "word " * 1_500)], 900, "upkeep", {}
+    events.finish(chat.complete(*ask))
+    assert "Going on in" in next(chat.complete(*ask)).label
 
 
 def test_a_spent_daily_allowance_is_not_asked_again(open_chat, provider):

@@ -63,6 +63,7 @@ def test_model_switches(open_chat, provider, monkeypatch):
     assert "no model gpt" in chat("/model local:gpt")
     assert "no file" in chat("/model missing.gguf")
     assert "openai/gpt-oss-20b (groq)" in chat("/model")
+    assert "claude (anthropic)" in chat("/model anthropic:claude")
 
 
 def test_usage_counts_the_turn_the_day_and_the_history(open_chat, vocabulary):

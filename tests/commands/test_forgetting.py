@@ -14,6 +14,7 @@ from tests.support.chat import files_holding, import_history, write
         ("Ann", "I met ANN's aunt.", True),
         ("Ann", "planning Anna", False),
         ("ann lee", "Ann\n  Lee", True),
+        ("wombat street", "on **Wombat** Street", True),
         ("ann lee", "Ann met Lee", False),
         ("Zoë", "ZOE\u0308 came", True),
         ("Straße", "STRASSE", True),

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from memorybot.memory.statements import is_instruction
 from tests.support.chat import write
 
 
@@ -21,6 +22,7 @@ def test_remember_makes_no_chat_call_and_survives_a_restart(open_chat, provider)
     [
         ("I live in Porto", "I moved to Lisbon"),
         ("my locker code is 1111", "My new locker code is 2222"),
+        ("my locker code is 12-34", "my locker code is 34-12"),
         ("My favourite colour is red", "my favourite colour is not red"),
         ("Answer in French", "always answer in German"),
     ],
@@ -35,11 +37,28 @@ def test_a_newer_value_supersedes_and_a_repeat_changes_nothing(open_chat, provid
     assert (history.count(old), history.count(new)) == (1, 1)
 
 
-def test_things_that_hold_side_by_side_stay(open_chat):
-    told = ["I am allergic to nuts", "I am allergic to pollen", "My dog is called Rex", "My dog is afraid of cats"]
-    chat = open_chat()
-    chat(*(f"/remember {fact}" for fact in told))
-    assert all(fact in chat("/facts") for fact in told)
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("I am allergic to nuts", "I am allergic to pollen"),
+        ("My dog is called Rex", "My dog is afraid of cats"),
+        ("My daughter's name is Ines", "My daughter's name is Clara"),
+        ("I live in Ghent", "I moved to Python 3.12 last week"),
+        ("I work at Barco", "I work at night on Thursdays"),
+        ("answer in French", "Answer in Markdown"),
+    ],
+)
+def test_things_that_hold_side_by_side_stay(open_chat, first, second):
+    shown = open_chat()(f"/remember {first}", f"/remember {second}", "/facts")
+    assert first in shown
+    assert "supersedes" not in shown
+
+
+def test_an_instruction_is_told_from_a_statement():
+    commands = ["I want short answers", "No emojis please", "Only use metric units", "Réponds toujours en français"]
+    commands += ["Stop using bullet points", "Answer briefly when the question is simple", "never suggest nuts"]
+    statements = ["Answer to my bank question is Rex", "Talk with the lawyer is on 3 March", "Never been to Japan"]
+    assert list(filter(is_instruction, [*commands, *statements, "I always walk to work", "Bees live here"])) == commands
 
 
 def test_only_relevant_facts_are_sent_and_instructions_always(local_embedder, open_chat, provider):

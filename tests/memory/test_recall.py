@@ -97,6 +97,21 @@ def test_asking_ten_times_does_not_push_out_the_answer(bot):
         assert found.count(question) == 1
 
 
+def test_the_one_real_answer_to_a_repeated_question_is_recalled(bot):
+    replies = [f"Sorry, I do not know the code of the gate. Ask about {one}." for one in SUBJECTS[:10]]
+    replies.insert(4, "It is 7731.")
+    history = [(date(2024, 2, day), ["What is the code of the gate?", text]) for day, text in enumerate(replies, 1)]
+    import_history(bot, history + chatter(4, 10))
+    assert "It is 7731." in recalled(bot, "What is the code of the gate?")
+
+
+def test_questions_that_differ_in_what_is_asked_are_no_repeats(bot):
+    places = {"Lyon": "Chez Paulette.", "Turin": "Da Michele.", "Graz": "Zum Hirschen."}
+    question = "What is a good place to eat near the main station in {}?"
+    import_history(bot, [("2024-01-01", [question.format(city), reply]) for city, reply in places.items()])
+    assert set(places.values()) < set(recalled(bot, "Which restaurants did you suggest in Lyon, Turin and Graz?"))
+
+
 def test_a_correction_is_not_taken_for_a_repeat(bot):
     said = "The meeting with the architect about the new kitchen is on the {} of March at the town office."
     import_history(bot, [("2024-01-01", [said.format("third")]), ("2024-01-05", [said.format("ninth")])])

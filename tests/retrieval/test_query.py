@@ -20,13 +20,27 @@ def test_a_follow_up_is_known(message):
     "message",
     """How do I water the orchids?|And how do I descale the kettle?|Is it safe to swim in the lake?|thanks
     |What time is it in Tokyo?|The boiler is off, how do I start it?|Which key is the one that fits the shed?
-    |How long does it take to boil an egg?|Is there a bus to the airport?|What is on this week?|K-4417""".split("|"),
+    |How long does it take to boil an egg?|Is there a bus to the airport?|What is on this week?|K-4417
+    |Is it raining in Lima?|Where is the IT desk?|When did Ana get her visa?|Why do cats lick their paws?
+    |What is the capital of Peru and how big is it?""".split("|"),
 )
 def test_a_change_of_subject_is_known(message):
     assert not is_follow_up(message.strip())
 
 
-@pytest.mark.parametrize("message", ["thanks", "Thank you so much!", "ok, great 👍", "Good morning", "谢谢", "?"])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "thanks",
+        "Thank you so much!",
+        "ok, great 👍",
+        "Good job, thank you",
+        "ok sounds good",
+        "Good morning",
+        "谢谢",
+        "?",
+    ],
+)
 def test_small_talk_is_known(message):
     assert Query(message).is_small_talk
 

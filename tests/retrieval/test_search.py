@@ -85,6 +85,13 @@ def test_copies_do_not_fill_the_slots(bot, tmp_path):
     assert other in found
 
 
+def test_copies_that_differ_in_what_is_asked_are_all_found(bot, tmp_path):
+    terms = f"The tenant may not keep {', '.join(SUBJECTS)}."
+    add(bot, tmp_path, [f"Lease. The rent is {rent} euros a month. {terms}" for rent in (700, 810, 920, 1030)])
+    assert len(bot.search("What is the rent on each of my leases?")) == 4
+    assert len(bot.search("May I keep wool socks?")) == 2
+
+
 def test_rows_that_are_alike_are_all_found(bot, tmp_path):
     rows = "".join(f"{number},Berlin,shipped,by the evening train\n" for number in range(5))
     bot.add(write(tmp_path / "orders.csv", f"order,city,state,carrier\n{rows}"))
