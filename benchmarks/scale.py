@@ -15,10 +15,10 @@ from benchmarks.prose import Prose
 from benchmarks.synthetic import SyntheticProvider, fill_home
 from benchmarks.terminal import TimedChat
 from memorybot import Memorybot, events
-from memorybot.stores.database import Database
 from memorybot.stores.feed import RecordFeed
 from memorybot.stores.hnsw import HnswIndex
 from memorybot.stores.protocols import Scope
+from memorybot.stores.sqlite import SqliteDatabase
 
 _QUERIES = 300
 _TURNS = 100
@@ -45,7 +45,7 @@ def share_of_exact_top_ten(store: Path, provider: SyntheticProvider) -> float:
         ids, blobs = zip(*record.execute("SELECT id, vector FROM passages"), strict=True)
     vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)
     index = HnswIndex(store / "index")
-    list(index.catch_up(RecordFeed(Database(store), "vector")))
+    list(index.catch_up(RecordFeed(SqliteDatabase(store), "vector")))
     found = 0
     for number in range(_QUERIES):
         query = provider.vector(f"query {number}").astype(np.float32)

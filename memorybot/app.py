@@ -10,6 +10,7 @@ from memorybot.chat.state import ChatState, Resume
 from memorybot.commands.documents import add_sources
 from memorybot.commands.forgetting import forget_words
 from memorybot.commands.lookup import find_passages
+from memorybot.commands.migration import migrate
 from memorybot.commands.opening import notice_node_files, open_store
 from memorybot.commands.transfer import export_history, import_history
 from memorybot.config import find_home, load_settings
@@ -20,6 +21,8 @@ from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
+    from langchain_core.retrievers import BaseRetriever
+
     from memorybot.library.intake import Report
 
 Listener = Callable[[Event], None]
@@ -93,6 +96,16 @@ class Memorybot:
     def forget(self, words: str) -> None:
         """Erase every exchange and fact that holds these words, and every trace of them."""
         self._run(forget_words(self._state, words))
+
+    def migrate(self) -> None:
+        """Copy the embedded stores and memory to the servers that the settings name."""
+        self._run(migrate(self._workspace))
+
+    def as_retriever(self, k: int | None = None, *, memory: bool = False) -> "BaseRetriever":
+        """`search` as a LangChain retriever."""
+        from memorybot.retriever import Retriever
+
+        return Retriever(search=lambda query: self.search(query, k, memory=memory))
 
     def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.

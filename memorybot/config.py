@@ -73,6 +73,10 @@ class Settings:
         return _SWITCH.get(self.values.get("UPKEEP", "").lower(), not self.has_small_model)
 
     @property
+    def uses_keywords(self) -> bool:
+        return _SWITCH.get(self.values.get("USE_SCALAR", "").lower(), True)
+
+    @property
     def env_file(self) -> Path:
         return self.home / ".env"
 
@@ -126,8 +130,9 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         model = local_model.stem
     elif provider == "local" and not model.startswith("HuggingFaceTB/SmolLM2-"):
         model = defaults.model  # MODEL is meant for a provider whose key is not set
-    if values.get("UPKEEP", "on").lower() not in _SWITCH:
-        raise SettingsError(f"UPKEEP is {values['UPKEEP']!r}.", "Set it to on or off, or remove it.")
+    for name in ("UPKEEP", "USE_SCALAR"):
+        if values.get(name, "on").lower() not in _SWITCH:
+            raise SettingsError(f"{name} is {values[name]!r}.", "Set it to true or false, or remove it.")
     limits = _limits(values, defaults.limits)
     # The answer's cap counts against the rate limit, and has to leave room for a prompt.
     most_for_answer = limits.tokens_per_minute // 2 or sys.maxsize

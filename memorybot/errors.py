@@ -26,6 +26,10 @@ class StoreError(MemorybotError):
     """A store or the memory cannot be read or written."""
 
 
+class IndexDownError(StoreError):
+    """The server of an index cannot be used just now. The record is not affected."""
+
+
 class ProviderError(MemorybotError):
     """A model gave no answer, or only part of one."""
 

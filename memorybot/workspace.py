@@ -10,6 +10,7 @@ from memorybot.chatlog import ChatLog
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import MemorybotError
 from memorybot.events import Events, Notice
+from memorybot.library.names import resolve_store_name, valid_names
 from memorybot.types import OWNER
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from memorybot.memory.memory import Memory
     from memorybot.models.providers import Models
     from memorybot.models.tokens import TokenCounter
+    from memorybot.stores.backends import Backends
 
 Part = TypeVar("Part")
 
@@ -48,16 +50,31 @@ class Workspace:
         return self._once("tokens", TokenCounter)
 
     @property
+    def backends(self) -> "Backends":
+        from memorybot.stores.backends import Backends
+
+        return self._once("backends", lambda: Backends(self.settings))
+
+    @property
     def library(self) -> "Library":
         from memorybot.library.library import Library
 
-        return self._once("library", lambda: Library(self.settings.stores_dir, lambda: self.models))
+        return self._once("library", lambda: Library(self.backends, lambda: self.models))
 
     @property
     def memory(self) -> "Memory":
         from memorybot.memory.memory import Memory
 
-        return self._once("memory", lambda: Memory(self.settings, self.chat_log, lambda: self.models))
+        return self._once("memory", lambda: Memory(self.backends, self.chat_log, lambda: self.models))
+
+    def store_names(self) -> list[str]:
+        """Embedded ones are listed without a library that is slow to import."""
+        if "DATABASE_URL" in self.settings.values:
+            return self.library.names()
+        return valid_names(path.name for path in self.settings.stores_dir.glob("*/"))
+
+    def resolve_store(self, name: str) -> str:
+        return resolve_store_name(self.store_names(), name)
 
     def use(self, settings: Settings) -> None:
         """Go on with other model settings."""
@@ -89,6 +106,8 @@ class Workspace:
             self.library.close()
         if "memory" in self._parts:
             self.memory.database.close()
+        if "backends" in self._parts:
+            self.backends.records.close()
 
     def _once(self, name: str, build: Callable[[], Part]) -> Part:
         with self._lock:

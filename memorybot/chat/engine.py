@@ -35,9 +35,11 @@ def _saying_failures_once(turn: Steps[Answer]) -> Steps[Answer]:
     held: list[Notice] = []
 
     def hold(event: Event) -> bool:
-        if isinstance(event, Notice) and event.cause:
+        if not (isinstance(event, Notice) and event.cause):
+            return True
+        if all(event.text != notice.text for notice in held):
             held.append(event)
-        return event not in held
+        return False
 
     try:
         answer = yield from watched(turn, hold)

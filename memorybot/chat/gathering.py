@@ -31,8 +31,10 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
     window = earlier[-window_size:] if window_size else []
 
     template, budget = base_template(settings), workspace.models.prompt_budget(settings.max_answer_tokens)
-    # No token is shorter than a byte.
-    for_retrieval = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
+    # Generous for English. If it is not enough, the builder loads the vocabulary before it drops anything.
+    for_retrieval = (
+        preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
+    ) // 2
     known = "\n".join([template, question.text, *(message.text for message in window)])
     workspace.tokens.load_if_tight(known, budget - for_retrieval)
     builder = PromptBuilder(template, question.text, workspace.tokens, budget)

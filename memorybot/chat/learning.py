@@ -10,7 +10,7 @@ from memorybot.chat.side_calls import SubAgent
 from memorybot.events import Events, Notice
 from memorybot.memory.excerpts import without_marks
 from memorybot.memory.facts import MAX_FACT_CHARACTERS
-from memorybot.memory.statements import is_instruction, may_hold_instruction
+from memorybot.memory.statements import is_instruction, may_hold_instruction, subject_of
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query
@@ -49,7 +49,9 @@ def learn(workspace: Workspace, conversation: Conversation, has_ended: bool) -> 
     digest = Digest(_line(reply["summary"], _SUMMARY_CHARACTERS) or unread.digest.summary, tuple(notes))
     facts = memory.facts.news(scope, _grounded(reply["facts"][:_FACTS_PER_CALL], questions, conversation.store))
     if memory.digests.mark_read(unread, digest, facts) and facts:
-        yield Notice(f"Learnt: {'; '.join(one_line(str(fact), 80) for fact in facts)}. See /facts.", quiet=True)
+        yield Notice(
+            f"Learnt: {'; '.join(one_line(str(fact), 80).rstrip('.') for fact in facts)}. See /facts.", quiet=True
+        )
 
 
 def _nearest(known: Sequence[Fact], questions: Sequence[Message]) -> list[Fact]:
@@ -81,7 +83,10 @@ def _grounded(items: Sequence[dict[str, Any]], questions: Sequence[Message], sto
     said = {number: set(terms(question.own_words)) for number, question in enumerate(questions, 1)}
     for item in items:
         subject, value = _line(item["subject"], 60), _line(item["value"], MAX_FACT_CHARACTERS)
-        value = re.sub(r"^User, message \d+: |\.$", "", value)  # a model that copies may copy the label too
+        value = re.sub(r"^User, message \d+: ", "", value)  # a model that copies may copy the label too
+        if value.endswith("?") or value.startswith("If "):
+            continue  # a question or a supposition states nothing
+        subject = subject_of(value) or subject  # so that "recent move: I moved to Lisbon" supersedes the home
         words = set(terms(value))
         # Small models miscount, so the number that they give only settles a tie.
         best = max(said, key=lambda number: (len(words & said[number]), number == item["message"]))

@@ -147,6 +147,8 @@ class PromptBuilder:
                 excerpts = [excerpt for excerpt in recalled if excerpt in kept]
                 if self._count(self._render(kept_documents, excerpts)) <= self._budget:
                     return kept_documents, excerpts
+            if self._counter.load(wait=1):  # only the estimate may have been too large
+                return self._trim(documents, recalled)
             if kept_excerpts and in_recall / _RECALL_SHARE >= in_documents / _DOCUMENTS_SHARE:
                 in_recall -= sizes[kept_excerpts.pop().passage]
             elif kept_documents:

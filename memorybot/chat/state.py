@@ -14,12 +14,11 @@ from memorybot.types import OWNER, Conversation, Passage, Preferences, Usage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from filelock import FileLock
-
     from memorybot.chat.prompt import Prompt
     from memorybot.library.intake import Intake
     from memorybot.library.store import ContextStore
     from memorybot.retrieval.query import Query
+    from memorybot.stores.database import Lock
     from memorybot.stores.protocols import Scope
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
@@ -42,10 +41,11 @@ class ChatState:
         self.last_usage: Usage | None = None
         self.unanswered = ""  # the last message, if no answer to it was recorded
         self.upkeep = Upkeep(workspace, user)
-        self._store_name = None if store is None else resolve_store_name(workspace.settings.stores_dir, store)
+        self._named_store = None if store is None else resolve_store_name([], store)
+        self._store_name: str | None = None
         self._resume = resume
         self._conversation: Conversation | None = None
-        self._claim: FileLock | None = None
+        self._claim: Lock | None = None
 
     @cached_property
     def preferences(self) -> Preferences:
@@ -65,8 +65,8 @@ class ChatState:
     @property
     def store_name(self) -> str:
         if self._store_name is None:
-            settings = self.workspace.settings
-            self._store_name = resolve_store_name(settings.stores_dir, self.preferences.store or settings.default_store)
+            name = self._named_store or self.preferences.store or self.workspace.settings.default_store
+            self._store_name = self.workspace.resolve_store(name)
         return self._store_name
 
     @property
@@ -101,7 +101,7 @@ class ChatState:
                 )
 
     def switch_store(self, name: str) -> None:
-        name = resolve_store_name(self.workspace.settings.stores_dir, name)
+        name = self.workspace.resolve_store(name)
         if name != self.store_name:
             self.leave_conversation()
             self._store_name, self._resume = name, "recent"

@@ -79,7 +79,7 @@ class Upkeep:
             with suppress(ProviderError):
                 if not memory.corpus.embedding.backlog.cost_to_confirm(workspace.tokens):
                     yield from memory.corpus.embedding.backlog.run()
-            yield from memory.corpus.catch_up()
+            yield from (event for event in memory.corpus.catch_up() if isinstance(event, Progress))
 
     def _learn(self) -> Events:
         from memorybot.chat.learning import EXCHANGES_PER_CALL, learn

@@ -166,6 +166,13 @@ def web(run: Run, port: int) -> None:
     run_browser_page(run.bot, port)
 
 
+@cli.command()
+@click.pass_obj
+def migrate(run: Run) -> None:
+    """Copy the embedded stores and memory to PostgreSQL, Milvus and Elasticsearch, as far as those are set."""
+    run.open(PlainRenderer()).migrate()
+
+
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
     if value is not None:
         setattr(context.obj, str(option.name), value)

@@ -1,7 +1,5 @@
 """Commands on the chat model, and on what it costs."""
 
-import sys
-
 from memorybot.chat.state import ChatState
 from memorybot.commands.registry import command, whole_argument
 from memorybot.config import PROVIDERS, load_settings
@@ -41,6 +39,8 @@ def model(state: ChatState, argument: str) -> Events:
 @command("/usage", is_open=True)
 def usage(state: ChatState, _: str) -> Events:
     """Show the tokens of the last turn and of today, and what resending the whole history would have taken."""
+    from memorybot.stores.database import NO_LIMIT
+
     memory, counter = state.workspace.memory, state.workspace.tokens
     spent = memory.usage.today(state.user)
     amounts = [(f"today, {one.purpose}", one.requests, one.prompt_tokens, one.completion_tokens) for one in spent]
@@ -54,7 +54,7 @@ def usage(state: ChatState, _: str) -> Events:
     rows = [(str(label), *(f"{number:,}" for number in numbers)) for label, *numbers in amounts]
     yield Table(("", "requests", "prompt tokens", "answer tokens"), tuple(rows))
     counter.load(wait=1)
-    said = memory.conversations.last_messages(state.conversation, sys.maxsize)
+    said = memory.conversations.last_messages(state.conversation, NO_LIMIT)
     this = sum(counter.count_message(message.text) for message in said)
     whole = max(this, memory.conversations.characters(state.user) // _CHARACTERS_PER_TOKEN)
     yield Result(

@@ -6,7 +6,6 @@ from memorybot.commands.opening import open_store
 from memorybot.commands.registry import command, split_arguments, whole_argument
 from memorybot.errors import StoreError, UsageError
 from memorybot.events import Events, Failure, Result, Table
-from memorybot.library.names import resolve_store_name
 from memorybot.text import count, file_size
 
 
@@ -28,7 +27,7 @@ def list_context_stores(state: ChatState, _: str) -> Events:
     for name in library.names():
         try:
             store = library.open(name)
-            sizes = (f"{store.sources.count():,}", f"{store.corpus.record.count():,}", file_size(store.size_on_disk()))
+            sizes = (f"{store.sources.count():,}", f"{store.corpus.record.count():,}", file_size(store.database.size()))
             rows.append(
                 (
                     f"{name} (current)" if name == state.store_name else name,
@@ -49,10 +48,10 @@ def rename_store(state: ChatState, argument: str) -> Events:
         raise UsageError("/rename-store takes one name or two.", "Quote a name that has spaces.")
     workspace = state.workspace
     old = _existing(state, names[0]) if len(names) == 2 else state.store_name
-    new = resolve_store_name(workspace.settings.stores_dir, names[-1])
+    new = workspace.resolve_store(names[-1])
     if new == old:  # only the letter case differs
         new = names[-1]
-    elif (workspace.settings.stores_dir / new).exists():
+    elif new in workspace.store_names():
         raise UsageError(f"There is already a store {new}.", "Choose another name.")
     workspace.library.rename(old, new)
     workspace.memory.rename_store(state.user, old, new)
@@ -83,7 +82,7 @@ def delete_store(state: ChatState, argument: str) -> Events:
 
 
 def _existing(state: ChatState, name: str) -> str:
-    name = resolve_store_name(state.workspace.settings.stores_dir, name)
+    name = state.workspace.resolve_store(name)
     if not state.workspace.library.has(name):
         raise UsageError(f"There is no store {name}.", "/lcs lists them.")
     return name

@@ -13,7 +13,7 @@ from memorybot.commands.indexing import index_waiting
 from memorybot.commands.registry import command, whole_argument
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Progress, Result
-from memorybot.library.names import resolve_store_name, usable_store_name
+from memorybot.library.names import usable_store_name
 from memorybot.text import count, short_name
 from memorybot.types import Fact, Fetched, Thread
 
@@ -57,7 +57,7 @@ def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -
 
     workspace, corpora = state.workspace, []
     for name, path in node.stores().items():
-        store = workspace.library.open(resolve_store_name(workspace.settings.stores_dir, usable_store_name(name)))
+        store = workspace.library.open(workspace.resolve_store(usable_store_name(name)))
         intake = Intake(store, workspace.settings.docs_dir)
         try:
             sources = read_store(path)
@@ -105,8 +105,8 @@ def export_history(state: ChatState, path: Path) -> Events:
 def _import_threads(state: ChatState, items: Iterable[Thread | Fact | SourceError]) -> Events:
     from memorybot.stores.database import in_batches
 
-    memory, stores_dir = state.workspace.memory, state.workspace.settings.stores_dir
-    store_of = cache(lambda name: resolve_store_name(stores_dir, usable_store_name(name)) if name else state.store_name)
+    memory, resolve = state.workspace.memory, state.workspace.resolve_store
+    store_of = cache(lambda name: resolve(usable_store_name(name)) if name else state.store_name)
     threads, facts, failures = [], [], 0
     for item in items:
         if isinstance(item, Thread):

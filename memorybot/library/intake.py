@@ -155,7 +155,7 @@ class Intake:
     def _imported(self) -> dict[str, list[str]]:
         """The sources whose text stands in for a file of docs/, by that file's path."""
         keys: dict[str, list[str]] = {}
-        for entry in filter(is_stand_in, self.store.sources.entries()):
+        for entry in filter(is_stand_in, self.store.sources.entries(of_this_home=True)):
             keys.setdefault(entry.docs_path, []).append(entry.key)
         return keys
 

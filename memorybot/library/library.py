@@ -1,56 +1,60 @@
 """All the context stores of a home."""
 
-import shutil
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
-from memorybot.library.names import store_names
+from memorybot.library.names import valid_names
 from memorybot.library.store import ContextStore
 from memorybot.models.providers import Models
-from memorybot.stores.database import RECORD_FILE
+from memorybot.stores.backends import Backends
 
 
 class Library:
-    def __init__(self, folder: Path, models: Callable[[], Models]) -> None:
-        self._folder = folder
+    def __init__(self, backends: Backends, models: Callable[[], Models]) -> None:
+        self._backends = backends
+        self._records = backends.records
         self._models = models
-        self._open: dict[str, ContextStore] = {}
-        self._lock = threading.Lock()
+        self._open: dict[str, tuple[str | None, ContextStore]] = {}  # with where each was found
+        self._lock = threading.RLock()
 
     def names(self) -> list[str]:
-        return [name for name in store_names(self._folder) if self.has(name)]
+        return valid_names(self._records.names("store"))
 
     def has(self, name: str) -> bool:
-        return (self._folder / name / RECORD_FILE).is_file()
+        return self._records.find("store", name) is not None
 
     def open(self, name: str) -> ContextStore:
         """The store of a name that `resolve_store_name` gave. It is created if need be."""
         with self._lock:
-            if not self.has(name):  # the user may have emptied db/ meanwhile
+            # The user may have emptied db/ meanwhile, or another home may have deleted it.
+            if name not in self._open or self._open[name][0] != self._records.find("store", name):
                 self._let_go(name)
-            if name not in self._open:
-                self._open[name] = ContextStore(self._folder / name, self._models)
-            return self._open[name]
+                store = ContextStore(name, self._backends, self._models)
+                self._open[name] = self._records.find("store", name), store
+            return self._open[name][1]
 
     def rename(self, old: str, new: str) -> None:
         with self._lock:
+            if self._records is self._backends.embedded:  # the names of its indexes on servers follow its path
+                self._erase_remote_indexes(old)
             self._let_go(old)
-            (self._folder / old).rename(self._folder / new)
+            self._records.rename("store", old, new)
 
     def delete(self, name: str) -> None:
         with self._lock:
+            self._erase_remote_indexes(name)
             self._let_go(name)
-            # Renamed first, so that a kill half way leaves no half of a store.
-            doomed = self._folder / ".deleted"
-            shutil.rmtree(doomed, ignore_errors=True)
-            (self._folder / name).rename(doomed)
-            doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
+            self._records.delete("store", name)
+
+    def close(self) -> None:
+        for _, store in list(self._open.values()):
+            store.database.close()
+
+    def _erase_remote_indexes(self, name: str) -> None:
+        if self._backends.has_index_server:  # without one, a damaged record can be deleted too
+            for index in self._backends.remote_indexes(self.open(name).database):
+                index.erase()
 
     def _let_go(self, name: str) -> None:
         if name in self._open:
-            self._open.pop(name).database.close()
-
-    def close(self) -> None:
-        for store in list(self._open.values()):
-            store.database.close()
+            self._open.pop(name)[1].database.close()

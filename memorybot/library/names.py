@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 from memorybot.errors import UsageError
 
@@ -10,11 +10,11 @@ _NAME = re.compile(r"\w[\w .+&()-]{0,63}(?<![ .])")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def store_names(stores_dir: Path) -> list[str]:
-    return sorted((path.name for path in stores_dir.glob("*/") if _NAME.fullmatch(path.name)), key=str.casefold)
+def valid_names(names: Iterable[str]) -> list[str]:
+    return sorted(filter(_NAME.fullmatch, names), key=str.casefold)
 
 
-def resolve_store_name(stores_dir: Path, name: str) -> str:
+def resolve_store_name(existing: Sequence[str], name: str) -> str:
     """Check a name, and spell it as an existing store does: many disks do not tell Work from work."""
     name = unicodedata.normalize("NFC", name)
     if not _NAME.fullmatch(name) or _WINDOWS_DEVICE.fullmatch(name):
@@ -22,7 +22,6 @@ def resolve_store_name(stores_dir: Path, name: str) -> str:
             f"{name!r} is not a valid store name.",
             "Use up to 64 letters, digits, spaces, dots, hyphens and underscores, starting with a letter or digit.",
         )
-    existing = store_names(stores_dir)
     return (
         name if name in existing else next((other for other in existing if other.casefold() == name.casefold()), name)
     )

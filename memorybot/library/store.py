@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from itertools import islice
-from pathlib import Path
 
 from memorybot.events import Steps
 from memorybot.models.providers import Models
@@ -11,7 +10,7 @@ from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.variety import varied
-from memorybot.stores.database import Database
+from memorybot.stores.backends import Backends
 from memorybot.stores.documents import DocumentRecord
 from memorybot.stores.protocols import Scope
 from memorybot.types import Passage
@@ -25,11 +24,11 @@ _ASKS_OF_DOCUMENTS = re.compile(
 
 
 class ContextStore:
-    def __init__(self, folder: Path, models: Callable[[], Models]) -> None:
-        self.name = folder.name
-        self.database = Database(folder)
+    def __init__(self, name: str, backends: Backends, models: Callable[[], Models]) -> None:
+        self.name = name
+        self.database = backends.records.open("store", name)
         self.sources = DocumentRecord(self.database)
-        self.corpus = Corpus(self.database, f"The store {self.name}", models)
+        self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
 
     def search(self, query: Query, limit: int) -> Steps[list[Passage]]:
         if limit == 0:
@@ -44,9 +43,6 @@ class ContextStore:
             for hit in hits
             if (key := keys.get(hit.passage.parent_id))
         ]
-
-    def size_on_disk(self) -> int:
-        return sum(path.stat().st_size for path in self.database.folder.rglob("*") if path.is_file())
 
 
 def _with_headings(hit: Hit) -> str:

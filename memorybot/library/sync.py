@@ -17,12 +17,13 @@ from memorybot.text import count, some_of
 def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: bool) -> Events:
     """Follow the changes in docs/ and, with `outside_docs`, those of files added from elsewhere."""
     store, docs_dir = intake.store, intake.docs_dir
-    entries = store.sources.entries()
+    entries = store.sources.entries(of_this_home=True)
     files = [entry for entry in entries if entry.file_state]
     in_docs = [entry for entry in files if entry.docs_path]
     changed = yield from _check_outside(intake, [entry for entry in files if not entry.docs_path], outside_docs)
     to_add: list[Path] = []
-    is_first_run = store.name == default_store and not store.database.meta("docs_loaded")
+    loaded = f"docs_loaded{store.database.home}"
+    is_first_run = store.name == default_store and not store.database.meta(loaded)
 
     if docs_dir.is_dir():
         changed += yield from _check_docs(intake, in_docs)
@@ -46,7 +47,7 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
         if str(path) in intake.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
             store.sources.leave_out(docs_path, file_state(path))
     if is_first_run:
-        store.database.set_meta("docs_loaded", "yes")
+        store.database.set_meta(loaded, "yes")
         if not store.sources.count():
             yield Notice(f"There are no documents in {docs_dir} yet. Put some there, or use /add-docs PATH.")
 
@@ -102,9 +103,9 @@ def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
     """The files in docs/ that none of the stores holds or had removed."""
     new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir, docs_dir)}
     for store in stores:
-        entries = store.sources.entries()
+        entries = store.sources.entries(of_this_home=True)
         removed = {docs_path for docs_path, state in store.sources.left_out().items() if not state}
-        known, keys = removed | {entry.docs_path for entry in entries}, {entry.key for entry in entries}
+        known, keys = removed | {entry.docs_path for entry in entries}, {entry.key for entry in store.sources.entries()}
         new = {name: path for name, path in new.items() if name not in known and file_key(path) not in keys}
         if not new:
             break  # the other stores need not be opened

@@ -4,13 +4,11 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Collection
+from contextlib import closing, suppress
 from datetime import datetime
-from hashlib import sha256
-
-from filelock import FileLock, Timeout
 
 from memorybot.chatlog import ChatLog
-from memorybot.config import Settings, make_private_folder
+from memorybot.errors import IndexDownError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
 from memorybot.memory.facts import Facts
@@ -20,8 +18,9 @@ from memorybot.memory.traces import Traces
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.query import Query
+from memorybot.stores.backends import Backends
 from memorybot.stores.conversations import ConversationRecord
-from memorybot.stores.database import Database
+from memorybot.stores.database import Database, Lock
 from memorybot.stores.digests import DigestRecord
 from memorybot.stores.facts import FactRecord
 from memorybot.stores.forgetting import ForgettingRecord, Matches
@@ -35,18 +34,20 @@ _RESUME_WITHIN_SECONDS = 12 * 3600
 
 
 class Memory:
-    def __init__(self, settings: Settings, log: ChatLog, models: Callable[[], Models]) -> None:
-        self.database = Database(settings.memory_dir)
+    def __init__(self, backends: Backends, log: ChatLog, models: Callable[[], Models]) -> None:
+        self._backends = backends
+        self.database = backends.records.open("memory", "")
         self.conversations = ConversationRecord(self.database)
         self.digests = DigestRecord(self.database)
         self.settings = SettingsRecord(self.database)
         self.usage = UsageRecord(self.database)
         self.forgetting = ForgettingRecord(self.database)
-        self.corpus = Corpus(self.database, "The memory", models)
+        self.corpus = Corpus(self.database, backends, "The memory", models)
         self.facts = Facts(FactRecord(self.database), self.corpus.embedding)
-        self.traces = Traces(settings, log)
+        self.traces = Traces(backends.settings, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
-        self.scrub()
+        with suppress(IndexDownError):  # the next start tries again
+            self.scrub()
 
     def private_stores(self, user: str) -> set[str]:
         return set(self.settings.get(user, "private", ()))
@@ -88,12 +89,12 @@ class Memory:
             lock.release()
         return lock is not None
 
-    def claim(self, conversation: Conversation) -> FileLock | None:
+    def claim(self, conversation: Conversation) -> Lock | None:
         """A lock that keeps others out of a conversation, or None if one is in it. It ends with its process."""
-        return self._try_lock("", f"{conversation.user}\n{conversation.name}")
+        return self.database.lock(f"conversation {conversation.user}\n{conversation.name}", wait=False)
 
-    def claim_upkeep(self, user: str) -> FileLock | None:
-        return self._try_lock("upkeep-", user)
+    def claim_upkeep(self, user: str) -> Lock | None:
+        return self.database.lock(f"upkeep {user}", wait=False)
 
     def recall(
         self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = ()
@@ -106,21 +107,20 @@ class Memory:
 
     def forget(self, user: str, words: str) -> Matches:
         """Only the owner has logs and an input history."""
+        self._erase_left_behind(lambda old: ForgettingRecord(old).erase(user, Phrase(words).is_in, words, False))
         erased = self.forgetting.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
         self.scrub()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
+        self._erase_left_behind(lambda old: ConversationRecord(old).erase(user, store))
         self.conversations.erase(user, store)
         self.scrub()
 
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
         self.forgetting.finish(self.traces.erase)
-        if self.database.meta("unscrubbed"):
-            self.corpus.erase_indexes()
-            self.database.scrub()
-            self.database.set_meta("unscrubbed", "")
+        self._scrub(self.database)
 
     def split_messages(self) -> Events:
         """Give passages to the messages that have none yet."""
@@ -130,12 +130,21 @@ class Memory:
             if done < total:
                 yield Progress("Splitting", done, total, "messages")
 
-    def _try_lock(self, prefix: str, key: str) -> FileLock | None:
-        # Keys share 4,096 lock files. A collision only starts a new conversation, or puts upkeep off.
-        name = prefix + sha256(key.encode()).hexdigest()[:3]
-        lock = FileLock(make_private_folder(self.database.folder / "open") / name, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return None
-        return lock
+    def _scrub(self, database: Database) -> None:
+        if database.meta("unscrubbed"):
+            try:
+                self._backends.erase_indexes(database)
+            except IndexDownError as error:
+                kept = "All else is erased, and its part will be when it is back."
+                raise IndexDownError(error.message, f"{error.hint} {kept}") from error
+            finally:
+                database.scrub()
+            database.set_meta("unscrubbed", "")
+
+    def _erase_left_behind(self, erase: Callable[[Database], object]) -> None:
+        """The embedded memory stays in the home after a move to PostgreSQL, and must not keep what is erased."""
+        embedded = self._backends.embedded
+        if self._backends.records is not embedded and embedded.find("memory", ""):
+            with closing(embedded.open("memory", "")) as database, suppress(IndexDownError):  # said for ours
+                erase(database)
+                self._scrub(database)

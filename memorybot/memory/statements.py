@@ -49,6 +49,11 @@ _SYNONYMS = {
     frozenset(name.split()): frozenset({"home"})
     for name in ("city", "home city", "residence", "place residence", "location", "city residence", "where lives")
 }
+# Under such a subject alone, a second value is one more and not a change.
+_MANY_VALUED = frozenset(
+    """allergy allergies food intolerance medication medical condition health interest interests hobby hobbies child
+    children pet pets friend sibling preference preferences likes dislikes instruction""".split()
+)
 _FILLER = frozenset("i m my our s user users is am are have ve in to at as of a an the now just new current".split())
 _VERBS = frozenset("live lives living moved work works called named".split())
 
@@ -96,7 +101,7 @@ def subject_of(text: str) -> str:
 
 def subject_key(fact: Fact) -> frozenset[str]:
     words = _words(fact.subject or fact.value)
-    return _SYNONYMS.get(words, words)
+    return words | _words(fact.value) if words <= _MANY_VALUED else _SYNONYMS.get(words, words)
 
 
 def say_the_same(one: Fact, other: Fact) -> bool:

@@ -34,12 +34,17 @@ class TokenCounter:
     def is_exact(self) -> bool:
         return self._encoding is not None
 
-    def load(self, wait: float = 0) -> None:
-        """Start to load the vocabulary. tiktoken downloads it with no timeout, so that gets a thread of its own."""
-        if self._loader is None:
-            self._loader = threading.Thread(target=self._load, daemon=True)
-            self._loader.start()
-            self._loader.join(wait)
+    def load(self, wait: float = 0) -> bool:
+        """Start to load the vocabulary, and return whether this call has loaded it.
+
+        tiktoken downloads it with no timeout, so that gets a thread of its own.
+        """
+        if self._loader is not None:
+            return False
+        self._loader = threading.Thread(target=self._load, daemon=True)
+        self._loader.start()
+        self._loader.join(wait)
+        return self.is_exact
 
     def load_if_tight(self, text: str, room: int) -> None:
         """Loading takes half a second, which is not worth it while even the estimate fits."""

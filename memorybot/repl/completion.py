@@ -9,15 +9,15 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from memorybot.commands.registry import COMMANDS, lookup
-from memorybot.config import Settings
-from memorybot.library.names import store_names
+from memorybot.errors import MemorybotError
+from memorybot.workspace import Workspace
 
 _LAST_ARGUMENT = re.compile(r'(?:"[^"]*"\s+|[^\s"]\S*\s+)*(.*)')
 
 
 class CommandCompleter(Completer):
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
@@ -30,16 +30,22 @@ class CommandCompleter(Completer):
         elif command and command.completes == "command":
             yield from _commands(argument)
         elif command and command.completes == "store":
-            for store in store_names(self._settings.stores_dir):
+            for store in self._store_names():
                 if store.casefold().startswith(argument.casefold()):
                     yield Completion(store, -len(argument))
         elif command and command.completes == "path" and (last := _LAST_ARGUMENT.fullmatch(argument.lstrip())):
             yield from self._paths(last[1])
 
+    def _store_names(self) -> list[str]:
+        try:
+            return self._workspace.store_names()
+        except MemorybotError:  # the command itself will say so
+            return []
+
     def _paths(self, typed: str) -> Iterator[Completion]:
         folder, start = os.path.split(typed.strip('"'))
         found: dict[str, bool] = {}
-        for base in (self._settings.docs_dir, Path.cwd()):
+        for base in (self._workspace.settings.docs_dir, Path.cwd()):
             place = base / os.path.expanduser(folder)
             for name in sorted(os.listdir(place)) if os.path.isdir(place) and os.access(place, os.R_OK) else ():
                 if name.startswith(start) and name.isprintable() and (start or not name.startswith(".")):

@@ -71,7 +71,7 @@ class Prompt:
         self._editor: PromptSession[str] = PromptSession(
             [("bold", "> ")],
             history=_History(session),
-            completer=CommandCompleter(session.state.workspace.settings),
+            completer=CommandCompleter(session.state.workspace),
             key_bindings=keys,
             bottom_toolbar=self._bar,
             prompt_continuation="  ",

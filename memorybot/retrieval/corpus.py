@@ -2,60 +2,78 @@
 
 import threading
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
-from memorybot.events import Events, Progress, Steps
+from memorybot.errors import IndexDownError
+from memorybot.events import Events, Notice, Progress, Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
+from memorybot.stores.backends import Backends
 from memorybot.stores.database import Database
 from memorybot.stores.feed import RecordFeed
-from memorybot.stores.hnsw import HnswIndex
-from memorybot.stores.keywords import TantivyIndex
 from memorybot.stores.passages import PassageRecord
-from memorybot.stores.protocols import KeywordIndex, Scope, VectorIndex
+from memorybot.stores.protocols import Index, Scope
 
 
 class Corpus:
-    def __init__(self, database: Database, label: str, models: Callable[[], Models]) -> None:
+    def __init__(self, database: Database, backends: Backends, label: str, models: Callable[[], Models]) -> None:
         self.record = PassageRecord(database)
         self.embedding = Embedding(database, label, models)
-        self._vectors: VectorIndex = HnswIndex(database.folder / "index")
-        self._keywords: KeywordIndex = TantivyIndex(database.folder / "index")
-        self._feeds = (RecordFeed(database, "text"), RecordFeed(database, "vector"))
+        self._vectors = backends.vector_index(database)
+        self._keywords = backends.keyword_index(database) if backends.settings.uses_keywords else None
+        self._text_feed, self._vector_feed = RecordFeed(database, "text"), RecordFeed(database, "vector")
         self._is_used = False
         self._index_lock = threading.Lock()  # hnswlib cannot be searched while it is written to
 
     def catch_up(self) -> Events:
-        for index, feed in zip((self._keywords, self._vectors), self._feeds, strict=True):
-            with self._index_lock:
-                for batches, number in enumerate(index.catch_up(feed)):
-                    if batches:
-                        yield Progress("Indexing", number, feed.head().number)
-
-    def erase_indexes(self) -> None:
-        with self._index_lock:
-            self._keywords.erase()
-            self._vectors.erase()
+        for index, feed in ((self._keywords, self._text_feed), (self._vectors, self._vector_feed)):
+            try:
+                yield from self._catch_up(index, feed) if index else ()
+            except IndexDownError as error:
+                yield _going_on_without(error)
 
     def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[Search]:
         """Each index's best `pool` passages, without those of the `excluded` parents.
 
         The pool is also the yardstick for the scores of the best, so it should be several times what is wanted.
         """
-        self._is_used = self._is_used or self._feeds[0].head().number > 0
-        is_empty = not self._is_used
-        vector = None if is_empty or query.is_small_talk else (yield from self.embedding.query_vector(query))
+        self._is_used = self._is_used or self._text_feed.head().number > 0
+        keywords, scores, nearest, vector = self._keywords, {}, [], None
+        if self._is_used and keywords:
+            try:
+                yield from self._catch_up(keywords, self._text_feed)
+                with self._index_lock:
+                    scores = keywords.best(query.keywords, scope, pool)
+            except IndexDownError as error:
+                keywords = None
+                yield _going_on_without(error)
+        if self._is_used and not query.is_small_talk:
+            vector = yield from self.embedding.query_vector(query, even_if_blind=keywords is None)
+        if vector is not None:
+            try:
+                yield from self._catch_up(self._vectors, self._vector_feed)
+                with self._index_lock:
+                    nearest = self._vectors.nearest(vector, scope, pool)
+            except IndexDownError as error:
+                yield _going_on_without(error)
 
         def score(ids: Collection[int]) -> dict[int, float]:
-            with self._index_lock:
-                return self._keywords.scores(query.keywords, ids)
+            with self._index_lock, suppress(IndexDownError):  # just now it answered, and the next search will say
+                return keywords.scores(query.keywords, ids) if keywords else {}
+            return {}
 
         search = Search(self.record, vector, score, excluded)
-        if not is_empty:
-            yield from self.catch_up()
-            with self._index_lock:
-                keyword_scores = self._keywords.best(query.keywords, scope, pool)
-                nearest = [] if vector is None else self._vectors.nearest(vector, scope, pool)
-            search.include(nearest, keyword_scores)
+        search.include(nearest, scores)
         return search
+
+    def _catch_up(self, index: Index, feed: RecordFeed) -> Events:
+        with self._index_lock:
+            for batches, number in enumerate(index.catch_up(feed)):
+                if batches:
+                    yield Progress("Indexing", number, feed.head().number)
+
+
+def _going_on_without(error: IndexDownError) -> Notice:
+    return Notice(f"{error.message} Searches go on without it, and it catches up when it is back.", error)

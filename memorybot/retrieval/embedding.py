@@ -76,7 +76,7 @@ class Embedding:
     def end_change(self) -> None:
         switch_to_upcoming(self._database)
 
-    def query_vector(self, query: Query) -> Steps[Vectors | None]:
+    def query_vector(self, query: Query, *, even_if_blind: bool = False) -> Steps[Vectors | None]:
         """The query's vector, or None and a notice: keywords alone are better than no answer."""
         models = self._models()
         name, preferred = self.record.embedder() or models.preferred_embedder, models.preferred_embedder
@@ -85,18 +85,20 @@ class Embedding:
                 f"{self.label} was built with the embedder {name} and keeps it. Run /reindex to switch to {preferred}."
             )
         try:
-            if (key := (name, query.text)) not in query.vectors:
+            embedder = models.embedder(name) if (key := (name, query.text)) not in query.vectors else None
+            if embedder and not (even_if_blind or embedder.can_read(query.text)):
+                return None  # its noise would only bury what the keywords find
+            if embedder:
                 query.vectors[key] = None
-                embedder = models.embedder(name)
-                if embedder.can_read(query.text):  # if not, its noise would only bury what the keywords find
-                    yield from embedder.prepare()
-                    yield from embedder.admit([query.text])
-                    query.vectors[key] = embedder.embed([query.text])[0]
+                yield from embedder.prepare()
+                yield from embedder.admit([query.text])
+                query.vectors[key] = embedder.embed([query.text])[0]
             if (vector := query.vectors[key]) is None:
                 return None
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
                 raise other_embedder(name, dimensions, name, len(vector))
         except MemorybotError as error:
+            query.vectors.setdefault((name, query.text), None)
             yield Notice(f"Searching by keywords alone. {error}", error)
             return None
         yield from self._clear_small_backlog()

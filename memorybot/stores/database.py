@@ -1,67 +1,56 @@
-"""Connections and transactions on one record."""
+"""Connections and transactions on one record, whichever database holds it."""
 
-import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, bindparam, create_engine, event, inspect, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, bindparam, inspect, select
 
-from memorybot.config import make_private_folder
 from memorybot.errors import StoreError
 from memorybot.stores.schema import MIGRATIONS, meta
 
-RECORD_FILE = "record.sqlite"
-_WRITER_WAIT_SECONDS = 60
+WRITER_WAIT_SECONDS = 60
+NO_LIMIT = 2**31 - 1  # the largest that every database takes
 _IDS_PER_QUERY = 900  # under every SQLite's limit on parameters
-_HINTS = {
-    sqlite3.SQLITE_FULL: "Free some disk space and try again.",
-    sqlite3.SQLITE_BUSY: "Another memorybot is writing to it. Try again when that has finished.",
-    sqlite3.SQLITE_READONLY: "Make its folder writable.",
-    sqlite3.SQLITE_CANTOPEN: "Make its folder writable.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged and was left as it is. Restore it from a backup.",
-    sqlite3.SQLITE_NOTADB: "It is damaged and was left as it is. Restore it from a backup.",
-}
 _META = select(meta.c.value).where(meta.c.key == bindparam("key"))
 
 T = TypeVar("T")
 
 
-class Database:
-    def __init__(self, folder: Path) -> None:
-        self.folder = make_private_folder(folder)
-        self.path = folder / RECORD_FILE
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": _WRITER_WAIT_SECONDS},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
-        with self.read() as connection:
-            is_current = self._format(connection) == len(MIGRATIONS)
-        if not is_current:
-            self._migrate()
+class Lock(Protocol):
+    def release(self) -> None: ...
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except DBAPIError as error:
-            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
-            raise StoreError(f"Cannot use {self.path}: {error.orig}.", _HINTS.get(code, "Check the disk.")) from error
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction. It takes the write lock at once, so what it reads cannot change under it."""
-        with self.read() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
+class Database(ABC):
+    folder: Path  # on this machine, for embedded indexes
+    home: str = ""  # tells this home from others that share the record
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Connection]:
+        """One transaction. It takes the record's write lock at once, so what it reads cannot change under it."""
+
+    @abstractmethod
+    def lock(self, name: str, *, wait: bool) -> Lock | None:
+        """A lock among all who use the record, which ends with its process. None if it is held and not waited for."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Take deleted rows out of the files."""
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def whereabouts(self) -> str:
+        """What tells the record from a copy of it, which has the same UUID."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     def meta(self, key: str) -> str:
         with self.read() as connection:
@@ -71,32 +60,18 @@ class Database:
         with self.write() as connection:
             set_meta(connection, key, value)
 
-    def scrub(self) -> None:
-        """Leave no trace of deleted rows in the file's free space or in the write-ahead log."""
+    def _is_current(self, label: object, schema: str | None = None) -> bool:
         with self.read() as connection:
-            connection.exec_driver_sql("VACUUM")
-            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if is_busy:
-            raise StoreError(f"Another program is still reading {self.path}.", "Close it and try again.")
-
-    def close(self) -> None:
-        self._engine.dispose()
-
-    def _format(self, connection: Connection) -> int:
-        found = int(get_meta(connection, "format")) if inspect(connection).has_table("meta") else 0
+            found = _format(connection, schema)
         if found > len(MIGRATIONS):
-            raise StoreError(f"{self.path} was written by a newer memorybot.", "Upgrade memorybot to open it.")
-        return found
+            raise StoreError(f"{label} was written by a newer memorybot.", "Upgrade memorybot to open it.")
+        return found == len(MIGRATIONS)
 
-    def _migrate(self) -> None:
-        # SQLite does not wait for its turn to switch to WAL, so first starts queue up here.
-        with FileLock(self.folder / "migration.lock"):
-            with self.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.write() as connection:
-                for migration in MIGRATIONS[self._format(connection) :]:
-                    migration(connection)
-                set_meta(connection, "format", str(len(MIGRATIONS)))
+    def _migrate(self, schema: str | None = None) -> None:
+        with self.write() as connection:
+            for migration in MIGRATIONS[_format(connection, schema) :]:
+                migration(connection)
+            set_meta(connection, "format", str(len(MIGRATIONS)))
 
 
 def get_meta(connection: Connection, key: str) -> str:
@@ -112,5 +87,5 @@ def in_batches(items: Sequence[T], size: int = _IDS_PER_QUERY) -> Iterator[Seque
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # `write` begins transactions itself
+def _format(connection: Connection, schema: str | None) -> int:
+    return int(get_meta(connection, "format")) if inspect(connection).has_table("meta", schema) else 0

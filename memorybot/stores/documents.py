@@ -4,11 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import bindparam, func, literal, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 
 from memorybot.stores.database import Database, in_batches
 from memorybot.stores.passages import delete_passages, replace_passages
+from memorybot.stores.protocols import Vectors
 from memorybot.stores.schema import left_out, passages, sources
+from memorybot.stores.vectors import VectorRecord
 from memorybot.types import Piece
 
 
@@ -40,9 +42,10 @@ class DocumentRecord:
             row = connection.execute(_ENTRIES.where(sources.c.key == key)).first()
         return SourceEntry(*row) if row else None
 
-    def entries(self) -> list[SourceEntry]:
+    def entries(self, *, of_this_home: bool = False) -> list[SourceEntry]:
+        query = _ENTRIES.where(sources.c.home == self._database.home) if of_this_home else _ENTRIES
         with self._database.read() as connection:
-            return [SourceEntry(*row) for row in connection.execute(_ENTRIES.order_by(sources.c.key))]
+            return [SourceEntry(*row) for row in connection.execute(query.order_by(sources.c.key))]
 
     def summaries(self) -> list[SourceSummary]:
         size = select(func.count()).where(passages.c.parent_id == sources.c.id).scalar_subquery()
@@ -61,19 +64,20 @@ class DocumentRecord:
 
     def replace(self, entry: SourceEntry, pieces: Sequence[Piece]) -> None:
         """Add a source, or swap its old text for the new, in one transaction."""
-        values = {**asdict(entry), "added": datetime.now().astimezone().isoformat(timespec="seconds")}
-        this_source = sources.c.key == entry.key
         with self._database.write() as connection:
-            if not connection.execute(sources.update().where(this_source), values).rowcount:
-                connection.execute(sources.insert(), values)
-            source_id = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
-            replace_passages(connection, source_id, pieces)
-            connection.execute(left_out.delete().where(left_out.c.docs_path == entry.docs_path))
+            self._replace(connection, entry, pieces)
+
+    def add_embedded(self, entry: SourceEntry, pieces: Sequence[Piece], embedder: str, vectors: Vectors) -> None:
+        """Add a new source together with its vectors."""
+        with self._database.write() as connection:
+            of_source = select(passages.c.id).filter_by(parent_id=self._replace(connection, entry, pieces))
+            ids = connection.scalars(of_source.order_by(passages.c.position)).all()
+            VectorRecord(self._database).save_in(connection, embedder, ids, vectors)
 
     def update(self, key: str, entry: SourceEntry) -> None:
         """Note what is new about a source whose text is the same."""
         with self._database.write() as connection:
-            connection.execute(sources.update().where(sources.c.key == key), asdict(entry))
+            connection.execute(sources.update().where(sources.c.key == key), self._values(entry))
 
     def left_out(self) -> dict[str, str]:
         with self._database.read() as connection:
@@ -97,3 +101,16 @@ class DocumentRecord:
                     )
                 delete_passages(connection, passages.c.parent_id.in_(select(sources.c.id).where(chosen)))
                 connection.execute(sources.delete().where(chosen))
+
+    def _replace(self, connection: Connection, entry: SourceEntry, pieces: Sequence[Piece]) -> int:
+        values = {**self._values(entry), "added": datetime.now().astimezone().isoformat(timespec="seconds")}
+        this_source = sources.c.key == entry.key
+        if not connection.execute(sources.update().where(this_source), values).rowcount:
+            connection.execute(sources.insert(), values)
+        source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
+        replace_passages(connection, source_id, pieces)
+        connection.execute(left_out.delete().where(left_out.c.docs_path == entry.docs_path))
+        return source_id
+
+    def _values(self, entry: SourceEntry) -> dict[str, str]:
+        return {**asdict(entry), "home": self._database.home}

@@ -18,7 +18,6 @@ from memorybot.types import Fact, Message
 
 Test = Callable[[str], bool]
 
-_UNFINISHED = "forgetting"
 _OWN_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-[\da-f]{6}|node-[\w-]+|untitled-\w+")  # these say nothing
 
 
@@ -42,6 +41,7 @@ class Matches:
 class ForgettingRecord:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._note = f"forgetting{database.home}"  # each home has files of its own to clean
 
     def find(self, user: str, holds: Test) -> Matches:
         with self._database.read() as connection:
@@ -67,22 +67,22 @@ class ForgettingRecord:
             delete_facts(connection, user, [fact.id for fact in found.facts])
             if has_files:
                 asked = [[m.text, m.time.isoformat()] for m in erased if m.role == "user" and m.origin == "chat"]
-                set_meta(connection, _UNFINISHED, json.dumps([*_unfinished(connection), [words, asked]]))
+                set_meta(connection, self._note, json.dumps([*_unfinished(connection, self._note), [words, asked]]))
             begin_erasure(connection)
         return found
 
     def finish(self, clean_files: Callable[[str, list[list[str]]], None]) -> None:
         """Hand over each unfinished phrase with its erased questions and their times, and then drop them."""
-        if self._database.meta(_UNFINISHED):
+        if self._database.meta(self._note):
             with self._database.write() as connection:
-                for words, asked in _unfinished(connection):
+                for words, asked in _unfinished(connection, self._note):
                     clean_files(words, asked)
-                set_meta(connection, _UNFINISHED, "")
+                set_meta(connection, self._note, "")
                 begin_erasure(connection)  # the note itself held the words
 
 
-def _unfinished(connection: Connection) -> list[tuple[str, list[list[str]]]]:
-    return list(json.loads(get_meta(connection, _UNFINISHED) or "[]"))
+def _unfinished(connection: Connection, note: str) -> list[tuple[str, list[list[str]]]]:
+    return list(json.loads(get_meta(connection, note) or "[]"))
 
 
 def _find(connection: Connection, user: str, holds: Test) -> Matches:

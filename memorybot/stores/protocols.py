@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+Kind = Literal["store", "memory", "table"]  # a table is a program's, through the store API
+KINDS: tuple[Kind, ...] = ("store", "memory", "table")
 
 Vectors = NDArray[np.float32]
 Keywords = Mapping[str, float]  # terms, each with its weight

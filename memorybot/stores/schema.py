@@ -69,6 +69,7 @@ sources = Table(
     Column("digest", Text, nullable=False),  # of the content and the splitter's version
     Column("file_state", Text, nullable=False),  # size and time, to skip it unread; and why a read failed
     Column("docs_path", Text, nullable=False),  # the path within docs/, or empty
+    Column("home", Text, nullable=False),  # where several share the record: the one that follows this file
     Column("added", Text, nullable=False),
     sqlite_autoincrement=True,
 )

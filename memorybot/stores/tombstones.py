@@ -15,7 +15,7 @@ class Tombstones:
     def __init__(self, connection: Connection, user: str) -> None:
         self._connection = connection
         self._user = user
-        self._salt = get_meta(connection, "uuid")
+        self._salts = [get_meta(connection, "uuid"), *get_meta(connection, "salts").split()]  # then those copied in
         self._left = Counter(connection.scalars(select(tombstones.c.hash).where(tombstones.c.user == user)))
 
     def add(self, keys: Iterable[object]) -> None:
@@ -23,20 +23,24 @@ class Tombstones:
             self._connection.execute(tombstones.insert(), rows)
 
     def has(self, key: object) -> bool:
-        return bool(self._left) and self._left[self._hash(key)] > 0
+        return bool(self._find(key))
 
     def use(self, key: object) -> bool:
         """Like `has`, but each tombstone answers once: a message with no date may have innocent twins."""
-        if found := self.has(key):
-            self._left[self._hash(key)] -= 1
-        return found
+        if found := self._find(key):
+            self._left[found] -= 1
+        return bool(found)
 
     def stand_in(self, name: str) -> str:
         """The name of a conversation whose own held forgotten words."""
-        return f"untitled-{self._hash(name)[:8]}"
+        return f"untitled-{(self._find(name) or self._hash(name))[:8]}"
 
-    def _hash(self, key: object) -> str:
-        return sha256(f"{self._salt}{key!a}".encode()).hexdigest()
+    def _find(self, key: object) -> str:
+        hashes = (self._hash(key, salt) for salt in self._salts if self._left)
+        return next((one for one in hashes if self._left[one] > 0), "")
+
+    def _hash(self, key: object, salt: str = "") -> str:
+        return sha256(f"{salt or self._salts[0]}{key!a}".encode()).hexdigest()
 
 
 def message_key(message: Message, *, is_dated: bool) -> object:

@@ -1,13 +1,12 @@
 """The vectors in a record, and the change from one embedder to another."""
 
-import sys
 import uuid
 from collections.abc import Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from memorybot.errors import StoreError
-from memorybot.stores.database import Database, get_meta, set_meta
+from memorybot.stores.database import NO_LIMIT, Database, get_meta, set_meta
 from memorybot.stores.feed import indexed_text, log_changes
 from memorybot.stores.protocols import Vectors
 from memorybot.stores.schema import changes, passages
@@ -33,7 +32,7 @@ class VectorRecord:
     def missing(self, limit: int | None = None) -> list[int]:
         """The passages that lack a vector."""
         with self._database.read() as connection:
-            return list(connection.scalars(self._missing, {"limit": sys.maxsize if limit is None else limit}))
+            return list(connection.scalars(self._missing, {"limit": NO_LIMIT if limit is None else limit}))
 
     def texts(self, ids: Sequence[int]) -> dict[int, str]:
         """The text to embed, for those of the passages that still lack a vector."""
@@ -43,22 +42,25 @@ class VectorRecord:
             return {row.id: indexed_text(row.context, row.text) for row in rows}
 
     def save(self, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
-        """Store vectors. The first ones fix the embedder."""
+        with self._database.write() as connection:
+            self.save_in(connection, embedder, ids, vectors)
+
+    def save_in(self, connection: Connection, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """The first vectors fix the embedder."""
         name_key, size_key = f"{self._prefix}embedder", f"{self._prefix}dimensions"
         rows = [
             {"passage_id": id, self._column.name: vector.astype("<f4").tobytes()}
             for id, vector in zip(ids, vectors, strict=True)
         ]
-        with self._database.write() as connection:
-            if not get_meta(connection, name_key):
-                set_meta(connection, name_key, embedder)
-                set_meta(connection, size_key, str(vectors.shape[1]))
-            built_with = get_meta(connection, name_key), int(get_meta(connection, size_key))
-            if built_with != (embedder, vectors.shape[1]):
-                raise other_embedder(*built_with, embedder, vectors.shape[1])
-            connection.execute(passages.update().where(passages.c.id == bindparam("passage_id")), rows)
-            if not self._prefix:
-                log_changes(connection, "vector", ids)
+        if not get_meta(connection, name_key):
+            set_meta(connection, name_key, embedder)
+            set_meta(connection, size_key, str(vectors.shape[1]))
+        built_with = get_meta(connection, name_key), int(get_meta(connection, size_key))
+        if built_with != (embedder, vectors.shape[1]):
+            raise other_embedder(*built_with, embedder, vectors.shape[1])
+        connection.execute(passages.update().where(passages.c.id == bindparam("passage_id")), rows)
+        if not self._prefix:
+            log_changes(connection, "vector", ids)
 
 
 def discard_upcoming(database: Database) -> None:

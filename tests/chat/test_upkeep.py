@@ -176,3 +176,16 @@ def test_a_request_for_one_answer_does_not_become_a_standing_instruction(open_ch
     provider.keep(facts=[{"subject": f"wish {n}", "value": text, "instruction": True} for n, text in enumerate(said)])
     open_chat()(*said, "/new", "/mc 0", "thanks")
     assert [text for text in said if text in provider.prompt()] == said[1:]
+
+
+def test_a_models_loose_subjects_and_questions_do_no_harm(open_chat, provider):
+    said = {"I moved to Lisbon": "recent move", "nuts": "allergy", "penicillin": "Allergy", "Will it rain?": "weather"}
+    provider.keep(facts=[(subject, value) for value, subject in said.items()])
+    chat = open_chat()
+    chat("/remember I live in Porto", *said, "/new", "/cc")
+    shown = chat("/facts")
+    assert [word for word in ("Porto", "Lisbon", "nuts", "penicillin", "rain") if word in shown] == [
+        "Lisbon",
+        "nuts",
+        "penicillin",
+    ]

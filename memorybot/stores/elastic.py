@@ -1,0 +1,132 @@
+"""The keyword index in Elasticsearch or OpenSearch, over the REST calls that they share."""
+
+import json
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+
+import httpx
+
+from memorybot.stores import terms
+from memorybot.stores.database import Database
+from memorybot.stores.protocols import Batch, Keywords, Scope
+from memorybot.stores.remote import ANSWER_SECONDS, CONNECT_SECONDS, POSITION_ID, RemoteIndex, Server, token
+
+_MOST_HITS = 10_000
+_MOST_TERMS = 500  # a query may have 1,024 clauses
+# Text is turned into terms here, so that every back end finds the same.
+_LAYOUT = {
+    "settings": {"number_of_shards": 1, "auto_expand_replicas": "0-1"},
+    "mappings": {
+        "_source": {"includes": ["position"]},
+        "properties": {
+            "terms": {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
+            "user": {"type": "keyword"},
+            "store": {"type": "keyword"},
+            "position": {"type": "keyword", "index": False},
+        },
+    },
+}
+
+
+class Elastic(Server):
+    def __init__(self, url: str, client: Any = None) -> None:
+        """`client` is a program's own: an httpx.Client with a base URL, or one of opensearch-py or elasticsearch."""
+        super().__init__("Elasticsearch", "ELASTICSEARCH_URL" if client is None else "the client", url)
+        self._client = client
+        if client is None:
+            self._client = httpx.Client(base_url=url, timeout=httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS))
+
+    def request(self, method: str, path: str, body: object = None) -> Any:
+        """The reply, or None for a 404. A body that is a string is sent as lines of JSON."""
+        kind = "application/x-ndjson" if isinstance(body, str) else "application/json"
+        content = body if body is None or isinstance(body, str) else json.dumps(body)
+        with self.trying():
+            status, reply = self._send(method, path, content, {"content-type": kind, "accept": "application/json"})
+            if status in (401, 403):
+                raise self.error(f"refused the credentials, or the request (HTTP {status})")
+            if status >= 300 and status != 404:
+                raise self.error(f"failed (HTTP {status})")
+        return None if status == 404 else reply
+
+    def _send(self, method: str, path: str, content: str | None, headers: dict[str, str]) -> tuple[int, Any]:
+        client = self._client
+        try:
+            if isinstance(client, httpx.Client):
+                reply = client.request(method, path, content=content, headers=headers)
+                return reply.status_code, reply.json() if reply.is_success else None
+            performer = client if hasattr(client, "perform_request") else client.transport
+            return 200, performer.perform_request(method, path, headers=headers, body=content)
+        except Exception as error:  # each client has exceptions of its own, with no common base
+            if isinstance(status := getattr(error, "status_code", None), int):
+                return status, None
+            raise self.error(f"does not answer ({type(error).__name__})") from None
+
+
+class ElasticIndex(RemoteIndex):
+    version = terms.VERSION
+
+    def __init__(self, server: Elastic, database: Database) -> None:
+        super().__init__(database, "keywords")
+        self._server = server
+        self._exists = False
+
+    def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
+        hidden = {"terms": {"store": list(map(token, scope.hidden_stores))}}
+        return self._search(query, {"filter": {"term": {"user": token(scope.user)}}, "must_not": hidden}, limit)
+
+    def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
+        return self._search(query, {"filter": {"ids": {"values": list(map(str, ids))}}}, len(ids))
+
+    def count(self) -> int:
+        reply = self._server.request("POST", f"/{self.name}/_count", {"query": {"exists": {"field": "user"}}})
+        return int(reply["count"]) if reply else 0
+
+    def _search(self, query: Keywords, filters: dict[str, Any], limit: int) -> dict[int, float]:
+        if not (query and limit and self._position):
+            return {}
+        should = [{"term": {"terms": {"value": term, "boost": query[term]}}} for term in islice(query, _MOST_TERMS)]
+        wanted = {"bool": {"should": should, "minimum_should_match": 1, **filters}}
+        body = {"query": wanted, "size": min(limit, _MOST_HITS), "_source": False, "track_total_hits": False}
+        if (reply := self._server.request("POST", f"/{self.name}/_search", body)) is None:
+            self._position = None
+            raise self._server.error("has lost an index, which the next search rebuilds")
+        return {int(hit["_id"]): hit["_score"] for hit in reply["hits"]["hits"]}
+
+    def _names(self) -> list[str]:
+        return list(self._server.request("GET", f"/{self._prefix}*/_alias") or ())
+
+    def _drop(self, name: str) -> None:
+        self._server.request("DELETE", f"/{name}")
+        self._exists = False
+
+    def _apply(self, batch: Batch) -> None:
+        if not self._exists:
+            self._server.request("PUT", f"/{self.name}", _LAYOUT)
+            self._exists = True
+        gone = set(batch.ids) - {entry.id for entry in batch.entries}
+        lines: list[dict[str, Any]] = [{"delete": {"_id": str(id)}} for id in gone]
+        for entry in batch.entries:
+            fields = {
+                "terms": " ".join(terms.terms(entry.text)),
+                "user": token(entry.user),
+                "store": token(entry.store),
+            }
+            lines += [{"index": {"_id": str(entry.id)}}, fields]
+        reply = self._server.request("POST", f"/{self.name}/_bulk", "".join(json.dumps(line) + "\n" for line in lines))
+        # The status is 200 even when items fail.
+        if reply is None or reply["errors"]:
+            results = (one for item in (reply["items"] if reply else ()) for one in item.values())
+            cause = next((one["error"]["type"] for one in results if "error" in one), "no index")
+            raise self._server.error(f"did not take some passages ({cause})")
+
+    def _read_position(self) -> str:
+        reply = self._server.request("GET", f"/{self.name}/_doc/{POSITION_ID}")
+        self._exists = reply is not None
+        return str(reply["_source"]["position"]) if reply else ""
+
+    def _save_position(self, text: str) -> None:
+        self._server.request("PUT", f"/{self.name}/_doc/{POSITION_ID}", {"position": text})
+
+    def _publish(self) -> None:
+        self._server.request("POST", f"/{self.name}/_refresh")

@@ -1,0 +1,154 @@
+"""The vector index in Milvus or Zilliz Cloud."""
+
+import json
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from memorybot.errors import IndexDownError, missing_extra
+from memorybot.stores.database import Database
+from memorybot.stores.protocols import Batch, Scope, Vectors
+from memorybot.stores.remote import ANSWER_SECONDS, CONNECT_SECONDS, POSITION_ID, RemoteIndex, Server, token
+from memorybot.text import one_line
+
+_MOST_HITS = 1_024  # on Zilliz Cloud's smaller plans
+_WAIT = {"timeout": ANSWER_SECONDS, "retry_times": 1}  # by default it would try a dead server for minutes
+_STRONG = {"consistency_level": "Strong", **_WAIT}  # the default can miss what was just written
+
+
+class Milvus(Server):
+    def __init__(self, values: Mapping[str, str]) -> None:
+        variable = "MILVUS_URI" if "MILVUS_URI" in values else "ZILLIZ_URI"
+        super().__init__("Milvus", variable, values[variable])
+        if not find_spec("pymilvus"):
+            raise missing_extra(variable, "milvus")
+        login = {name: values.get(f"MILVUS_{name.upper()}", "") for name in ("token", "user", "password")}
+        self._arguments = {"uri": values[variable], **login}
+        self._client: Any = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        with self.trying():
+            try:
+                socket.create_connection(self.address, CONNECT_SECONDS).close()  # the client is slow to give up
+            except OSError as error:
+                self._client = None
+                raise self.error(f"does not answer ({error.strerror or 'timed out'})") from None
+            pymilvus = _pymilvus()
+            import grpc
+
+            try:
+                with self._lock:
+                    client = self._client = self._client or pymilvus.MilvusClient(**self._arguments, timeout=10)
+                yield client
+            except (pymilvus.MilvusException, grpc.RpcError) as error:
+                self._client, detail = None, str(getattr(error, "message", type(error).__name__))
+                for secret in filter(None, (self._arguments[name] for name in ("uri", "token", "password"))):
+                    detail = detail.replace(secret, "[hidden]")
+                raise self.error(f"failed ({one_line(detail, 150)})") from None
+
+
+class MilvusIndex(RemoteIndex):
+    def __init__(self, server: Milvus, database: Database) -> None:
+        super().__init__(database, "vectors")
+        self._server = server
+        self._exists = False
+
+    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
+        if not (limit and self._position and self._exists):
+            return []
+        visible = f'user == "{token(scope.user)}"'
+        if scope.hidden_stores:
+            visible += f" and store not in {json.dumps(list(map(token, scope.hidden_stores)))}"
+        try:
+            with self._server.client() as client:
+                hits = client.search(self.name, [vector.tolist()], visible, min(limit, _MOST_HITS), **_STRONG)
+        except IndexDownError:
+            self._position = None  # after a restart the collection has to be loaded again, or rebuilt
+            raise
+        return [hit["id"] for hit in hits[0]]
+
+    def count(self) -> int:
+        if not self._read_position():
+            return 0
+        with self._server.client() as client:
+            return int(client.query(self.name, f"id > {POSITION_ID}", ["count(*)"], **_STRONG)[0]["count(*)"])
+
+    def _names(self) -> list[str]:
+        with self._server.client() as client:
+            return list(client.list_collections(**_WAIT))
+
+    def _drop(self, name: str) -> None:
+        with self._server.client() as client:
+            if client.has_collection(name, **_WAIT):
+                client.drop_collection(name, **_WAIT)
+        self._exists = False
+
+    def _apply(self, batch: Batch) -> None:
+        rows = [
+            _row(entry.id, np.frombuffer(entry.vector, "<f4").tolist(), token(entry.user), token(entry.store))
+            for entry in batch.entries
+        ]
+        gone = list(set(batch.ids) - {entry.id for entry in batch.entries})
+        with self._server.client() as client:
+            if rows and not self._exists:
+                self._create(client, len(rows[0]["vector"]))
+            if gone and self._exists:
+                client.delete(self.name, ids=gone, **_WAIT)
+            if rows:
+                client.upsert(self.name, rows, **_WAIT)
+
+    def _create(self, client: Any, dimensions: int) -> None:
+        types = _pymilvus().DataType
+        schema = client.create_schema()
+        schema.add_field("id", types.INT64, is_primary=True)
+        schema.add_field("vector", types.FLOAT_VECTOR, dim=dimensions)
+        for name in ("user", "store", "position"):
+            schema.add_field(name, types.VARCHAR, max_length=1_024)
+        indexes = client.prepare_index_params()
+        indexes.add_index("vector", "AUTOINDEX", metric_type="IP")
+        client.create_collection(self.name, schema=schema, index_params=indexes, **_STRONG)
+        self._exists = True
+
+    def _read_position(self) -> str:
+        with self._server.client() as client:
+            self._exists = client.has_collection(self.name, **_WAIT) and bool(client.list_indexes(self.name, **_WAIT))
+            if not self._exists:
+                return ""
+            client.load_collection(self.name, **_WAIT)
+            found = client.query(self.name, f"id == {POSITION_ID}", ["position"], **_STRONG)
+        return str(found[0]["position"]) if found else ""
+
+    def _save_position(self, text: str) -> None:
+        if self._exists:
+            nowhere = [0.0] * int(self._database.meta("dimensions"))
+            with self._server.client() as client:
+                client.upsert(self.name, [_row(POSITION_ID, nowhere, position=text)], **_WAIT)
+
+    def _publish(self) -> None:
+        """Searches are strongly consistent."""
+
+
+def _row(id: int, vector: list[float], user: str = "", store: str = "", position: str = "") -> dict[str, Any]:
+    return {"id": id, "vector": vector, "user": user, "store": store, "position": position}
+
+
+def _pymilvus() -> Any:
+    """Its import would load whatever .env it finds into the environment, and it logs each failure itself."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    is_ours = os.environ.setdefault("PYTHON_DOTENV_DISABLED", "yes") == "yes"
+    try:
+        import pymilvus
+    finally:
+        if is_ours:
+            os.environ.pop("PYTHON_DOTENV_DISABLED", None)
+    logging.getLogger("pymilvus").setLevel(logging.CRITICAL)
+    return pymilvus

@@ -1,0 +1,216 @@
+"""Records in PostgreSQL: a schema each, and one table that says which is whose."""
+
+import re
+import secrets
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    MetaData,
+    Table,
+    Text,
+    create_engine,
+    func,
+    literal,
+    make_url,
+    select,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.schema import CreateSchema, DropSchema
+
+from memorybot.config import Settings, make_private_folder
+from memorybot.errors import SettingsError, StoreError, missing_extra
+from memorybot.stores.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.stores.protocols import Kind
+from memorybot.stores.schema import tables
+from memorybot.text import one_line
+
+_SCHEMA = "memorybot"
+_records = Table(
+    "records",
+    MetaData(schema=_SCHEMA),
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("schema", Text, nullable=False),
+)
+# A host that has vanished is noticed within seconds, not after TCP's own quarter of an hour.
+_CONNECTING = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+_SIZE = text(
+    "SELECT sum(pg_total_relation_size(c.oid)) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE n.nspname = :schema AND c.relkind = 'r'"
+)
+_WHEREABOUTS = text("SELECT current_database() || ' ' || oid FROM pg_namespace WHERE nspname = :schema")
+
+
+class PostgresRecords:
+    def __init__(self, settings: Settings) -> None:
+        try:
+            url = make_url(settings.values["DATABASE_URL"])
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+            raise SettingsError(
+                "DATABASE_URL is not a PostgreSQL address.", "Write it like postgresql://user@host/name."
+            )
+        if not find_spec("psycopg"):
+            raise missing_extra("DATABASE_URL", "postgres")
+        self.label = f"PostgreSQL at {(url.host or 'localhost').rpartition('@')[2]}:{url.port or 5432}"
+        self._secrets = [part for part in (url.password, (url.host or "").rpartition("@")[0]) if part]
+        self._settings = settings
+        self._engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={name: value for name, value in _CONNECTING.items() if name not in url.query},
+            isolation_level="AUTOCOMMIT",  # `transaction` begins them itself
+            pool_pre_ping=True,
+            pool_size=10,
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        self.home = _home_id(settings)
+        with self.transaction(_SCHEMA) as connection:
+            if not connection.dialect.has_schema(connection, _SCHEMA):
+                connection.execute(CreateSchema(_SCHEMA))
+            _records.create(connection, checkfirst=True)
+
+    def names(self, kind: Kind) -> list[str]:
+        with self.connect() as connection:
+            return list(connection.scalars(select(_records.c.name).where(_records.c.kind == kind)))
+
+    def find(self, kind: Kind, name: str) -> str | None:
+        with self.connect() as connection:
+            schema: str | None = connection.scalar(select(_records.c.schema).filter_by(kind=kind, name=name))
+        return schema
+
+    def open(self, kind: Kind, name: str) -> Database:
+        if not (schema := self.find(kind, name)):
+            with self.transaction(_SCHEMA) as connection:
+                if not (schema := connection.scalar(select(_records.c.schema).filter_by(kind=kind, name=name))):
+                    # Readable, and safe whatever the name. It stays when the store is renamed.
+                    schema = f"memorybot_{re.sub('[^a-z0-9]', '_', (name or kind).lower())[:30]}_{secrets.token_hex(4)}"
+                    connection.execute(CreateSchema(schema))
+                    connection.execute(_records.insert().values(kind=kind, name=name, schema=schema))
+        return PostgresDatabase(self, schema, self._folder(kind, schema))
+
+    def rename(self, kind: Kind, old: str, new: str) -> None:
+        with self.transaction(_SCHEMA) as connection:
+            connection.execute(_records.update().filter_by(kind=kind, name=old).values(name=new))
+
+    def delete(self, kind: Kind, name: str) -> None:
+        if schema := self.find(kind, name):
+            with self.transaction(schema) as connection:
+                connection.execute(_records.delete().filter_by(schema=schema))
+                connection.execute(DropSchema(schema, cascade=True, if_exists=True))
+            shutil.rmtree(self._folder(kind, schema), ignore_errors=True)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def connect(self, schema: str | None = None) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection.execution_options(schema_translate_map={None: schema})
+        except DBAPIError as error:
+            detail = one_line(str(error.orig).partition("\n")[0], 200)
+            for secret in self._secrets:
+                detail = detail.replace(secret, "[password]")
+            raise StoreError(f"Cannot use {self.label}: {detail}.", "Check the server and DATABASE_URL.") from None
+
+    @contextmanager
+    def transaction(self, schema: str) -> Iterator[Connection]:
+        """One writer to a schema at a time, so that changes commit in the order of their numbers."""
+        with self.connect(schema) as connection:
+            try:
+                connection.exec_driver_sql("BEGIN")
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WRITER_WAIT_SECONDS}s'")
+                connection.execute(select(func.pg_advisory_xact_lock(_lock_number(schema))))
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                connection.invalidate()  # which rolls back, also after an interrupt in the middle of a statement
+                raise
+
+    def _folder(self, kind: Kind, schema: str) -> Path:
+        return (self._settings.memory_dir if kind == "memory" else self._settings.stores_dir) / ".shared" / schema
+
+
+class PostgresDatabase(Database):
+    def __init__(self, server: PostgresRecords, schema: str, folder: Path) -> None:
+        self.folder = make_private_folder(folder)
+        self.home = server.home
+        self._server = server
+        self._schema = schema
+        if not self._is_current(f"The schema {schema} of {server.label}", schema):
+            self._migrate(schema)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._server.connect(self._schema) as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._server.transaction(self._schema) as connection:
+            yield connection
+
+    def lock(self, name: str, *, wait: bool) -> Lock | None:
+        number = _lock_number(f"{self._schema} {name}")
+        with ExitStack() as stack:
+            connection = stack.enter_context(self._server.connect())
+            if wait:
+                connection.execute(select(func.pg_advisory_lock(number)))
+            elif not connection.scalar(select(func.pg_try_advisory_lock(number))):
+                return None
+            stack.callback(connection.execute, select(func.pg_advisory_unlock(number)))
+            return _SessionLock(stack.pop_all())
+
+    def scrub(self) -> None:
+        """Out of the tables' files. The server's write-ahead log and backups keep them for as long as they last."""
+        with self.read() as connection:
+            quote = connection.dialect.identifier_preparer.quote
+            for table in tables.sorted_tables:
+                if table.name in ("passages", "messages", "conversations", "facts", "notes", "meta"):
+                    connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {quote(self._schema)}.{quote(table.name)}")
+
+    def size(self) -> int:
+        with self.read() as connection:
+            return int(connection.scalar(_SIZE, {"schema": self._schema}) or 0)
+
+    def whereabouts(self) -> str:
+        with self.read() as connection:
+            return str(connection.scalar(_WHEREABOUTS, {"schema": self._schema}))
+
+    def close(self) -> None:
+        """The server's connections are shared."""
+
+
+class _SessionLock:
+    def __init__(self, holding: ExitStack) -> None:
+        self._holding = holding
+
+    def release(self) -> None:
+        with suppress(StoreError):  # a connection that was lost has lost its lock
+            self._holding.close()
+
+
+def _lock_number(name: str) -> object:
+    return literal(int.from_bytes(sha256(name.encode()).digest()[:8], signed=True), BigInteger)
+
+
+def _home_id(settings: Settings) -> str:
+    """A copy of a home in another place is another home."""
+    path = make_private_folder(settings.memory_dir) / "home-id"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            path.write_text(uuid.uuid4().hex)
+    return sha256(path.read_bytes() + bytes(settings.home)).hexdigest()[:16]

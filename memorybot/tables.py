@@ -1,0 +1,185 @@
+"""The store API: records and indexes for programs, on whichever back ends the home's settings name."""
+
+import json
+import os
+import re
+import threading
+import uuid
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from langchain_core.chat_history import BaseChatMessageHistory
+from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_to_dict, messages_from_dict
+
+from memorybot.config import find_home, load_settings, make_private_folder
+from memorybot.errors import StoreError, UsageError
+from memorybot.stores.backends import Backends
+from memorybot.stores.conversations import ConversationRecord
+from memorybot.stores.database import NO_LIMIT, Database
+from memorybot.stores.documents import DocumentRecord, SourceEntry
+from memorybot.stores.feed import RecordFeed
+from memorybot.stores.passages import PassageRecord, StoredPassage
+from memorybot.stores.protocols import KeywordIndex, Scope, Vectors
+from memorybot.stores.remote import token
+from memorybot.stores.terms import terms
+from memorybot.stores.vectors import VectorRecord
+from memorybot.text import storable
+from memorybot.types import Conversation, Message, Piece
+
+Home = str | os.PathLike[str] | None
+
+_EMBEDDER = "the program's"
+_AS_JSON = "json"  # the speaker of a message that is more than a human's or an AI's text
+
+
+class VectorStore:
+    """Documents, found by meaning with any LangChain `Embeddings`."""
+
+    def __init__(self, table_name: str, embedding_func: Embeddings, *, home: Home = None) -> None:
+        backends, self._database = _open(self, "vectors", table_name, home)
+        self._embeddings = embedding_func
+        self._index = backends.vector_index(self._database)
+        self._lock = threading.Lock()
+
+    def insert(self, documents: Iterable[str | Document]) -> int:
+        """Returns how many went in. Blank ones do not."""
+        if pieces := _pieces(documents):
+            vectors = self._checked(self._embeddings.embed_documents([piece.text for piece in pieces]), len(pieces))
+            DocumentRecord(self._database).add_embedded(_new_source(), pieces, _EMBEDDER, vectors)
+        return len(pieces)
+
+    def search(self, query: str, k: int = 10) -> list[Document]:
+        vector = self._checked([self._embeddings.embed_query(query)], 1)[0]
+        with self._lock:
+            list(self._index.catch_up(RecordFeed(self._database, "vector")))
+            found = PassageRecord(self._database).fetch(self._index.nearest(vector, Scope(), k) if k > 0 else ())
+        return _documents(sorted(found, key=lambda one: -float(np.frombuffer(one.vector or b"", "<f4") @ vector)))
+
+    def _checked(self, rows: Sequence[Sequence[float]], wanted: int) -> Vectors:
+        vectors, size = np.array(rows, np.float32), VectorRecord(self._database).dimensions()
+        if vectors.ndim != 2 or len(vectors) != wanted or not np.isfinite(vectors).all():
+            raise StoreError("The embedding function did not give one vector for each text.", "Check that function.")
+        if size not in (0, vectors.shape[1]):
+            raise StoreError(
+                f"The table holds vectors of {size} dimensions, not {vectors.shape[1]}.",
+                "Use the embedding function that filled it, or another table.",
+            )
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)
+
+
+class ScalarStore:
+    """Documents, found by their words with BM25. With a `client`, the index is on that client's server."""
+
+    def __init__(self, index_name: str, client: Any = None, *, home: Home = None) -> None:
+        backends, self._database = _open(self, "keywords", index_name, home)
+        self._lock = threading.Lock()
+        self._index: KeywordIndex
+        if client is None:
+            self._index = backends.keyword_index(self._database)
+        else:
+            from memorybot.stores.elastic import Elastic, ElasticIndex
+
+            self._index = ElasticIndex(Elastic("http://the-client", client), self._database)
+
+    def insert(self, documents: Iterable[str | Document]) -> int:
+        """Returns how many went in. Blank ones do not."""
+        if pieces := _pieces(documents):
+            DocumentRecord(self._database).replace(_new_source(), pieces)
+        return len(pieces)
+
+    def search(self, query: str, k: int = 10) -> list[Document]:
+        with self._lock:
+            list(self._index.catch_up(RecordFeed(self._database, "text")))
+            scores = self._index.best(dict.fromkeys(terms(storable(query)), 1.0), Scope(), max(k, 0))
+        return _documents(sorted(PassageRecord(self._database).fetch(scores), key=lambda one: -scores[one.id]))
+
+
+class MemoryStore:
+    """The questions and answers of one session. `memory` is the same as a LangChain chat message history."""
+
+    def __init__(self, table_name: str, session_id: str, *, home: Home = None) -> None:
+        self.memory = _History(table_name, storable(str(session_id)), home)
+
+    def add_history(self, messages: Iterable[Mapping[str, str]]) -> None:
+        new: list[BaseMessage] = []
+        for pair in messages:
+            if not isinstance(pair, Mapping) or not {"question", "answer"} & pair.keys():
+                raise UsageError("An entry has no question or answer.", 'Give [{"question": ..., "answer": ...}].')
+            new += [kind(pair[key]) for key, kind in (("question", HumanMessage), ("answer", AIMessage)) if key in pair]
+        self.memory.add_messages(new)
+
+    def get_history(self) -> list[tuple[str | None, str | None]]:
+        """A question that has no answer is paired with None, and so is an answer that has no question."""
+        pairs: list[tuple[str | None, str | None]] = []
+        for message in self.memory.messages:
+            if isinstance(message, HumanMessage):
+                pairs.append((str(message.text), None))
+            elif isinstance(message, AIMessage) and not message.tool_calls:
+                pairs.append((pairs.pop()[0] if pairs and pairs[-1][1] is None else None, str(message.text)))
+        return pairs
+
+
+class _History(BaseChatMessageHistory):
+    def __init__(self, table_name: str, session_id: str, home: Home) -> None:
+        self._record = ConversationRecord(_open(self, "history", table_name, home)[1])
+        self._conversation = Conversation("", session_id, "")
+
+    @property
+    def messages(self) -> list[BaseMessage]:  # type: ignore[override]
+        return list(map(_from_record, self._record.last_messages(self._conversation, NO_LIMIT)))
+
+    def add_messages(self, messages: Sequence[BaseMessage]) -> None:
+        if messages:
+            self._record.append(self._conversation, list(map(_for_record, messages)))
+
+    def clear(self) -> None:
+        self._record.erase(self._conversation.user)
+
+
+def _open(owner: object, kind: str, name: str, home: Home) -> tuple[Backends, Database]:
+    if not isinstance(name, str) or not name:
+        raise UsageError(f"{name!r} is no name for a table.", "Give a text that is not empty.")
+    backends = Backends(load_settings(make_private_folder(find_home(home))))
+    # Any text can be a name: this is safe as a folder, also where letter case does not count.
+    database = backends.records.open("table", f"{kind}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:30]}-{token(name)[:12]}")
+    for close in (database.close, backends.records.close):
+        weakref.finalize(owner, close)
+    return backends, database
+
+
+def _new_source() -> SourceEntry:
+    return SourceEntry(uuid.uuid4().hex, "")
+
+
+def _pieces(documents: Iterable[str | Document]) -> list[Piece]:
+    """A document's id and metadata go where a passage has its location."""
+    pieces = []
+    for given in [documents] if isinstance(documents, str | Document) else documents:
+        if not isinstance(given, str | Document):
+            raise UsageError(f"A {type(given).__name__} cannot be inserted.", "Give strings or LangChain Documents.")
+        document = Document(given) if isinstance(given, str) else given
+        if (text := storable(document.page_content)).strip():
+            pieces.append(Piece(text, "", json.dumps({"id": document.id, "metadata": document.metadata}, default=str)))
+    return pieces
+
+
+def _documents(found: Iterable[StoredPassage]) -> list[Document]:
+    return [Document(one.text, **json.loads(one.location)) for one in found]
+
+
+def _for_record(message: BaseMessage) -> Message:
+    now, text = datetime.now().astimezone(), message.content
+    if isinstance(text, str) and text == storable(text) and message in (HumanMessage(text), AIMessage(text)):
+        return Message("user" if message.type == "human" else "assistant", text, now)
+    return Message("assistant", json.dumps(message_to_dict(message), default=str), now, _AS_JSON)
+
+
+def _from_record(message: Message) -> BaseMessage:
+    if message.speaker == _AS_JSON:
+        return messages_from_dict([json.loads(message.text)])[0]
+    return HumanMessage(message.text) if message.role == "user" else AIMessage(message.text)
