@@ -7,7 +7,7 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from statistics import mean
@@ -38,14 +38,14 @@ def questions(sample: dict[str, Any], known: set[str]) -> Iterator[tuple[str, in
             yield item["question"], item["category"], evidence
 
 
-def main(folder: str) -> None:
+def main(folder: str, settings: Callable[[], dict[str, str]] = dict) -> None:
     recalls: dict[int, list[float]] = defaultdict(list)
     sizes = []
     for path in sorted(Path(folder).glob("*.json")):
         sample = json.loads(path.read_bytes())
         lines = dict(messages(sample))
         asked = list(questions(sample, set(lines)))
-        with scratch_home() as scratch:
+        with scratch_home(**settings()) as scratch:
             (scratch / "history.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines.values()))
             memorybot("import", scratch / "history.jsonl")
             results = search_all([question for question, _, _ in asked], "--memory")

@@ -37,7 +37,7 @@ def _saying_failures_once(turn: Steps[Answer]) -> Steps[Answer]:
     def hold(event: Event) -> bool:
         if not (isinstance(event, Notice) and event.cause):
             return True
-        if all(event.text != notice.text for notice in held):
+        if all(event.text != notice.text for notice in held):  # documents and memory may both have said it
             held.append(event)
         return False
 

@@ -2,6 +2,7 @@
 
 from memorybot.chat.state import ChatState
 from memorybot.commands.indexing import index_waiting
+from memorybot.errors import IndexDownError
 from memorybot.events import Event, Events, Failure, Notice, Result
 from memorybot.types import OWNER
 
@@ -45,4 +46,5 @@ def _aside(work: Events) -> Events:
             return Notice(str(event.error))
         return Notice(event.text) if isinstance(event, Result) else event
 
-    yield from map(as_notice, work)
+    # An index that is down is reported by the search that misses it.
+    yield from map(as_notice, (one for one in work if not isinstance(getattr(one, "cause", None), IndexDownError)))

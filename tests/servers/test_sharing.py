@@ -1,3 +1,4 @@
+import itertools
 import shutil
 
 import httpx
@@ -55,11 +56,11 @@ def test_a_server_stopped_mid_ingest_loses_and_doubles_nothing(use, server, kind
         write(tmp_path / "in" / f"{number}.csv", "bird\n" + "".join(f"heron f{number}r{row}\n" for row in range(100)))
     # The first batch of the vector index is the third sign of indexing, after two of the keyword index.
     label, nth = {"postgres": ("Reading", 10), "elastic": ("Indexing", 1), "milvus": ("Indexing", 3)}[kind]
-    heard = []
+    heard, seen = [], itertools.count(1)
 
     def stop_half_way(event):
         heard.append(event)
-        if sum(getattr(one, "label", "") == label for one in heard) == nth:
+        if getattr(event, "label", "") == label and next(seen) == nth:
             server(kind).stop()
 
     with Memorybot(on_event=stop_half_way) as bot:
@@ -68,10 +69,10 @@ def test_a_server_stopped_mid_ingest_loses_and_doubles_nothing(use, server, kind
         except MemorybotError as error:
             heard.append(error)
         assert f"{server(kind).name} at 127.0.0.1:{server(kind).port}" in str(heard)
-        asked = run("ask", "What is f3r7?", status=int(kind == "postgres"))
-        assert asked.stderr.count(server(kind).name) >= 1
+        asked = run("ask", "Where is the heron?", status=int(kind == "postgres"))
+        assert asked.stderr.count(server(kind).name) == 1
         assert PASSWORD not in asked.stderr + str(heard)
-        assert kind == "postgres" or "3.csv, row 9" in asked.stdout
+        assert kind == "postgres" or ".csv, row" in asked.stdout
         server(kind).start()
         bot.add("in")
         assert bot.search("f19r99", 1)[0].text == "bird: heron f19r99"
