@@ -40,7 +40,7 @@ def measure_costs(settings: dict[str, str]) -> None:
     keywords = stats["_all"]["primaries"]["store"]["size_in_bytes"]
     print(f"{_PASSAGES:,} passages went in at {rate:.0f} a second. A search takes {median(times) * 1e3:.0f} ms.")
     print(
-        f"A passage takes {record / _PASSAGES:,.0f} bytes in PostgreSQL {version}, {keywords / _PASSAGES:.0f} in OpenSearch."
+        f"Bytes a passage: {record / _PASSAGES:,.0f} in PostgreSQL {version}, {keywords / _PASSAGES:.0f} in OpenSearch."
     )
 
 

@@ -16,6 +16,7 @@ from memorybot.types import Message
 
 # The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
 _API_KEY = re.compile(r"\b(?:sk-|gsk_)[\w-]{0,200}?[A-Za-z0-9]{20}[\w-]*")
+_ROOMY_TOKENS = 10_000  # in such a budget, a first turn does without tiktoken's vocabulary
 
 
 class Session:
@@ -106,6 +107,8 @@ class Session:
             yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
         finally:
             state.upkeep.start()
+            if state.interactive:
+                state.workspace.tokens.load()  # while the user reads
 
     def _run_command(self, name: str, argument: str) -> Events:
         command = registry.find(name)
@@ -140,7 +143,8 @@ class Session:
         import memorybot.chat.engine  # noqa: F401
 
         workspace = self.state.workspace
-        workspace.tokens.load(wait=1)
+        if workspace.settings.max_prompt_tokens < _ROOMY_TOKENS:
+            workspace.tokens.load(wait=1)
         # The first turn reports a setting that is wrong; here it would only be said twice.
         with suppress(MemorybotError):
             workspace.models.chat.warm_up()

@@ -28,6 +28,7 @@ class Workspace:
         self.settings = settings
         self.chat_log = ChatLog(settings.home / "chat_logs")
         self._parts: dict[str, Any] = {}
+        self._disclosed: set[str] = set()
         self._running: list[Background] = []
         self._lock = threading.RLock()
         make_private_folder(settings.home)
@@ -117,7 +118,9 @@ class Workspace:
             return part
 
     def _disclose(self, host: str) -> Events:
-        key = f"disclosed:{host}"
-        if key not in self.memory.settings.all(OWNER):
+        if host in self._disclosed:
+            return
+        if not self.memory.settings.get(OWNER, f"disclosed:{host}", False):
             yield Notice(f"Your messages and text from your documents are sent to {host}. This is said only once.")
-            self.memory.settings.set(OWNER, key, True)
+            self.memory.settings.set(OWNER, f"disclosed:{host}", True)
+        self._disclosed.add(host)

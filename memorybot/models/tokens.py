@@ -28,6 +28,7 @@ class TokenCounter:
     def __init__(self) -> None:
         self._encoding: tiktoken.Encoding | None = None
         self._loader: threading.Thread | None = None
+        self._has_waited = False
         self._remembered = lru_cache(256)(self._count_exactly)  # a window is counted again at every turn
 
     @property
@@ -35,14 +36,16 @@ class TokenCounter:
         return self._encoding is not None
 
     def load(self, wait: float = 0) -> bool:
-        """Start to load the vocabulary, and return whether this call has loaded it.
+        """Start to load the vocabulary, and return whether it came during this call. Only one call waits.
 
         tiktoken downloads it with no timeout, so that gets a thread of its own.
         """
-        if self._loader is not None:
+        if self._loader is None:
+            self._loader = threading.Thread(target=self._load, daemon=True)
+            self._loader.start()
+        if not wait or self._has_waited or self.is_exact:
             return False
-        self._loader = threading.Thread(target=self._load, daemon=True)
-        self._loader.start()
+        self._has_waited = True
         self._loader.join(wait)
         return self.is_exact
 
