@@ -18,6 +18,7 @@ from memorybot.commands.lookup import read_logs
 from memorybot.config import find_home
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
+from memorybot.models.sdk_types import defer_sdk_types
 from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
 from memorybot.text import decode
 from memorybot.types import Passage
@@ -186,6 +187,7 @@ for _command in cli.commands.values():
 def main() -> NoReturn:
     # Imports make hundreds of thousands of lasting objects, and collecting among them is time lost.
     gc.set_threshold(200_000)
+    defer_sdk_types()
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if stream and not stream.isatty():
             stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
