@@ -4,22 +4,29 @@ What this module exports is public. Everything else is free to move.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-from memorybot import errors, events
-from memorybot.app import Memorybot
-from memorybot.dialog import ContextMap
-from memorybot.errors import MemorybotError
-
+TYPE_CHECKING = False  # without importing typing
 if TYPE_CHECKING:
+    from memorybot import errors, events
+    from memorybot.app import Memorybot
+    from memorybot.dialog import ContextMap
+    from memorybot.errors import MemorybotError
     from memorybot.tables import MemoryStore, ScalarStore, VectorStore
 
 __version__ = "0.1.0"
 __all__ = ["ContextMap", "MemoryStore", "Memorybot", "MemorybotError", "ScalarStore", "VectorStore", "errors", "events"]
 
+_MODULE_OF = {"Memorybot": "app", "ContextMap": "dialog", "MemorybotError": "errors"}
 
-def __getattr__(name: str) -> Any:
-    """The store API needs LangChain and SQLAlchemy, which the chat's prompt does not wait for."""
-    if name not in ("MemoryStore", "ScalarStore", "VectorStore"):
+
+def __getattr__(name: str) -> object:
+    """Each is imported when first asked for: the store API needs libraries that the prompt does not wait for."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("memorybot.tables"), name)
+    if name.islower():
+        return import_module(f"{__name__}.{name}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF.get(name, 'tables')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

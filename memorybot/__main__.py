@@ -1,3 +1,16 @@
-from memorybot.cli.main import main
+"""The entry point. It imports next to nothing, so that an early Ctrl-C gives no traceback."""
 
-main()
+import os
+
+
+def main() -> None:
+    try:
+        from memorybot.cli import main as command_line
+
+        command_line.main()
+    except KeyboardInterrupt:
+        os._exit(130)
+
+
+if __name__ == "__main__":
+    main()

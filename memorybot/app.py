@@ -12,7 +12,7 @@ from memorybot.commands.forgetting import forget_words
 from memorybot.commands.lookup import find_passages
 from memorybot.commands.migration import migrate
 from memorybot.commands.opening import notice_node_files, open_store
-from memorybot.commands.transfer import export_history, import_history
+from memorybot.commands.transfer import export_history, import_history, write_file
 from memorybot.config import find_home, load_settings
 from memorybot.errors import UsageError
 from memorybot.events import Event, Question, Steps, T, finish
@@ -100,6 +100,19 @@ class Memorybot:
     def migrate(self) -> None:
         """Copy the embedded stores and memory to the servers that the settings name."""
         self._run(migrate(self._workspace))
+
+    def doctor(self) -> bool:
+        """Check the settings, models, records and indexes, and repair the indexes. Returns whether all is well."""
+        from memorybot.commands.doctor import examine
+
+        return self._run(examine(self._workspace))
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Write the home, without its keys, to a zip or a tar file."""
+        from memorybot.commands.backup import back_up
+
+        file = Path(path).expanduser()
+        self._run(write_file(self._state, file, "backup.zip", lambda: back_up(self._workspace, file)))
 
     def as_retriever(self, k: int | None = None, *, memory: bool = False) -> "BaseRetriever":
         """`search` as a LangChain retriever."""

@@ -1,5 +1,6 @@
 """The daily logs: one Markdown file a day, with both sides of every exchange."""
 
+import errno
 import os
 import re
 from collections import defaultdict
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from memorybot.config import make_private_folder, rewrite_private_file
 from memorybot.errors import UsageError
-from memorybot.text import cite, printable
-from memorybot.types import Message, Source
+from memorybot.text import printable
+from memorybot.types import Message
 
 if TYPE_CHECKING:
     from filelock import FileLock
@@ -24,30 +25,35 @@ class ChatLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def append(self, store: str, question: Message, answer: Message, sources: Sequence[Source]) -> None:
+    def append(
+        self, store: str, question: Message, answer: Message, citations: Sequence[str], *, unless_there: bool = False
+    ) -> None:
         cut = " (cut off)" if answer.status == "cut" else ""
         parts = [
             f"{_stamp(question.time)}, store {store}",
             f"**You**\n\n{_quote(question.text)}",
             f"**memorybot**{cut}\n\n{_quote(answer.text)}",
+            "\n".join(f"- {citation}" for citation in citations),
         ]
-        if sources:
-            parts.append("\n".join(f"- [{source.number}] {cite(source.passage)}" for source in sources))
+        entry = printable("\n\n".join(filter(None, parts)) + "\n\n").encode()
         path = make_private_folder(self.folder) / f"{question.time.date()}.md"
-        # One unbuffered write in append mode, so that two terminals cannot interleave.
-        with (
-            self._lock(),
-            open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
-        ):
-            file.write(printable("\n\n".join(parts) + "\n\n").encode())
+        with self._lock(), open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            size = file.tell()
+            if unless_there and entry in path.read_bytes():
+                return
+            if file.write(entry) < len(entry):
+                file.truncate(size)  # the next entry must not begin in the middle of a line
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
 
     def days(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("????-??-??.md"))
 
-    def entries(self, day: str) -> list[str]:
+    def read(self, day: str) -> str:
         path = self.folder / f"{day}.md"
-        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-        return [entry for entry in _ENTRY_START.split(text) if entry.strip()]
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    def entries(self, day: str) -> list[str]:
+        return [entry for entry in _ENTRY_START.split(self.read(day)) if entry.strip()]
 
     def search(self, words: str, days: Sequence[str]) -> Iterator[str]:
         """The entries that hold every one of the words, in any letter case."""

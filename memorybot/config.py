@@ -6,18 +6,26 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from memorybot.errors import SettingsError
+from memorybot.errors import SettingsError, message_too_long
+from memorybot.keys import note_keys
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 OPENAI_URL = "https://api.openai.com/v1"
+VARIABLES = """PROVIDER MODEL OPENAI_API_KEY OPENAI_BASE_URL GROQ_API_KEY GROQ_BASE_URL OLLAMA_BASE_URL LOCAL_MODEL
+EMBEDDING_MODEL WINDOW_MESSAGES MAX_PROMPT_TOKENS MAX_ANSWER_TOKENS TOKENS_PER_MINUTE REQUESTS_PER_MINUTE TOKENS_PER_DAY
+UPKEEP MAX_FILE_MB MAX_UNPACKED_MB MAX_JSON_DEPTH MAX_PAGE_MB MAX_PAGE_SECONDS MAX_SILENCE_SECONDS MAX_REQUEST_MB
+MAX_MESSAGES_PER_MINUTE TODOIST_API_TOKEN MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI ZILLIZ_URI MILVUS_TOKEN
+MILVUS_USER MILVUS_PASSWORD ELASTICSEARCH_URL USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR VECTOR_STORE_DIR
+MEMORY_VECTOR_STORE_DIR""".split()
+_BYTES_PER_TOKEN = 128  # tiktoken's longest
 _SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
 
 
 @dataclass(frozen=True)
-class Limits:
+class RateLimits:
     """0 is no limit."""
 
     tokens_per_minute: int = 0
@@ -26,18 +34,36 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Limits:
+    """How much input is too much. In capitals, each is a variable."""
+
+    max_file_mb: float = 200
+    max_unpacked_mb: float = 1_000
+    max_json_depth: int = 200
+    max_page_mb: float = 20
+    max_page_seconds: int = 30
+    max_silence_seconds: int = 180  # a local server may need this long to load its model and read a prompt
+    max_request_mb: float = 1
+    max_messages_per_minute: int = 120
+
+
+DEFAULT_LIMITS = Limits()
+_DEEPEST_JSON = 2_000  # the parser recurses on the machine's own stack
+
+
+@dataclass(frozen=True)
 class ProviderDefaults:
     model: str
     window_messages: int = 10
     max_prompt_tokens: int = 12_000
     max_answer_tokens: int = 4_000
-    limits: Limits = field(default_factory=Limits)
+    rates: RateLimits = field(default_factory=RateLimits)
 
 
 PROVIDERS = {
     "openai": ProviderDefaults("gpt-6-luna"),
     # The free plan allows 8,000 tokens a minute, and counts the answer's cap as spent: two whole turns.
-    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 2_600, 1_000, Limits(8_000, 30, 200_000)),
+    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 2_600, 1_000, RateLimits(8_000, 30, 200_000)),
     # Ollama's default context is 4,096 tokens, and it drops what overflows without a word.
     "ollama": ProviderDefaults("llama3.2", 10, 2_600, 800),
     # A CPU reads a few hundred tokens a second, so a longer prompt is a longer wait.
@@ -59,6 +85,7 @@ class Settings:
     window_messages: int
     max_prompt_tokens: int
     max_answer_tokens: int
+    rates: RateLimits
     limits: Limits
     values: Mapping[str, str] = field(repr=False)  # every variable; keys are among them
 
@@ -75,6 +102,15 @@ class Settings:
     @property
     def uses_keywords(self) -> bool:
         return _SWITCH.get(self.values.get("USE_SCALAR", "").lower(), True)
+
+    def check_length(self, size: int) -> None:
+        """Refuse, without counting its tokens, a message that has too many bytes to fit whatever they are."""
+        if size > self.longest_message:
+            raise message_too_long(f"it cannot fit in {self.max_prompt_tokens:,} tokens")
+
+    @property
+    def longest_message(self) -> int:
+        return _BYTES_PER_TOKEN * self.max_prompt_tokens
 
     @property
     def env_file(self) -> Path:
@@ -113,8 +149,11 @@ def rewrite_private_file(path: Path, text: str) -> None:
 
 def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Settings:
     """Read the settings. An override wins over the environment, which wins over .env."""
-    values = {name: value for source in (read_env_file(home), os.environ) for name, value in _filled(source).items()}
+    values = _filled(read_env_file(home))
+    note_keys(values)  # also those that the environment overrides
+    values |= _filled(os.environ)
     values = _filled({**values, **(overrides or {})})
+    note_keys(values)
 
     def path(name: str, default: str | Path) -> Path:
         return (home / Path(values.get(name, default)).expanduser()).resolve()
@@ -133,9 +172,9 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
     for name in ("UPKEEP", "USE_SCALAR"):
         if values.get(name, "on").lower() not in _SWITCH:
             raise SettingsError(f"{name} is {values[name]!r}.", "Set it to true or false, or remove it.")
-    limits = _limits(values, defaults.limits)
+    rates = _rates(values, defaults.rates)
     # The answer's cap counts against the rate limit, and has to leave room for a prompt.
-    most_for_answer = limits.tokens_per_minute // 2 or sys.maxsize
+    most_for_answer = rates.tokens_per_minute // 2 or sys.maxsize
     return Settings(
         home=home,
         docs_dir=path("DOCS_DIR", "docs"),
@@ -149,7 +188,8 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         window_messages=_number(values, "WINDOW_MESSAGES", defaults.window_messages, least=0),
         max_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
         max_answer_tokens=min(_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens), most_for_answer),
-        limits=limits,
+        rates=rates,
+        limits=_limits(values),
         values=values,
     )
 
@@ -190,9 +230,16 @@ def _provider(values: Mapping[str, str]) -> str:
     return "groq" if "GROQ_API_KEY" in values else "local"
 
 
-def _limits(values: Mapping[str, str], free_plan: Limits) -> Limits:
+def _limits(values: Mapping[str, str]) -> Limits:
+    limits = Limits(**{name: _number(values, name.upper(), usual) for name, usual in asdict(DEFAULT_LIMITS).items()})
+    if limits.max_json_depth > _DEEPEST_JSON:
+        raise SettingsError(f"MAX_JSON_DEPTH is {limits.max_json_depth:,}.", f"Set it to {_DEEPEST_JSON:,} or less.")
+    return limits
+
+
+def _rates(values: Mapping[str, str], free_plan: RateLimits) -> RateLimits:
     """Whoever sets their own tokens a minute is not on the free plan, and so not bound by its day either."""
-    return Limits(
+    return RateLimits(
         _number(values, "TOKENS_PER_MINUTE", free_plan.tokens_per_minute, least=0),
         _number(values, "REQUESTS_PER_MINUTE", free_plan.requests_per_minute, least=0),
         _number(values, "TOKENS_PER_DAY", 0 if "TOKENS_PER_MINUTE" in values else free_plan.tokens_per_day, least=0),
@@ -202,7 +249,7 @@ def _limits(values: Mapping[str, str], free_plan: Limits) -> Limits:
 def _number(values: Mapping[str, str], name: str, default: int, least: int = 1) -> int:
     text = values.get(name, str(default))
     digits = re.sub(r"[,_ ](?=\d{3}\b)", "", text)
-    if not re.fullmatch(r"\d{1,12}", digits) or int(digits) < least:
+    if not re.fullmatch(r"\d{1,9}", digits) or int(digits) < least:
         raise SettingsError(f"{name} is {text!r}.", f"Set it to a whole number of {least} or more, or remove it.")
     return int(digits)
 

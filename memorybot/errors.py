@@ -53,6 +53,13 @@ def missing_extra(feature: str, extra: str) -> SettingsError:
     )
 
 
+def message_too_long(cause: str) -> UsageError:
+    return UsageError(
+        f"The message is too long: {cause}.",
+        "Save it to a file and add it as a document with /add-docs, or raise MAX_PROMPT_TOKENS.",
+    )
+
+
 def describe_os_error(error: OSError) -> MemorybotError:
     place = f": {error.filename}" if error.filename else ""
     return MemorybotError(f"{error.strerror or error}{place}.", "Check the path, its permissions and the free space.")

@@ -12,10 +12,9 @@ from memorybot.commands.lookup import find_passages
 from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question, finish
+from memorybot.keys import without_keys
 from memorybot.types import Message
 
-# The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
-_API_KEY = re.compile(r"\b(?:sk-|gsk_)[\w-]{0,200}?[A-Za-z0-9]{20}[\w-]*")
 _ROOMY_TOKENS = 10_000  # in such a budget, a first turn does without tiktoken's vocabulary
 
 
@@ -34,7 +33,7 @@ class Session:
     def is_secret(self, line: str) -> bool:
         """Whether a line must stay out of the input history."""
         is_reply = self.question is not None and self.question.secret
-        return is_reply or bool(_API_KEY.search(line) or re.match(r"\s*/(setup\s+\S|forget)", line, re.IGNORECASE))
+        return is_reply or without_keys(line) != line or bool(re.match(r"\s*/(setup\s+\S|forget)", line, re.I))
 
     def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
         """Load libraries, models and indexes, and follow the changes in docs/, while the user types."""
@@ -91,11 +90,8 @@ class Session:
             yield Notice("That question is dropped, and nothing was changed.")
         if not name or (asked and asked.secret and not known):  # a key that came too late is still a key
             return
-        if _API_KEY.search(line):
-            if is_command or len(line.split()) <= 2:
-                raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
-            line = _API_KEY.sub("[key]", line)
-            yield Notice("What looks like an API key was replaced by [key].")
+        if without_keys(line) != line and (is_command or len(line.split()) <= 2) and name.lower() != "/forget":
+            raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
 
         if is_command:
             yield from self._run_command(name, argument)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memorybot.errors import SourceError
+from memorybot.keys import without_own_keys
 from memorybot.types import Passage
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -31,12 +32,12 @@ def storable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Drop control characters, so that no text can steer the terminal."""
-    return _CONTROL.sub("", text)
+    """Drop control characters, so that no text can steer the terminal, and hide the user's keys."""
+    return without_own_keys(_CONTROL.sub("", text))
 
 
 def one_line(text: str, width: int = 0) -> str:
-    line = " ".join(text.split())
+    line = " ".join((without_own_keys(text) if width else text).split())  # half of a key would go unrecognised
     return line[: width - 1] + "…" if 0 < width < len(line) else line
 
 

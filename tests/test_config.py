@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memorybot.config import load_settings
+from memorybot.config import VARIABLES, Limits, load_settings
 from memorybot.errors import SettingsError
 from tests.conftest import ROOT, SETTINGS
 from tests.support.chat import write
@@ -41,11 +41,8 @@ def test_a_bad_number_is_named(home, value):
 
 
 def test_every_setting_is_in_the_example_and_the_manual():
-    source = (ROOT / "memorybot" / "config.py").read_text()
-    assert set(re.findall(r'"([A-Z]+(?:_[A-Z]+)+|MODEL|PROVIDER)"', source)) - {
-        "MEMORYBOT_HOME",
-        "LC_ALL",
-        "LC_MESSAGES",
-    } <= set(SETTINGS)
-    manual = (ROOT / "docs" / "manual" / "settings.md").read_text()
+    source = "".join(path.read_text() for path in (ROOT / "memorybot").rglob("*.py"))
+    read = re.findall(r'values(?:\.get\(|\[|, )"([A-Z_]+)"', source)
+    assert {*read, *map(str.upper, vars(Limits()))} <= set(VARIABLES) == set(SETTINGS)
+    manual = "".join((ROOT / "docs" / "manual" / f"{page}.md").read_text() for page in ("settings", "limits"))
     assert [name for name in SETTINGS if f"`{name}`" not in manual] == []

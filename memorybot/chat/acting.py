@@ -6,7 +6,6 @@ from datetime import datetime
 
 from memorybot.background import in_thread
 from memorybot.chat.fences import fenced
-from memorybot.chat.recording import record
 from memorybot.chat.side_calls import SubAgent
 from memorybot.chat.state import YES_OR_NO, ChatState
 from memorybot.errors import MemorybotError, ToolError
@@ -101,7 +100,7 @@ def _carry_out(state: ChatState, tool: Tool, request: str) -> Steps[Step]:
 
 def _put(state: ChatState, tool: Tool, step: Ask | Write, message: Message) -> Iterable[Event]:
     """Not a generator: a step has to be on the stack when its callback returns, or the dialog counts as over."""
-    record(state, message, storable(step.question))
+    _record(state, message, step.question)
     if isinstance(step, Ask):
         question = Question(step.question, step.choices)
         return [state.ask(question, step.matcher, lambda found: _put(state, tool, step.then(found), _reply(state)))]
@@ -119,8 +118,15 @@ def _write(state: ChatState, tool: Tool, step: Write, is_confirmed: bool, reply:
         outcome, event = str(error), Failure(error)
     finally:
         state.note_action(f"{step.question} {outcome}")
-        record(state, reply, storable(outcome))
+        _record(state, reply, outcome)
     yield event
+
+
+def _record(state: ChatState, question: Message, answer: str) -> None:
+    state.unanswered = ""
+    with state.workspace.memory.drafts.open(state.conversation, question) as draft:
+        draft.add(answer)
+        draft.end()
 
 
 def _reply(state: ChatState) -> Message:

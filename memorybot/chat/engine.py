@@ -1,17 +1,24 @@
 """One turn: gather, stream, record."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from memorybot.chat.gathering import gather
-from memorybot.chat.recording import record
 from memorybot.chat.state import ChatState
-from memorybot.errors import MemorybotError, ProviderError, UsageError
+from memorybot.errors import MemorybotError, ProviderError, StoreError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
+from memorybot.keys import without_keys
+from memorybot.memory.excerpts import cited_numbers
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Usage
 
 
 def take_turn(state: ChatState, text: str, attached: str = "") -> Steps[Answer]:
+    state.workspace.settings.check_length(len(text) + len(attached))
+    if (without_keys(text), without_keys(attached)) != (text, attached):
+        text, attached = without_keys(text), without_keys(attached)
+        yield Notice("What looks like an API key was replaced by [key].")
     tail = storable(f"\n\n{attached}") if attached else ""
     question = Message("user", storable(text) + tail, datetime.now().astimezone(), attached=len(tail))
     if not question.text.strip():
@@ -52,38 +59,42 @@ def _saying_failures_once(turn: Steps[Answer]) -> Steps[Answer]:
 
 def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Steps[Answer]:
     workspace, settings = state.workspace, state.workspace.settings
+    drafts = workspace.memory.drafts
+    if drafts.is_behind:
+        drafts.recover()
     yield from workspace.models.chat.prepare()
     if (prompt := (yield from gather(state, question, old_answer_id))) is None:
         return Answer(state.question.text if state.question else "", (), Usage(0, 0))
     state.last_prompt = prompt
 
     yield Progress(f"Asking {settings.model}")
-    pieces: list[str] = []
+    with drafts.open(state.conversation, question, prompt.sources, old_answer_id) as draft:
 
-    def keep(event: Event) -> bool:
-        if isinstance(event, Text):
-            pieces.append(event.text)
-        return True
+        def keep(event: Event) -> bool:
+            if isinstance(event, Text):
+                draft.add(event.text)
+            return True
 
-    finish = None
-    try:
-        finish = yield from watched(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), keep)
-    finally:
-        # After Ctrl-C or a broken stream too: what the user has seen is kept, marked as cut.
-        text = storable("".join(pieces))
-        is_cut = finish is None or finish.reason in ("length", "content_filter")
-        if text.strip():
-            sources = record(state, question, text, prompt.sources, is_cut, old_answer_id)
-        if text.strip() or finish:
-            counter, reported = workspace.tokens, finish and finish.usage
-            usage = reported or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
-            workspace.memory.usage.add(state.user, "answers", usage)
-            state.last_usage = usage
+        finish = None
+        try:
+            finish = yield from watched(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), keep)
+            if not (is_cut := finish.reason in ("length", "content_filter")):
+                draft.end()
+        finally:  # after Ctrl-C or a broken stream too
+            if (text := draft.text).strip():
+                state.unanswered = ""
+            if text.strip() or finish:
+                counter, reported = workspace.tokens, finish and finish.usage
+                usage = reported or Usage(counter.count_request(prompt.messages), counter.count(text), estimated=True)
+                state.last_usage = usage
+                with suppress(StoreError):  # recording the exchange fails likewise, and says so
+                    workspace.memory.usage.add(state.user, "answers", usage)
     if not text.strip():
         hint = "Its reasoning used up MAX_ANSWER_TOKENS: raise that." if finish.reason == "length" else "Ask again."
         raise ProviderError(f"{settings.model} gave an empty answer.", hint)
 
-    answer = Answer(text, sources, usage, is_cut)
+    cited = cited_numbers(text)
+    answer = Answer(text, tuple(replace(one, cited=one.number in cited) for one in prompt.sources), usage, is_cut)
     yield Answered(answer)
     if finish.reason == "length":
         yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")

@@ -7,7 +7,7 @@ from itertools import groupby
 from memorybot.chat.briefing import SLOT_NAMES, Briefing
 from memorybot.chat.fences import fenced
 from memorybot.chat.templates import fill, today_in_words
-from memorybot.errors import UsageError
+from memorybot.errors import message_too_long
 from memorybot.memory.excerpts import speaker_of, without_marks
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
 from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter
@@ -58,10 +58,7 @@ class PromptBuilder:
         fixed = self._count(self._render([], []))
         self._room = budget - fixed
         if self._room < 0:
-            raise UsageError(
-                f"The message is too long: with the base prompt it takes {fixed:,} tokens of {budget:,}.",
-                "Save it to a file and add it as a document with /add-docs, or raise MAX_PROMPT_TOKENS.",
-            )
+            raise message_too_long(f"with the base prompt it takes {fixed:,} tokens of {budget:,}")
 
     def fit_briefing(self, briefing: Briefing) -> None:
         """Standing instructions may take all the room. The rest gives way in its own order."""

@@ -88,7 +88,7 @@ class ChatState:
     def intake(self) -> "Intake":
         from memorybot.library.intake import Intake
 
-        return Intake(self.store, self.workspace.settings.docs_dir)
+        return Intake(self.store, self.workspace.settings)
 
     def create_store(self) -> Events:
         """Create the current store if it is new, and say what that means for recall."""

@@ -1,11 +1,11 @@
 """The `memorybot` command and its subcommands."""
 
 import gc
+import io
 import json
 import os
 import signal
 import sys
-import traceback
 from dataclasses import asdict, dataclass
 from typing import Any, NoReturn
 
@@ -15,12 +15,12 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.chatlog import ChatLog
 from memorybot.commands.lookup import read_logs
-from memorybot.config import find_home
+from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
 from memorybot.models.sdk_types import defer_sdk_types
-from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
-from memorybot.text import decode
+from memorybot.repl.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
+from memorybot.text import decode, printable
 from memorybot.types import Passage
 
 
@@ -65,7 +65,9 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
 @click.pass_obj
 def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> None:
     """Ask one question. Piped input is attached to it."""
-    attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    settings = load_settings(find_home(run.home))
+    attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(settings.longest_message + 1)
+    settings.check_length(len(attached))
     text, piped = " ".join(question), decode(attached).strip("\n") if attached else ""
     if not text.strip():
         text, piped = piped, ""
@@ -174,6 +176,21 @@ def migrate(run: Run) -> None:
     run.open(PlainRenderer()).migrate()
 
 
+@cli.command()
+@click.pass_obj
+def doctor(run: Run) -> None:
+    """Show the settings in force, check the models, records and indexes, and repair the indexes."""
+    run.open(choose_renderer()).doctor()
+
+
+@cli.command()
+@click.argument("file")
+@click.pass_obj
+def backup(run: Run, file: str) -> None:
+    """Write the home, without its keys, to FILE: a zip, or a .tar or .tar.gz. The home may be in use."""
+    run.open(PlainRenderer()).backup(file)
+
+
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
     if value is not None:
         setattr(context.obj, str(option.name), value)
@@ -212,7 +229,8 @@ def _exit_status(run: Run) -> int:
                 run.renderer.settle()
             sys.stdout.flush()
     except click.ClickException as error:
-        error.show()
+        error.show(shown := io.StringIO())  # it may quote a file name that a wildcard gave
+        print(printable(shown.getvalue()), end="", file=sys.stderr)
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return 130
@@ -220,7 +238,7 @@ def _exit_status(run: Run) -> int:
         return 1
     except Exception as error:
         if run.debug:
-            traceback.print_exc()
+            print_traceback(error)
         known = describe_os_error(error) if isinstance(error, OSError) else error
         PlainRenderer().show(Failure(known if isinstance(known, MemorybotError) else unexpected(error)))
         return 2 if isinstance(error, UsageError) else 1

@@ -29,6 +29,7 @@ def forget_words(state: ChatState, words: str) -> Events:
     memory, words = state.workspace.memory, storable(words)
     phrase = Phrase(words)
     yield Progress("Searching")
+    memory.drafts.recover()
     found = memory.forgetting.find(state.user, phrase.is_in)
     in_files = memory.traces.count(phrase) if state.is_owner else 0
 

@@ -57,16 +57,8 @@ def _copy(label: str, origin: "Database", target: "Database") -> Events:
 
 
 def _index(label: str, backends: "Backends", record: "Database") -> Events:
-    from memorybot.stores.feed import RecordFeed
-    from memorybot.stores.passages import PassageRecord
-    from memorybot.stores.vectors import VectorRecord
+    from memorybot.stores.checking import check_index
 
     for index in backends.remote_indexes(record):
-        feed = RecordFeed(record, "vector" if index.kind == "vectors" else "text")
-        for number in index.catch_up(feed):
-            yield Progress(f"Indexing the {label}", number, feed.head().number)
-        wanted = PassageRecord(record).count() - (len(VectorRecord(record).missing()) if index.kind == "vectors" else 0)
-        if (found := index.count()) != wanted:
-            index.erase()
-            raise StoreError(f"The index of its {index.kind} had {found:,} entries of {wanted:,}, and was dropped.")
-        yield Result(f"The {label} has its {index.kind} on the server: {count(found, 'passage')}.")
+        passages = yield from check_index(index, record)
+        yield Result(f"The {label} has its {index.kind} on the server: {count(passages, 'passage')}.")

@@ -8,6 +8,7 @@ from memorybot.config import PROVIDERS, load_settings, save_settings
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Event, Events, Failure, Notice, Progress, Question, Result, finish
 from memorybot.models.endpoints import KEY_VARIABLES
+from memorybot.models.protocols import ChatModel
 from memorybot.types import ChatMessage
 
 _CHECK_TOKENS = 16
@@ -23,6 +24,11 @@ def setup(state: ChatState, argument: str) -> Events:
         yield from _provider_chosen(state, argument.lower())
     else:  # not quoted back, as it may be a key
         raise UsageError(f"/setup takes one of {', '.join(PROVIDERS)}.", "It asks for the key itself.")
+
+
+def greet(model: ChatModel) -> None:
+    """One tiny request proves the address, the key, the quota and the model's name."""
+    finish(model.stream([ChatMessage("user", "Reply with OK.")], _CHECK_TOKENS))
 
 
 def _provider_chosen(state: ChatState, provider: str) -> list[Event] | Events:
@@ -48,8 +54,7 @@ def _connect(state: ChatState, provider: str, key: dict[str, str]) -> Events:
     if provider != "local":
         yield Progress(f"Checking {provider}")
         try:
-            chat = Models(settings, None, lambda: workspace.memory.usage, workspace.tokens).chat
-            finish(chat.stream([ChatMessage("user", "Reply with OK.")], _CHECK_TOKENS))
+            greet(Models(settings, None, lambda: workspace.memory.usage, workspace.tokens).chat)
         except MemorybotError as error:
             yield Failure(type(error)(error.message, f"Nothing was saved. {error.hint}"))
             if key and state.interactive:  # the next paste is likely a key again, so keep it secret

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -47,7 +47,7 @@ def import_history(state: ChatState, path: Path) -> Events:
         yield from offer_node_settings(state, node, then=lambda: import_node(state, node))
         return
     yield Progress(f"Reading {path.name}")
-    yield from _import_threads(state, read_history(path))
+    yield from _import_threads(state, read_history(path, state.workspace.settings.limits))
     yield from index_waiting(state, [state.workspace.memory.corpus])
 
 
@@ -58,9 +58,9 @@ def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -
     workspace, corpora = state.workspace, []
     for name, path in node.stores().items():
         store = workspace.library.open(workspace.resolve_store(usable_store_name(name)))
-        intake = Intake(store, workspace.settings.docs_dir)
+        intake = Intake(store, workspace.settings)
         try:
-            sources = read_store(path)
+            sources = read_store(path, intake.limits)
             in_docs = node.paths_in_docs(sources)
             for source, sections in sources.items():
                 imported = Fetched(source, short_name(source), tuple(sections))
@@ -71,7 +71,7 @@ def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -
         corpora.append(store.corpus)
     if memory := node.memory():
         try:
-            yield from _import_threads(state, read_memory(memory, node.root / "chat_logs"))
+            yield from _import_threads(state, read_memory(memory, node.root / "chat_logs", workspace.settings.limits))
         except SourceError as error:
             yield Failure(error)
         corpora.append(workspace.memory.corpus)
@@ -97,8 +97,12 @@ def export_history(state: ChatState, path: Path) -> Events:
         and_facts = f" and {count(len(facts), 'fact')}" if facts else ""
         yield Result(f"Exported {count(written, 'message')}{and_facts} to {path}.")
 
+    yield from write_file(state, path, "history.jsonl", write)
+
+
+def write_file(state: ChatState, path: Path, example: str, write: Callable[[], Events]) -> Events:
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise MemorybotError(f"Cannot write {path}.", "Name a file, such as history.jsonl, in a folder that exists.")
+        raise MemorybotError(f"Cannot write {path}.", f"Name a file, such as {example}, in a folder that exists.")
     yield from state.confirm(f"Replace {path}?", write) if path.exists() else write()
 
 

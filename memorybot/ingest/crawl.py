@@ -8,9 +8,10 @@ from typing import TypeVar
 
 import httpx
 
+from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
 from memorybot.events import Progress
-from memorybot.ingest import limits, readers, web
+from memorybot.ingest import readers, web
 from memorybot.ingest.navigation import Navigation
 from memorybot.ingest.page import Page, check_selector, read_page
 from memorybot.ingest.readers import html
@@ -49,7 +50,12 @@ _Steps = Generator[Fetched | Skipped | Gone | Progress, None, T]
 
 
 def crawl(
-    url: str, selector: str = "body", max_pages: int = 20, min_characters: int = 200, known: Sequence[httpx.URL] = ()
+    url: str,
+    selector: str = "body",
+    max_pages: int = 20,
+    min_characters: int = 200,
+    known: Sequence[httpx.URL] = (),
+    limits: Limits = DEFAULT_LIMITS,
 ) -> _Steps[None]:
     """The pages of a site. With `max_pages=1, min_characters=0`, that page only.
 
@@ -58,7 +64,7 @@ def crawl(
     """
     start = web.parse_address(url)
     check_selector(selector)
-    with closing(web.Browser(start)) as browser:
+    with closing(web.Browser(start, limits)) as browser:
         yield from _Crawl(browser, web.resolve(start) or start, selector, max_pages, min_characters).run(known)
 
 
@@ -219,7 +225,7 @@ class _Crawl:
     def _request(self, url: httpx.URL, seconds: float | None = None) -> web.Request:
         self._requests_left -= 1
         self._requested.add(url)
-        return web.Request(self._browser, url, limits.PAGE_SECONDS if seconds is None else seconds)
+        return web.Request(self._browser, url, self._browser.limits.max_page_seconds if seconds is None else seconds)
 
     def _wait(self, request: web.Request) -> _Steps[web.Reply]:
         while not (reply := request.wait(0.2)):

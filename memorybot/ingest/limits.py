@@ -1,22 +1,50 @@
-"""How much input is too much. Past one of these, a source is refused before the work begins."""
+"""Refuses a source that is past one of the limits, before the work on it begins."""
 
+import io
+import json
+import re
+import sys
 import zipfile
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.text import file_size
 
-FILE_BYTES = 200_000_000
-UNPACKED_BYTES = 1_000_000_000
-JSON_DEPTH = 200
-PAGE_BYTES = 20_000_000
-PAGE_SECONDS = 30
+_JSON_STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')
+_BRACKET = re.compile(r"[][{}]")
+_FRAMES_PER_LEVEL = 4
 
 
-def check_size(size: int, limit: int, what: str) -> None:
-    if size > limit:
-        raise SourceError(f"It is over the limit of {file_size(limit)} for {what}.", "Split it into smaller parts.")
+def check_size(size: int, megabytes: float, what: str, variable: str) -> None:
+    if size > megabytes * 1e6:
+        raise SourceError(
+            f"It is over the limit of {megabytes:,g} MB for {what}.", f"Split it into parts, or raise {variable}."
+        )
 
 
-def check_unpacked_size(archive: zipfile.ZipFile) -> None:
+def check_file(size: int, limits: Limits) -> None:
+    check_size(size, limits.max_file_mb, "a file", "MAX_FILE_MB")
+
+
+def check_history(size: int, limits: Limits) -> None:
+    check_size(size, limits.max_unpacked_mb, "a chat history", "MAX_UNPACKED_MB")
+
+
+def check_archive(data: bytes, limits: Limits) -> None:
     """zipfile never unpacks more than a member declares, so the declared sizes are enough."""
-    check_size(sum(member.file_size for member in archive.infolist()), UNPACKED_BYTES, "an unpacked archive")
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        check_size(size, limits.max_unpacked_mb, "an unpacked archive", "MAX_UNPACKED_MB")
+
+
+def check_nesting(data: bytes, limits: Limits) -> None:
+    """Of JSON. Below the limit, it also sees to it that Python's stack is deep enough for the readers."""
+    depth = deepest = 0
+    for bracket in _BRACKET.finditer(_JSON_STRING.sub("", data.decode(json.detect_encoding(data), "replace"))):
+        depth += 1 if bracket[0] in "[{" else -1
+        if depth > deepest and (deepest := depth) > limits.max_json_depth:
+            raise SourceError(
+                f"It is nested deeper than the limit of {limits.max_json_depth:,} levels.",
+                "Flatten it, or raise MAX_JSON_DEPTH.",
+            )
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * deepest + 300))

@@ -10,8 +10,9 @@ from urllib.parse import unquote
 
 import httpx
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import limits
+from memorybot.ingest.limits import check_size
 from memorybot.ingest.robots import AGENT
 from memorybot.text import one_line
 
@@ -79,7 +80,8 @@ def _is_web_address(url: httpx.URL) -> bool:
 class Browser:
     """A client that follows no redirect, and gives the start address's password to that site alone."""
 
-    def __init__(self, start: httpx.URL) -> None:
+    def __init__(self, start: httpx.URL, limits: Limits) -> None:
+        self.limits = limits
         self._start = start
         try:
             self._client = httpx.Client(headers={"User-Agent": AGENT, "Accept-Encoding": "gzip"})
@@ -102,7 +104,7 @@ class Browser:
                 suffix = _suffix(url, media_type)
                 data = self._body(response, began + seconds) if response.is_success and suffix else b""
         except httpx.TimeoutException as error:
-            raise _too_slow() from error
+            raise _too_slow(self.limits) from error
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             cause = one_line(str(error) or type(error).__name__, 100)
             raise SourceError(f"It could not be fetched ({cause}).", _CHECK_ADDRESS) from error
@@ -117,9 +119,9 @@ class Browser:
             raise SourceError("It is compressed in a way that was not asked for.", "Save the page, and add the file.")
         body = bytearray()
         for chunk in response.iter_bytes():
-            limits.check_size(len(body) + len(chunk), limits.PAGE_BYTES, "a web page")
+            check_size(len(body) + len(chunk), self.limits.max_page_mb, "a web page", "MAX_PAGE_MB")
             if time.monotonic() > deadline or self._client.is_closed:
-                raise _too_slow()
+                raise _too_slow(self.limits)
             body += chunk
         return bytes(body)
 
@@ -130,6 +132,7 @@ class Request:
     def __init__(self, browser: Browser, url: httpx.URL, seconds: float) -> None:
         self.url = url
         self.seconds = seconds
+        self._limits = browser.limits
         self._deadline = time.monotonic() + seconds
         self._reply: Future[Reply] = Future()
         threading.Thread(target=self._run, args=(browser,), daemon=True).start()
@@ -139,7 +142,7 @@ class Request:
         if wait([self._reply], seconds).done:
             return self._reply.result()
         if time.monotonic() > self._deadline:
-            raise _too_slow()
+            raise _too_slow(self._limits)
         return None
 
     def _run(self, browser: Browser) -> None:
@@ -157,5 +160,7 @@ def _suffix(url: httpx.URL, media_type: str) -> str:
     return _SUFFIX_OF_TYPE.get(media_type or "text/html", "")
 
 
-def _too_slow() -> SourceError:
-    return SourceError(f"It took over {limits.PAGE_SECONDS} seconds to load.", "Try again later.")
+def _too_slow(limits: Limits) -> SourceError:
+    return SourceError(
+        f"It took over {limits.max_page_seconds} seconds to load.", "Try again later, or raise MAX_PAGE_SECONDS."
+    )

@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
+from memorybot.config import Settings
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress
-from memorybot.ingest import limits, readers, split
+from memorybot.ingest import readers, split
 from memorybot.ingest.files import find_files
+from memorybot.ingest.limits import check_file
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
 from memorybot.text import count, some_of
@@ -42,10 +44,11 @@ class Report:
 class Intake:
     """One batch of work on a store. A bad source is reported and never stops the rest."""
 
-    def __init__(self, store: ContextStore, docs_dir: Path) -> None:
+    def __init__(self, store: ContextStore, settings: Settings) -> None:
         self.store = store
         self.report = Report()
-        self.docs_dir = docs_dir
+        self.docs_dir = settings.docs_dir
+        self.limits = settings.limits
 
     def add_paths(self, names: Sequence[str], bases: Sequence[Path]) -> Events:
         files: dict[str, Path] = {}
@@ -143,11 +146,11 @@ class Intake:
                 "It cannot be read as a file or listed as a folder.", "Check its permissions, and any ignore files."
             )
         readers.check_format(path.name)
-        limits.check_size(path.stat().st_size, limits.FILE_BYTES, "a file")
+        check_file(path.stat().st_size, self.limits)
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         data = path.read_bytes()
         entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))
-        yield from self.add_source(entry, path.stem, readers.read(path.name, data))
+        yield from self.add_source(entry, path.stem, readers.read(path.name, data, self.limits))
         if superseded := [key for key in self._imported.pop(entry.docs_path, []) if key != entry.key]:
             self.store.sources.remove(superseded)
 

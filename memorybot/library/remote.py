@@ -10,6 +10,7 @@ from memorybot.events import Events, Notice, Progress
 from memorybot.ingest import web
 from memorybot.ingest.crawl import Gone, Skipped, crawl
 from memorybot.ingest.youtube import fetch_transcript, video_id
+from memorybot.keys import without_password
 from memorybot.library.intake import Intake
 
 
@@ -28,7 +29,7 @@ def add_site(intake: Intake, url: str, selector: str, max_pages: int, min_charac
     for address in known:
         spellings[web.identity(address)].append(str(address))
     try:
-        with closing(crawl(url, selector, max_pages, min_characters, known)) as results:
+        with closing(crawl(url, selector, max_pages, min_characters, known, intake.limits)) as results:
             for result in results:
                 if isinstance(result, Progress):
                     yield result
@@ -43,7 +44,7 @@ def add_site(intake: Intake, url: str, selector: str, max_pages: int, min_charac
         if not (intake.report.added or intake.report.updated or intake.report.unchanged):
             raise SourceError("No page of it could be added.", "Lower MIN_CHARS, or choose another selector.")
     except SourceError as error:
-        yield intake.skip(url, error)
+        yield intake.skip(without_password(url), error)
 
 
 def add_video(intake: Intake, video: str, language: str) -> Events:

@@ -1,10 +1,13 @@
 """Brings a store into step with the files that it was made from."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.files import walk
 from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, is_stand_in, last_failure, path_in_docs
@@ -30,7 +33,7 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
         awaited = (file_in_docs(entry.docs_path, docs_dir) for entry in entries if is_stand_in(entry))
         changed += filter(os.path.isfile, dict.fromkeys(awaited))
         others = [] if is_first_run else [name for name in library.names() if name != store.name]
-        new = _new_files(docs_dir, (library.open(name) for name in (store.name, *others)))
+        new = _new_files(docs_dir, chain([store], _sound(library, others)))
         if store.name == default_store and not others:
             to_add = new
         elif new:
@@ -97,6 +100,12 @@ def _is_deleted(path: Path) -> bool:
     """Not merely out of reach: behind a link to a disk that is unplugged, or in a folder that is locked."""
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     return nearest != path and os.path.exists(nearest) and os.access(nearest, os.R_OK | os.X_OK)
+
+
+def _sound(library: Library, names: Iterable[str]) -> Iterator[ContextStore]:
+    for name in names:
+        with suppress(StoreError):  # it says so when it is used, and must not stop another's start
+            yield library.open(name)
 
 
 def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:

@@ -8,9 +8,10 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from memorybot.chatlog import ChatLog
-from memorybot.errors import IndexDownError
+from memorybot.errors import IndexDownError, StoreError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
+from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
 from memorybot.memory.phrase import Phrase
 from memorybot.memory.recall import Excerpt, recall
@@ -45,9 +46,12 @@ class Memory:
         self.corpus = Corpus(self.database, backends, "The memory", models)
         self.facts = Facts(FactRecord(self.database), self.corpus.embedding)
         self.traces = Traces(backends.settings, log)
+        self.drafts = Drafts(backends.settings.memory_dir / "drafts", self.conversations, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
         with suppress(IndexDownError):  # the next start tries again
             self.scrub()
+        with suppress(StoreError, OSError):  # the first turn tries again, and says why it fails
+            self.drafts.recover()
 
     def private_stores(self, user: str) -> set[str]:
         return set(self.settings.get(user, "private", ()))
@@ -107,12 +111,14 @@ class Memory:
 
     def forget(self, user: str, words: str) -> Matches:
         """Only the owner has logs and an input history."""
+        self.drafts.recover()
         self._erase_left_behind(lambda old: ForgettingRecord(old).erase(user, Phrase(words).is_in, words, False))
         erased = self.forgetting.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
         self.scrub()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
+        self.drafts.recover()
         self._erase_left_behind(lambda old: ConversationRecord(old).erase(user, store))
         self.conversations.erase(user, store)
         self.scrub()

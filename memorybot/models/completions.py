@@ -71,14 +71,15 @@ class CompletionsModel:
             if "html" in chunks.response.headers.get("content-type", ""):
                 raise garbled(self._endpoint)
             for chunk in chunks:
-                usage = _usage(chunk) or usage
-                if (chunk.get("x_groq") or {}).get("error"):
+                try:
+                    text, ending, counted, has_failed = _read_chunk(chunk)
+                except (AttributeError, LookupError, TypeError, ValueError):
+                    raise garbled(self._endpoint) from None
+                if has_failed:
                     break
-                for choice in chunk.get("choices") or ():
-                    delta = choice.get("delta") or {}
-                    if text := delta.get("content") or delta.get("refusal"):
-                        yield Text(text)
-                    reason = choice.get("finish_reason") or reason
+                if text:
+                    yield Text(text)
+                reason, usage = ending or reason, counted or usage
         if reason is None:  # the SDK takes a body that ends early for a complete one
             raise ProviderError(f"The answer from {self._endpoint.host} broke off before its end.", "Ask again.")
         return Finish(reason, usage)
@@ -101,7 +102,7 @@ class CompletionsModel:
         reply = yield from in_thread(request, lambda: Progress(f"Asking {self._model}"))
         try:
             return str(reply["choices"][0]["message"].get("content") or ""), _usage(reply)
-        except (AttributeError, LookupError, TypeError):
+        except (AttributeError, LookupError, TypeError, ValueError):
             raise garbled(self._endpoint) from None
 
     def _request(self, messages: Sequence[ChatMessage], max_tokens: int) -> dict[str, Any]:
@@ -113,6 +114,16 @@ class CompletionsModel:
         }
 
 
+def _read_chunk(chunk: dict[str, Any]) -> tuple[str, str | None, Usage | None, bool]:
+    """Its text, why the answer ends there, the usage, and whether Groq gave up."""
+    choice = (chunk.get("choices") or [{}])[0]
+    delta = choice.get("delta") or {}
+    text = "" + (delta.get("content") or delta.get("refusal") or "")  # raises for what is no string
+    return text, choice.get("finish_reason"), _usage(chunk), bool((chunk.get("x_groq") or {}).get("error"))
+
+
 def _usage(reply: dict[str, Any]) -> Usage | None:
     counted = reply.get("usage")
-    return Usage(counted.get("prompt_tokens") or 0, counted.get("completion_tokens") or 0) if counted else None
+    if not counted:
+        return None
+    return Usage(int(counted.get("prompt_tokens") or 0), int(counted.get("completion_tokens") or 0))

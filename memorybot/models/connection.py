@@ -11,7 +11,6 @@ from memorybot.models.endpoints import KEY_VARIABLES, Endpoint
 from memorybot.text import one_line
 
 _CONNECT_SECONDS = 5
-_SILENCE_SECONDS = 180  # a local server may need this long to load its model and read a prompt
 
 
 def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None]) -> openai.OpenAI:
@@ -21,7 +20,7 @@ def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None])
         api_key=endpoint.key,
         max_retries=0,
         http_client=openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]}),
-        timeout=openai.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS),
+        timeout=openai.Timeout(endpoint.silence_seconds, connect=_CONNECT_SECONDS),
     )
 
 
@@ -31,7 +30,8 @@ def explained(endpoint: Endpoint, model: str, model_variable: str) -> Iterator[N
     try:
         yield
     except openai.APITimeoutError:
-        raise ProviderError(f"{endpoint.host} did not answer in time.", "Check the network and try again.") from None
+        hint = "Check the network and try again. For a slow model, raise MAX_SILENCE_SECONDS."
+        raise ProviderError(f"{endpoint.host} did not answer in time.", hint) from None
     except openai.APIConnectionError:
         hint = (
             "Check that its server is running." if endpoint.is_on_this_machine else "Check the network and try again."
@@ -41,7 +41,7 @@ def explained(endpoint: Endpoint, model: str, model_variable: str) -> Iterator[N
         raise _refusal(error, endpoint, model, model_variable) from None
     except openai.APIError as error:
         raise ProviderError(f"{endpoint.host} reported an error: {_detail(error, endpoint)}", "Try again.") from None
-    except json.JSONDecodeError:
+    except (json.JSONDecodeError, UnicodeDecodeError):
         raise garbled(endpoint) from None
 
 

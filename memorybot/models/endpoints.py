@@ -19,6 +19,7 @@ class Endpoint:
     provider: str
     url: str
     key: str = field(repr=False)
+    silence_seconds: int
 
     @property
     def host(self) -> str:
@@ -49,7 +50,8 @@ def find_endpoint(settings: Settings, provider: str) -> Endpoint:
         raise SettingsError(f"{key_variable} is not set.", f"Run /setup, or set it in {settings.env_file}.")
     if not re.fullmatch(r"[!-~]*", key):
         raise SettingsError(f"{key_variable} holds a space or a character that no key has.", "Copy the key again.")
-    return Endpoint(provider, url, key or "unused")  # the SDK refuses an empty key; a local server needs none
+    # The SDK refuses an empty key, though a local server needs none.
+    return Endpoint(provider, url, key or "unused", settings.limits.max_silence_seconds)
 
 
 def request_parameters(endpoint: Endpoint, model: str, max_tokens: int) -> dict[str, Any]:

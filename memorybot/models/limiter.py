@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from memorybot.config import Limits
+from memorybot.config import RateLimits
 from memorybot.errors import ProviderBusyError, UsageError
 from memorybot.events import Events, Notice
 from memorybot.models.retry import LONGEST_WAIT_SECONDS, countdown
@@ -32,7 +32,7 @@ class Limiter:
     """For one model of one provider, as providers count."""
 
     def __init__(
-        self, key: str, limits: Limits, ledger: Callable[[], Ledger], counter: TokenCounter, largest_turn: int = 0
+        self, key: str, limits: RateLimits, ledger: Callable[[], Ledger], counter: TokenCounter, largest_turn: int = 0
     ) -> None:
         self._key = key
         self._limits = limits
@@ -86,7 +86,7 @@ class Limiter:
 
     def _book(self, tokens: int, spare: int) -> float:
         limits, now = self._limits, time.time()
-        if limits == Limits():
+        if limits == RateLimits():
             return 0
 
         def wait_for(booked: Bookings) -> float:

@@ -32,11 +32,11 @@ class LocalEmbedder:
         self._session: Any = None
 
     def warm_up(self) -> None:
-        if self._is_downloaded():
+        if self.is_downloaded():
             self._load()
 
     def prepare(self) -> Events:
-        if self._session is None and not self._is_downloaded():
+        if self._session is None and not self.is_downloaded():
             yield Notice(f"Fetching the embedding model {_REPOSITORY} (24 MB), once.")
             self._folder.mkdir(parents=True, exist_ok=True)
             for name, remote_name in _FILES.items():
@@ -68,7 +68,7 @@ class LocalEmbedder:
         mean = self._session.run(None, inputs)[0][0].mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
-    def _is_downloaded(self) -> bool:
+    def is_downloaded(self) -> bool:
         return all((self._folder / name).is_file() for name in _FILES)
 
     def _load(self) -> None:

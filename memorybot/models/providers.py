@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 
-from memorybot.config import Limits, Settings
+from memorybot.config import RateLimits, Settings
 from memorybot.errors import ProviderError
 from memorybot.events import Events
 from memorybot.models.completions import CompletionsModel
@@ -64,7 +64,7 @@ class Models:
 
     def _limiter_for(self, provider: str, model: str) -> Limiter:
         """The limits are the chat provider's: those of Groq's free plan say nothing about OpenAI's embedder."""
-        limits = self.settings.limits if provider == self.settings.provider else Limits()
+        limits = self.settings.rates if provider == self.settings.provider else RateLimits()
         largest_turn = math.ceil(MARGIN * self.settings.max_prompt_tokens) + self.settings.max_answer_tokens
         return Limiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)
 

@@ -1,7 +1,6 @@
 """The read, act and render loop, on a terminal or over pipes."""
 
 import sys
-import traceback
 from contextlib import closing
 from functools import cache
 
@@ -9,7 +8,7 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.config import Settings
 from memorybot.events import Event, Failure, Notice, Progress, Quit, Text, finish
-from memorybot.repl.plain import PlainRenderer, choose_renderer, unexpected
+from memorybot.repl.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -64,7 +63,7 @@ def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> b
                 last = event
                 renderer.show(event)
                 if debug and isinstance(event, Failure):
-                    traceback.print_exception(event.error)
+                    print_traceback(event.error)
     except KeyboardInterrupt:
         renderer.show(_stopped(last))
         if not session.state.interactive:
@@ -74,7 +73,7 @@ def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> b
     except Exception as error:  # a fault of ours should not cost the user the session
         renderer.show(Failure(unexpected(error)))
         if debug:
-            traceback.print_exc()
+            print_traceback(error)
     finally:
         renderer.settle()
     return True

@@ -11,6 +11,8 @@ from rich.markdown import Markdown, TableElement
 from rich.segment import Segment, SegmentLines
 from rich.table import Table
 
+from memorybot.text import printable
+
 _FRAME_SECONDS = 0.05
 
 # With HTML on, Rich would silently drop text such as List<T>. Link definitions would vanish likewise, and
@@ -91,6 +93,7 @@ class MarkdownStream:
         markdown.parsed = _PARSER.parse(text)
         for token in markdown.parsed:
             for child in token.children or ():
+                child.content = printable(child.content)  # the parser decodes %1B in a link's text
                 if child.type == "softbreak":  # a poem or an address keeps its lines
                     child.type = "hardbreak"
         lines = self._console.render_lines(markdown, pad=False)

@@ -1,6 +1,7 @@
 """Events as plain text: results on stdout, everything else on stderr."""
 
 import sys
+import traceback
 from collections.abc import Sequence
 
 from memorybot.errors import MemorybotError
@@ -102,6 +103,10 @@ def source_list(sources: Sequence[Source]) -> list[str]:
     )
     heading = "Sources sent:" if len(shown) == len(by_number) else f"Sources sent (the best of {len(by_number)}):"
     return [heading, *(f"[{number}] {cite(by_number[number].passage)}" for number in shown)]
+
+
+def print_traceback(error: BaseException) -> None:
+    print(printable("".join(traceback.format_exception(error))), end="", file=sys.stderr)
 
 
 def unexpected(error: Exception) -> MemorybotError:

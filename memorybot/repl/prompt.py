@@ -41,7 +41,8 @@ class _History(FileHistory):
 
     def append_string(self, string: str) -> None:
         if not self._session.is_secret(string):
-            super().append_string(storable(string))
+            with suppress(OSError):  # on a full disk, the line itself will say so
+                super().append_string(storable(string))
 
 
 class Prompt:

@@ -51,12 +51,17 @@ class ConversationRecord:
         with self._database.write() as connection:
             append_messages(connection, conversation, new)
 
+    def has(self, conversation: Conversation, message: Message) -> bool:
+        same = select(messages.c.id).filter_by(user=conversation.user, time=message.time.isoformat(), text=message.text)
+        with self._database.read() as connection:
+            return connection.scalar(same.limit(1)) is not None
+
     def answer_again(self, conversation: Conversation, old_id: int, new: Message) -> None:
         """Put an answer in the place of another, which is kept but never recalled, also not through a summary."""
         with self._database.write() as connection:
-            old = connection.execute(select(messages).where(messages.c.id == old_id)).first()
-            if old is None:
-                return  # forgotten meanwhile, with its question
+            this = _WITH_CONVERSATION.where(messages.c.id == old_id, is_conversation(conversation), _CURRENT)
+            if (old := connection.execute(this).first()) is None:
+                return  # forgotten meanwhile, with its question, or replaced already
             connection.execute(messages.update().where(messages.c.id == old_id).values(status="replaced"))
             delete_passages(connection, passages.c.parent_id == old_id)
             if old.is_read and old.origin == "chat":

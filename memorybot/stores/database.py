@@ -39,6 +39,10 @@ class Database(ABC):
         """A lock among all who use the record, which ends with its process. None if it is held and not waited for."""
 
     @abstractmethod
+    def check(self) -> None:
+        """Read all of it, and raise a StoreError if it is damaged."""
+
+    @abstractmethod
     def scrub(self) -> None:
         """Take deleted rows out of the files."""
 
@@ -60,12 +64,12 @@ class Database(ABC):
         with self.write() as connection:
             set_meta(connection, key, value)
 
-    def _is_current(self, label: object, schema: str | None = None) -> bool:
+    def _checked_format(self, label: object, schema: str | None = None) -> int:
         with self.read() as connection:
             found = _format(connection, schema)
         if found > len(MIGRATIONS):
             raise StoreError(f"{label} was written by a newer memorybot.", "Upgrade memorybot to open it.")
-        return found == len(MIGRATIONS)
+        return found
 
     def _migrate(self, schema: str | None = None) -> None:
         with self.write() as connection:
@@ -88,4 +92,4 @@ def in_batches(items: Sequence[T], size: int = _IDS_PER_QUERY) -> Iterator[Seque
 
 
 def _format(connection: Connection, schema: str | None) -> int:
-    return int(get_meta(connection, "format")) if inspect(connection).has_table("meta", schema) else 0
+    return int(get_meta(connection, "format") or 0) if inspect(connection).has_table("meta", schema) else 0

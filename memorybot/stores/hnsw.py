@@ -29,9 +29,12 @@ Owner = tuple[str, str]  # user and store
 
 
 class HnswIndex:
+    kind = "vectors"
+
     def __init__(self, index_folder: Path) -> None:
         self._index_folder = index_folder
         self._folder = index_folder / "vectors"
+        self.was_rebuilt = False
         self._empty()
 
     def catch_up(self, feed: Feed) -> Iterator[int]:
@@ -40,6 +43,7 @@ class HnswIndex:
         if not feed.passed(self._position):
             self._empty()
             self._load(feed)
+            self.was_rebuilt |= self._position is None and feed.head().number >= _CHANGES_PER_SNAPSHOT
         # Deleted vectors stay in the graph. Once they are the greater part, a new graph is smaller and faster.
         if self._graph and self._graph.get_current_count() > 2 * len(self._owners) + 1_000:
             self._empty()
@@ -64,6 +68,9 @@ class HnswIndex:
         if len(ids) <= limit:
             return ids
         return [ids[row] for row in np.argsort(-(self._graph.get_items(ids) @ vector))[:limit]]
+
+    def count(self) -> int:
+        return len(self._owners)
 
     def erase(self) -> None:
         with self._lock():
@@ -121,13 +128,12 @@ class HnswIndex:
                     "position": asdict(self._position),
                     "dimensions": self._graph.dim,
                     "count": self._graph.get_current_count(),
-                    "checksum": _checksum(graph_file),
                     "members": [[*owner, list(ids)] for owner, ids in self._members.items()],
                 }
-            )
-            (self._folder / "manifest.new").write_text(manifest, encoding="ascii")
+            ).encode()
+            (self._folder / "manifest.new").write_bytes(b"%d\n%s" % (_checksum(manifest, graph_file), manifest))
             graph_file.replace(self._folder / "graph.hnsw")
-            (self._folder / "manifest.new").replace(self._folder / "manifest.json")
+            (self._folder / "manifest.new").replace(self._folder / "manifest")
         self._unsaved = 0
 
     def _load(self, feed: Feed) -> None:
@@ -135,10 +141,13 @@ class HnswIndex:
         graph_file = self._folder / "graph.hnsw"
         with self._lock():
             try:
-                manifest = json.loads((self._folder / "manifest.json").read_bytes())
+                checksum, _, text = (self._folder / "manifest").read_bytes().partition(b"\n")
+                # hnswlib follows a damaged file's links, and takes any dimensions, without checking them.
+                if int(checksum) != _checksum(text, graph_file):
+                    return
+                manifest = json.loads(text)
                 position = Position(**manifest["position"])
-                # hnswlib follows a damaged file's links without checking them, so it never gets to see one.
-                if not feed.passed(position) or manifest["checksum"] != _checksum(graph_file):
+                if not feed.passed(position):
                     return
                 graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
                 graph.load_index(str(graph_file), max_elements=_with_headroom(manifest["count"]))
@@ -154,8 +163,8 @@ def _with_headroom(count: int) -> int:
     return count + count // 4 + 1_000
 
 
-def _checksum(path: Path) -> int:
-    checksum = 0
+def _checksum(manifest: bytes, path: Path) -> int:
+    checksum = zlib.crc32(manifest)
     with path.open("rb") as file:
         while block := file.read(1 << 22):
             checksum = zlib.crc32(block, checksum)

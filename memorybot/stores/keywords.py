@@ -1,6 +1,7 @@
 """The keyword index: BM25 in tantivy."""
 
 import json
+import os
 import shutil
 import zlib
 from collections.abc import Collection, Iterator
@@ -36,23 +37,29 @@ _SCHEMA = _build_schema()
 
 
 class TantivyIndex:
+    kind = "keywords"
+
     def __init__(self, index_folder: Path) -> None:
         self._index_folder = index_folder
         self._folder = index_folder / "keywords"
         self._searcher: tantivy.Searcher | None = None
         self._position: Position | None = None
-        self._verified: set[str] = set()
+        self._verified: dict[str, tuple[int, int]] = {}  # the size and time of each file that the searcher maps
+        self.was_rebuilt = False
 
     def catch_up(self, feed: Feed) -> Iterator[int]:
         head = feed.head()
-        if self._position == head or head.number == 0:
+        if head.number == 0 or (self._position == head and self._files_are_as_verified()):
             return
         with self._lock():  # tantivy allows one writer
             index = self._open()
-            if index is None or not feed.passed(self._position):
-                index = self._create()
-            if self._position != feed.head():
-                yield from self._write(index, feed)
+            try:
+                if index is None or not feed.passed(self._position):
+                    index, self.was_rebuilt = self._create(), True
+                if self._position != feed.head():
+                    yield from self._write(index, feed)
+            except ValueError as error:
+                raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
         clauses = [(Occur.MustNot, _exactly("store", store)) for store in scope.hidden_stores]
@@ -63,6 +70,9 @@ class TantivyIndex:
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
         among = Query.const_score_query(Query.term_set_query(_SCHEMA, "id", list(ids)), 0.0)
         return self._search(query, [(Occur.Must, among)], len(ids))
+
+    def count(self) -> int:
+        return self._searcher.num_docs - 1 if self._searcher else 0  # one is the position
 
     def erase(self) -> None:
         with self._lock():
@@ -93,7 +103,7 @@ class TantivyIndex:
             index = tantivy.Index.open(str(self._folder))
             index.config_reader("manual")
             self._read(index)
-        except (OSError, ValueError):
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
         return index
 
@@ -103,13 +113,23 @@ class TantivyIndex:
             part["segment_id"].replace("-", "")
             for part in json.loads((self._folder / "meta.json").read_bytes())["segments"]
         }
+        verified = {}
         for path in self._folder.iterdir():
-            if path.name.partition(".")[0] in live and path.name not in self._verified:
-                data = memoryview(path.read_bytes())
-                body_end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-                if json.loads(bytes(data[body_end:-8]))["crc"] != zlib.crc32(data[:body_end]):
-                    raise ValueError(f"{path} is damaged")
-                self._verified.add(path.name)
+            if path.name.partition(".")[0] in live:
+                verified[str(path)] = _state(str(path))
+                if verified[str(path)] != self._verified.get(str(path)):
+                    data = memoryview(path.read_bytes())
+                    body_end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+                    if json.loads(bytes(data[body_end:-8]))["crc"] != zlib.crc32(data[:body_end]):
+                        raise ValueError(f"{path} is damaged")
+        self._verified = verified
+
+    def _files_are_as_verified(self) -> bool:
+        """Reading a mapped file that was cut short meanwhile would kill the process."""
+        try:
+            return all(_state(path) == state for path, state in self._verified.items())
+        except OSError:
+            return False
 
     def _read(self, index: tantivy.Index) -> None:
         index.reload()
@@ -156,11 +176,15 @@ class TantivyIndex:
                 writer.delete_documents_by_term("id", _POSITION_ID)
                 writer.add_document(marker)
                 writer.commit()
-        except ValueError as error:
-            raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
         finally:
             writer.wait_merging_threads()  # also lets go of the writer
+        self._verify_files()
         self._read(index)
+
+
+def _state(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
 
 
 def _weighted(term: str, weight: float) -> Query:

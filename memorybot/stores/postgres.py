@@ -32,7 +32,7 @@ from memorybot.config import Settings, make_private_folder
 from memorybot.errors import SettingsError, StoreError, missing_extra
 from memorybot.stores.database import WRITER_WAIT_SECONDS, Database, Lock
 from memorybot.stores.protocols import Kind
-from memorybot.stores.schema import tables
+from memorybot.stores.schema import MIGRATIONS, tables
 from memorybot.text import one_line
 
 _SCHEMA = "memorybot"
@@ -150,7 +150,7 @@ class PostgresDatabase(Database):
         self.home = server.home
         self._server = server
         self._schema = schema
-        if not self._is_current(f"The schema {schema} of {server.label}", schema):
+        if self._checked_format(f"The schema {schema} of {server.label}", schema) < len(MIGRATIONS):
             self._migrate(schema)
 
     @contextmanager
@@ -173,6 +173,11 @@ class PostgresDatabase(Database):
                 return None
             stack.callback(connection.execute, select(func.pg_advisory_unlock(number)))
             return _SessionLock(stack.pop_all())
+
+    def check(self) -> None:
+        with self.read() as connection:
+            for table in tables.sorted_tables:
+                connection.execute(select(func.count()).select_from(table))
 
     def scrub(self) -> None:
         """Out of the tables' files. The server's write-ahead log and backups keep them for as long as they last."""

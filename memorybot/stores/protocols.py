@@ -66,6 +66,12 @@ class Feed(Protocol):
 
 
 class Index(Protocol):
+    kind: str  # keywords or vectors
+    was_rebuilt: bool  # a catch-up found nothing to go on from
+
+    def count(self) -> int:
+        """How many passages it holds, as of its last catch-up."""
+
     def catch_up(self, feed: Feed) -> Iterator[int]:
         """Apply what is new in the feed, and yield each change number reached."""
 

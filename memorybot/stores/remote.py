@@ -59,6 +59,7 @@ class RemoteIndex(ABC):
     def __init__(self, database: Database, kind: str) -> None:
         self._database = database
         self.kind = kind
+        self.was_rebuilt = False
         self._prefix = f"memorybot_{database.meta('uuid').replace('-', '')}_"
         self.name = self._prefix + token(database.whereabouts())[:8]
         self._position: Position | None = None
@@ -72,7 +73,7 @@ class RemoteIndex(ABC):
             position = self._saved_position()
             if not feed.passed(position):
                 self._drop(self.name)
-                position = None
+                position, self.was_rebuilt = None, True
             for batch in feed.since(position):
                 self._apply(batch)
                 position = batch.position

@@ -4,27 +4,30 @@ import platform
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import StoreError
 from memorybot.stores.database import WRITER_WAIT_SECONDS, Database, Lock
 from memorybot.stores.protocols import Kind
+from memorybot.stores.schema import MIGRATIONS
 
 RECORD_FILE = "record.sqlite"
+_CHECKED_BYTES = 10_000_000  # a larger record would slow the start. Its damage shows when a query or doctor meets it
+_DAMAGED = "It is damaged and was left as it is. Restore it from a backup."
 _HINTS = {
     sqlite3.SQLITE_FULL: "Free some disk space and try again.",
     sqlite3.SQLITE_BUSY: "Another memorybot is writing to it. Try again when that has finished.",
     sqlite3.SQLITE_READONLY: "Make its folder writable.",
     sqlite3.SQLITE_CANTOPEN: "Make its folder writable.",
-    sqlite3.SQLITE_CORRUPT: "It is damaged and was left as it is. Restore it from a backup.",
-    sqlite3.SQLITE_NOTADB: "It is damaged and was left as it is. Restore it from a backup.",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
 }
 
 
@@ -35,52 +38,49 @@ class SqliteRecords:
     def names(self, kind: Kind) -> list[str]:
         if kind == "memory":
             return [""] if self.find(kind, "") else []
-        found = self._folder(kind, "").glob(f"*/{RECORD_FILE}")
+        found = self.folder(kind, "").glob(f"*/{RECORD_FILE}")
         return [path.parent.name for path in found if not path.parent.name.startswith(".")]
 
     def find(self, kind: Kind, name: str) -> str | None:
-        return name or kind if (self._folder(kind, name) / RECORD_FILE).is_file() else None
+        return name or kind if (self.folder(kind, name) / RECORD_FILE).is_file() else None
 
-    def open(self, kind: Kind, name: str) -> Database:
-        return SqliteDatabase(self._folder(kind, name))
+    def open(self, kind: Kind, name: str) -> "SqliteDatabase":
+        return SqliteDatabase(self.folder(kind, name))
 
     def rename(self, kind: Kind, old: str, new: str) -> None:
-        self._folder(kind, old).rename(self._folder(kind, new))
+        self.folder(kind, old).rename(self.folder(kind, new))
 
     def delete(self, kind: Kind, name: str) -> None:
         # Renamed first, so that a kill half way leaves no half of a store.
-        doomed = self._folder(kind, ".deleted")
+        doomed = self.folder(kind, ".deleted")
         shutil.rmtree(doomed, ignore_errors=True)
-        self._folder(kind, name).rename(doomed)
+        self.folder(kind, name).rename(doomed)
         doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
 
     def close(self) -> None:
         """Each record has connections of its own."""
 
-    def _folder(self, kind: Kind, name: str) -> Path:
+    def folder(self, kind: Kind, name: str) -> Path:
         settings = self._settings
-        return {"store": settings.stores_dir, "memory": settings.memory_dir, "table": settings.home / "tables"}[
-            kind
-        ] / name
+        folders = {"store": settings.stores_dir, "memory": settings.memory_dir, "table": settings.home / "tables"}
+        return folders[kind] / name
 
 
 class SqliteDatabase(Database):
     def __init__(self, folder: Path) -> None:
         self.folder = make_private_folder(folder)
         self.path = folder / RECORD_FILE
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": WRITER_WAIT_SECONDS},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
-        if not self._is_current(self.path):
-            # SQLite does not wait for its turn to switch to WAL, so first starts queue up here.
-            with FileLock(self.folder / "migration.lock"):
-                with self.read() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                self._migrate()
+        self._damage: StoreError | None = None
+        if not self.path.exists():
+            with FileLock(self.folder / "creation.lock"):
+                if not self.path.exists():
+                    self._create()
+        self._engine = _engine_of(self.path)
+        try:
+            self._open()
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -88,15 +88,28 @@ class SqliteDatabase(Database):
             with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
-            raise StoreError(f"Cannot use {self.path}: {error.orig}.", _HINTS.get(code, "Check the disk.")) from error
+            hint = _HINTS.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, "Check the disk and its free space.")
+            if hint == _DAMAGED:
+                raise self._damaged(str(error.orig)) from error
+            raise StoreError(f"Cannot use {self.path}: {error.orig}.", hint) from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
+        if self._damage:
+            raise self._damage
         with self.read() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def check(self) -> None:
+        self._check("integrity_check")
+
+    def snapshot(self, path: Path) -> None:
+        """Write the record, as it is at one moment, to a new file. Writers need not wait."""
+        with self.read() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        _turn_on_wal(path)
 
     def lock(self, name: str, *, wait: bool) -> Lock | None:
         # Names of one kind share 4,096 files. A collision only starts a new conversation, or puts upkeep off.
@@ -111,6 +124,8 @@ class SqliteDatabase(Database):
 
     def scrub(self) -> None:
         """Out of the file's free space, and the write-ahead log."""
+        if self._damage:
+            raise self._damage
         with self.read() as connection:
             connection.exec_driver_sql("VACUUM")
             is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -125,6 +140,59 @@ class SqliteDatabase(Database):
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _create(self) -> None:
+        """Under another name, so that a record which is there and empty is known to be damaged."""
+        new = self.path.with_suffix(".new")
+        for leftover in self.folder.glob("record.*"):
+            if leftover.name.startswith((new.name, f"{RECORD_FILE}-")):
+                leftover.unlink()
+        self._engine = _engine_of(new)
+        try:
+            self._migrate()
+        finally:
+            self.close()
+        _turn_on_wal(new)
+        new.replace(self.path)
+
+    def _open(self) -> None:
+        if not (size := self.path.stat().st_size):  # SQLite would take it for a new one, and delete its log
+            raise self._damaged("the file is empty")
+        if not (found := self._checked_format(self.path)):
+            raise self._damaged("it lacks memorybot's tables")
+        if size < _CHECKED_BYTES:
+            self._check("quick_check")
+        if found < len(MIGRATIONS):
+            self._migrate()
+
+    def _check(self, pragma: str) -> None:
+        with self.read() as connection:
+            if (verdict := connection.exec_driver_sql(f"PRAGMA {pragma}(1)").scalar_one()) != "ok":
+                raise self._damaged(verdict.splitlines()[-1])
+
+    def _damaged(self, cause: str) -> StoreError:
+        """Nothing is written to it from now on."""
+        self._damage = StoreError(f"Cannot use {self.path}: {cause}.", _DAMAGED)
+        return self._damage
+
+
+def _engine_of(path: Path) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": WRITER_WAIT_SECONDS},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _configure)
+    return engine
+
+
+def _turn_on_wal(path: Path) -> None:
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+    except sqlite3.Error as error:
+        raise StoreError(f"Cannot write {path}: {error}.", "Check the disk and its free space.") from error
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

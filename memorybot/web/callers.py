@@ -1,5 +1,6 @@
 """The service's users: a session each, whose messages run in order while other users' run beside them."""
 
+import math
 import threading
 import time
 from collections import OrderedDict, deque
@@ -10,7 +11,6 @@ from dataclasses import dataclass, field
 from memorybot.app import Memorybot
 from memorybot.session import Session
 
-MESSAGES_PER_MINUTE = 120
 _SESSIONS = 10_000  # past it, the longest idle is dropped; that user loses only a waiting dialog
 _THREADS = 128
 
@@ -18,19 +18,21 @@ Job = Callable[[Session], None]
 
 
 class TooFastError(Exception):
-    def __init__(self, retry_after: float) -> None:
-        self.retry_after = retry_after
+    def __init__(self, limit: int, retry_after: float) -> None:
+        self.seconds = math.ceil(retry_after)
+        super().__init__(f"This user sent over {limit} messages in a minute. Wait {self.seconds} s.")
 
 
 @dataclass
 class _Caller:
     session: Session
-    arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=MESSAGES_PER_MINUTE))
+    arrivals: deque[float] = field(default_factory=deque)  # those of the last minute
     jobs: deque[Job] = field(default_factory=deque)  # the first is running
 
 
 class Callers:
-    def __init__(self, bot: Memorybot) -> None:
+    def __init__(self, bot: Memorybot, per_minute: int) -> None:
+        self._per_minute = per_minute
         self._bot = bot
         self._callers: OrderedDict[str, _Caller] = OrderedDict()
         self._lock = threading.Lock()
@@ -41,8 +43,10 @@ class Callers:
         with self._lock:
             caller = self._callers[user] = self._callers.get(user) or _Caller(self._bot.session(user))
             self._callers.move_to_end(user)
-            if len(caller.arrivals) == MESSAGES_PER_MINUTE and (wait := caller.arrivals[0] + 60 - now) > 0:
-                raise TooFastError(wait)
+            while caller.arrivals and caller.arrivals[0] <= now - 60:
+                caller.arrivals.popleft()
+            if len(caller.arrivals) >= self._per_minute:
+                raise TooFastError(self._per_minute, caller.arrivals[0] + 60 - now)
             caller.arrivals.append(now)
             caller.jobs.append(job)
             if len(caller.jobs) == 1:

@@ -6,11 +6,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-BODY_BYTES = 1_000_000
-
 
 class Gate:
-    def __init__(self, app: ASGIApp, token: str, open_paths: frozenset[str]) -> None:
+    def __init__(self, app: ASGIApp, token: str, open_paths: frozenset[str], megabytes: float) -> None:
+        self._megabytes = megabytes
         self._app = app
         self._token = token.encode()
         self._open_paths = open_paths
@@ -26,16 +25,15 @@ class Gate:
 
         body = bytearray()
         size, has_more = int(headers.get("content-length", 0)), True
-        while has_more and size <= BODY_BYTES:
+        while has_more and size <= self._megabytes * 1e6:
             part = await receive()
             if part["type"] == "http.disconnect":
                 return None
             body += part.get("body", b"")
             size, has_more = len(body), part.get("more_body", False)
-        if size > BODY_BYTES:
-            return await JSONResponse({"detail": "The body is over 1 MB. Send a shorter text."}, 413)(
-                scope, receive, send
-            )
+        if size > self._megabytes * 1e6:
+            detail = f"The body is over the limit of {self._megabytes:g} MB (MAX_REQUEST_MB). Send a shorter text."
+            return await JSONResponse({"detail": detail}, 413)(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def replay() -> Message:

@@ -3,9 +3,9 @@
 import asyncio
 import json
 import logging
-import math
 import socket
 import threading
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import closing
 from typing import Any
@@ -23,15 +23,15 @@ from memorybot.errors import MemorybotError
 from memorybot.events import Event, Failure, Progress
 from memorybot.session import Session
 from memorybot.text import printable
-from memorybot.web.callers import MESSAGES_PER_MINUTE, Callers, TooFastError
+from memorybot.web.callers import Callers, TooFastError
 from memorybot.web.gate import Gate
 from memorybot.web.replies import Reply, ReplyBuilder
 
 _log = logging.getLogger("uvicorn.error")
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token is missing or wrong."},
-    413: {"description": "The body is over 1 MB."},
-    429: {"description": f"The user sent over {MESSAGES_PER_MINUTE} messages in a minute."},
+    413: {"description": "The body is over MAX_REQUEST_MB."},
+    429: {"description": "The user sent over MAX_MESSAGES_PER_MINUTE."},
 }
 
 
@@ -49,8 +49,9 @@ def serve(bot: Memorybot, token: str, listener: socket.socket) -> None:
 
 def create_app(bot: Memorybot, token: str) -> FastAPI:
     app = FastAPI(title="memorybot", version=__version__, docs_url=None, redoc_url=None)  # those load remote scripts
-    app.add_middleware(Gate, token=token, open_paths=frozenset({"/health", "/openapi.json"}))
-    callers = Callers(bot)
+    limits, open_paths = bot.session().state.workspace.settings.limits, frozenset({"/health", "/openapi.json"})
+    app.add_middleware(Gate, token=token, open_paths=open_paths, megabytes=limits.max_request_mb)
+    callers = Callers(bot, limits.max_messages_per_minute)
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the gate does the checking
 
     @app.get("/health")
@@ -97,7 +98,7 @@ def _handle(callers: Callers, message: Message) -> AsyncIterator[Event]:
                     if not isinstance(event, Progress):
                         loop.call_soon_threadsafe(events.put_nowait, event)
         except Exception:  # a fault of ours fails this request, and no other
-            _log.exception("A message failed.")
+            _log.error("%s", printable(traceback.format_exc()))
             loop.call_soon_threadsafe(events.put_nowait, Failure(MemorybotError("Something unexpected went wrong.")))
         finally:
             loop.call_soon_threadsafe(events.put_nowait, None)
@@ -112,9 +113,7 @@ def _handle(callers: Callers, message: Message) -> AsyncIterator[Event]:
     try:
         callers.submit(message.user, job)
     except TooFastError as error:
-        seconds = math.ceil(error.retry_after)
-        detail = f"This user sent over {MESSAGES_PER_MINUTE} messages in a minute. Wait {seconds} s."
-        raise HTTPException(429, detail, {"Retry-After": str(seconds)}) from None
+        raise HTTPException(429, str(error), {"Retry-After": str(error.seconds)}) from None
     return read()
 
 

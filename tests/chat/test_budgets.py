@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memorybot import Memorybot, events
-from memorybot.config import Limits, load_settings
+from memorybot.config import RateLimits, load_settings
 from memorybot.models import limiter, retry
 from memorybot.types import ChatMessage
 from tests.memory.test_recall import SUBJECTS
@@ -140,7 +140,7 @@ def groq_key(monkeypatch, provider):
 def test_a_groq_key_alone_is_a_whole_set_up(groq_key, provider, open_chat, handbook, monkeypatch):
     for name in ("PROVIDER", "OPENAI_API_KEY", "OPENAI_BASE_URL", "EMBEDDING_MODEL"):
         monkeypatch.delenv(name)
-    assert load_settings(handbook.parent).limits == Limits(8_000, 30, 200_000)
+    assert load_settings(handbook.parent).rates == RateLimits(8_000, 30, 200_000)
     open_chat()("How often do the flowers need a drink?")
     assert (provider.chats[0]["model"], provider.embeddings) == ("openai/gpt-oss-20b", [])
     assert "ninth day" in provider.prompt()
@@ -186,7 +186,7 @@ def test_embedding_calls_keep_the_limit_too(clock, provider, vocabulary, monkeyp
 
 def test_upkeep_leaves_room_for_the_next_turn(clock, vocabulary, bot):
     ledger = bot.session().state.workspace.memory.usage
-    limits = limiter.Limiter("model", Limits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
+    limits = limiter.Limiter("model", RateLimits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
     assert list(limits.admit([], 1_000)) == []
     assert "Going on in" in next(limits.admit([], 1_000, is_upkeep=True)).label
     assert list(limits.admit([], 1_000)) == []

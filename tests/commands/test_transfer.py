@@ -131,7 +131,7 @@ def test_chat_exports(bot, tmp_path, exported, conversation, packing):
         ("notes.txt", "Hello", "not a chat history"),
         ("users.json", '[{"uuid": 1}]', "not a chat history"),
         ("conversations.json", '[{"mapping": ', "not valid JSON"),
-        ("deep.json", "[" * 100_000, "not valid JSON"),
+        ("deep.json", "[" * 100_000, "deeper than the limit of 200 levels"),
         ("export.zip", b"PK\x03\x04 cut short", "damaged or incomplete"),
     ],
 )

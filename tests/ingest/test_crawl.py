@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import limits
 from memorybot.ingest.crawl import REQUESTS_PER_PAGE, SPARE_REQUESTS, Skipped, crawl
 from memorybot.ingest.robots import Robots
 from memorybot.ingest.web import parse_address
@@ -181,12 +181,10 @@ def test_requests_are_bounded(site):
         ({"/": Resource("x", delay=600)}, "took over 1 second"),
     ],
 )
-def test_a_first_page_that_cannot_be_used(site, monkeypatch, pages, cause):
-    monkeypatch.setattr(limits, "PAGE_BYTES", 10_000)
-    monkeypatch.setattr(limits, "PAGE_SECONDS", 1)
+def test_a_first_page_that_cannot_be_used(site, pages, cause):
     site.pages = pages
     with pytest.raises(SourceError, match=cause):
-        visit(site)
+        visit(site, limits=Limits(max_page_mb=0.01, max_page_seconds=1))
 
 
 def test_addresses():
@@ -196,10 +194,9 @@ def test_addresses():
             parse_address(address)
 
 
-def test_closing_does_not_wait_for_a_stalled_server(site, monkeypatch):
-    monkeypatch.setattr(limits, "PAGE_SECONDS", 600)
+def test_closing_does_not_wait_for_a_stalled_server(site):
     site.pages = {"/": page("Home", "a"), "/a": Resource(delay=600)}
-    events = crawl(site.url)
+    events = crawl(site.url, limits=Limits(max_page_seconds=600))
     while "/a" not in site.requests:
         next(events)
     events.close()

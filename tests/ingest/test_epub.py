@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import limits
 from memorybot.ingest.readers import read
 from memorybot.ingest.split import split_sections
 
@@ -91,11 +91,10 @@ def test_drm_is_named_but_obfuscated_fonts_are_none():
         cited(encrypted("http://www.w3.org/2001/04/xmlenc#aes128-cbc"))
 
 
-def test_damaged_and_oversized_books(monkeypatch):
+def test_damaged_and_oversized_books():
     with pytest.raises(SourceError, match="damaged"):
         cited(make_epub()[:200])
     with pytest.raises(SourceError, match="damaged"):
         cited(make_epub(files={"book/content.opf": ""}))
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100)
     with pytest.raises(SourceError, match="over the limit"):
-        cited(make_epub())
+        list(read("a.epub", make_epub(), Limits(max_unpacked_mb=0.0001)))

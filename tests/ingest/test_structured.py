@@ -5,7 +5,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memorybot.errors import SourceError
-from memorybot.ingest.limits import JSON_DEPTH
 from memorybot.ingest.readers import read
 from memorybot.ingest.split import PASSAGE_BYTES
 
@@ -78,8 +77,8 @@ def test_a_syntax_error_names_its_place(text, message):
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
 def test_nesting_has_a_limit(opening, closing):
     leaf = "x" * 2_000
-    assert sections(f'{opening * JSON_DEPTH}"{leaf}"{closing * JSON_DEPTH}')[0][1].endswith(leaf)
-    for depth in (JSON_DEPTH + 1, 100_000):
+    assert sections(f'{opening * 200}"{leaf}"{closing * 200}')[0][1].endswith(leaf)
+    for depth in (201, 100_000):
         with pytest.raises(SourceError, match="deeper than the limit of 200 levels"):
             sections(f"{opening * depth}1{closing * depth}")
 

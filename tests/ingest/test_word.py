@@ -9,8 +9,8 @@ from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import limits
 from memorybot.ingest.readers import read
 
 NAMESPACES = (
@@ -222,7 +222,7 @@ def test_strict_open_xml_is_named():
         list(read("a.docx", file.getvalue()))
 
 
-def test_the_unpacked_size_is_limited(monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1_000_000)
+def test_the_unpacked_size_is_limited():
+    document_of(paragraph("x" * 1_000_000)).save(file := BytesIO())
     with pytest.raises(SourceError, match="limit of 1 MB for an unpacked archive"):
-        sections(document_of(paragraph("x" * 1_000_000)))
+        list(read("a.docx", file.getvalue(), Limits(max_unpacked_mb=1)))

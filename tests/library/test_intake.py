@@ -3,7 +3,6 @@ import os
 import pytest
 
 from memorybot import Memorybot, events
-from memorybot.ingest import limits
 from tests.support.chat import write
 from tests.support.provider import Refusal
 
@@ -107,19 +106,20 @@ def test_docs_follows_its_own_ignore_file_and_not_the_checkouts(open_chat, home)
     assert "Store default: 1 source added" in chat("/docs manual")
 
 
-def test_one_bad_file_never_stops_a_batch(bot, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "FILE_BYTES", 5_000)
+def test_one_bad_file_never_stops_a_batch(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAX_FILE_MB", "1")
     files = {
         "a.pdf": (b"%PDF-1.7 and then nothing", "damaged"),
         "b.xlsx": (b"PK", "does not read the format .xlsx"),
         "c.bin": (bytes(range(256)) * 4, "binary"),
         "d.txt": (b" \n", "no text"),
-        "e.txt": (b"word " * 2_000, "over the limit"),
+        "e.txt": (b"word " * 200_001, "over the limit of 1 MB for a file"),
     }
     for name, (content, _) in files.items():
         write(tmp_path / "batch" / name, content)
     write(tmp_path / "batch" / "z.txt", "Fine.")
-    report = bot.add("batch")
+    with Memorybot() as bot:
+        report = bot.add("batch")
     assert names(report.added) == ["z.txt"]
     assert [cause in report.skipped[str(tmp_path / "batch" / name)] for name, (_, cause) in files.items()] == [True] * 5
 

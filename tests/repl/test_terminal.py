@@ -131,7 +131,7 @@ def test_the_prompt_appears_before_any_model_or_store_library_is_imported(open_t
     watch = (
         "import sys, os\n"
         f"sys.addaudithook(lambda e, a: e == 'import' and a[0] in {libraries.split()} and os.write(1, b'@import@'))\n"
-        "import memorybot.__main__"
+        "from memorybot.__main__ import main; main()"
     )
     terminal = open_terminal("-c", watch)
     terminal.wait_for(lambda: "@import@" in terminal.raw)

@@ -19,6 +19,7 @@ class Reply:
     text: str = "Noted."
     finish_reason: str | None = "stop"  # None ends the body early
     stall: bool = False  # after the text, until the server closes
+    reset: bool = False  # after the text, the socket drops
     tail: str = ""  # raw events after the text
     wait_for: threading.Event | None = None  # before a reply that is not streamed
 
@@ -110,6 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(refusal)
         provider.embeddings.append(body)
         vectors = [provider.vector(text) for text in body["input"]]
+        if body["model"] == "wide":
+            vectors = [vector * 2 for vector in vectors]
         if provider.speaks_base64 and body.get("encoding_format") == "base64":
             vectors = [base64.b64encode(np.asarray(vector, "<f4")).decode() for vector in vectors]
         data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
@@ -133,6 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]})
         if reply.tail:
             self._chunk(reply.tail)
+        if reply.reset:
+            raise ConnectionError
         if reply.stall:
             provider.closing.wait()
         if reply.finish_reason:

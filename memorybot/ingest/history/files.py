@@ -8,9 +8,10 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import limits
 from memorybot.ingest.history import chatgpt, claude, jsonl
+from memorybot.ingest.limits import check_history, check_nesting
 from memorybot.text import decode
 from memorybot.types import Fact, Thread
 
@@ -20,13 +21,14 @@ _READER_OF_KEY = {"mapping": chatgpt.read, "chat_messages": claude.read}
 _FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of a Node.js memorybot."
 
 
-def read_history(path: Path) -> Iterator[Thread | Fact | SourceError]:
+def read_history(path: Path, limits: Limits) -> Iterator[Thread | Fact | SourceError]:
     """The conversations, and an error for each one, or each line, that cannot be read."""
     found = False
-    for name, data in _contents(path):
+    for name, data in _contents(path, limits):
         found = True
         text = decode(data)
         if text.lstrip().startswith("["):
+            check_nesting(data, limits)
             yield from _read_array(name, text)
         elif text.lstrip().startswith("{") or name.lower().endswith(".jsonl"):
             yield from jsonl.read(text)
@@ -36,10 +38,10 @@ def read_history(path: Path) -> Iterator[Thread | Fact | SourceError]:
         raise SourceError(f"{path} holds no conversations.json.", _FORMATS)
 
 
-def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
+def _contents(path: Path, limits: Limits) -> Iterator[tuple[str, bytes]]:
     if path.is_dir() or not zipfile.is_zipfile(path):
         for file in _export_files(path) if path.is_dir() else [path]:
-            limits.check_size(file.stat().st_size, limits.UNPACKED_BYTES, "a chat history")
+            check_history(file.stat().st_size, limits)
             if file.suffix.lower() == ".zip":
                 raise SourceError(f"{file} is a damaged or incomplete zip.", "Download it again.")
             yield file.name, file.read_bytes()
@@ -48,7 +50,7 @@ def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
         with zipfile.ZipFile(path) as archive:
             # Only these count towards the limit: the pictures beside them are never unpacked.
             members = [one for one in archive.infolist() if fnmatch(PurePosixPath(one.filename).name, _EXPORT_FILES)]
-            limits.check_size(sum(one.file_size for one in members), limits.UNPACKED_BYTES, "a chat history")
+            check_history(sum(one.file_size for one in members), limits)
             for member in members:
                 yield member.filename, archive.read(member)
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:

@@ -10,9 +10,10 @@ from itertools import groupby
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from memorybot.config import read_env_file
+from memorybot.config import Limits, read_env_file
 from memorybot.errors import SourceError
 from memorybot.ingest.history.times import parse_time
+from memorybot.ingest.limits import check_history, check_nesting
 from memorybot.text import decode, one_line, storable
 from memorybot.types import Message, Section, Thread
 
@@ -71,11 +72,11 @@ class NodeFolder:
         return path.is_file() and (self.only is None or path in self.only)
 
 
-def read_store(path: Path) -> dict[str, list[Section]]:
+def read_store(path: Path, limits: Limits) -> dict[str, list[Section]]:
     """Each source's passages, once: adding a file twice doubled them."""
     sources: dict[str, dict[Section, None]] = defaultdict(dict)
     try:
-        for text, metadata in _documents(path):
+        for text, metadata in _documents(path, limits):
             source = storable(str(metadata.get("source") or _UNNAMED))
             sources[source][Section(text, place=_place(source, metadata))] = None
     except _DAMAGE as error:
@@ -83,10 +84,10 @@ def read_store(path: Path) -> dict[str, list[Section]]:
     return {source: list(sections) for source, sections in sources.items()}
 
 
-def read_memory(path: Path, logs: Path) -> Iterator[Thread]:
+def read_memory(path: Path, logs: Path, limits: Limits) -> Iterator[Thread]:
     """One conversation for each day. The memory has no dates; the logs have them, for the questions only."""
     try:
-        said = [(text, metadata.get("type") == "answer") for text, metadata in _documents(path) if text.strip()]
+        said = [(text, metadata.get("type") == "answer") for text, metadata in _documents(path, limits) if text.strip()]
     except _DAMAGE as error:
         raise _damaged(path, error) from error
     times = _logged_times([None if is_answer else text for text, is_answer in said], logs)
@@ -100,8 +101,13 @@ def read_memory(path: Path, logs: Path) -> Iterator[Thread]:
         yield Thread(f"node-{day if is_dated else 'undated'}", tuple(group), has_exact_times=False)
 
 
-def _documents(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for _, document in json.loads(decode(path.read_bytes())):
+def _documents(path: Path, limits: Limits) -> Iterator[tuple[str, dict[str, Any]]]:
+    try:
+        check_history(path.stat().st_size, limits)
+        check_nesting(data := path.read_bytes(), limits)
+    except SourceError as error:
+        raise SourceError(f"Skipped {path}: {error.message}", error.hint) from error
+    for _, document in json.loads(decode(data)):
         yield storable(document["pageContent"]), document.get("metadata") or {}
 
 

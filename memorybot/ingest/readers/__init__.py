@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePath
 
+from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
+from memorybot.ingest.limits import check_archive, check_nesting
 from memorybot.text import one_line
 from memorybot.types import Section
 
@@ -19,6 +21,7 @@ _READERS = {
     "html": ".html .htm .xhtml",
 }
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
+_GUARDS = {"word": check_archive, "epub": check_archive, "structured": check_nesting}
 
 # Some of these would pass for text, and the rest deserve a better hint than "it is binary".
 _UNREAD = {
@@ -36,14 +39,19 @@ def check_format(name: str) -> None:
         raise SourceError(f"memorybot does not read the format {suffix}.", _HINT_OF_SUFFIX[suffix])
 
 
-def read(name: str, data: bytes) -> Iterator[Section]:
+def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS) -> Iterator[Section]:
     """The sections of a file, read as the format that its name gives."""
     check_format(name)
-    reader = import_module(f"{__name__}.{_READER_OF_SUFFIX.get(PurePath(name).suffix.lower(), 'plain')}")
+    kind = _READER_OF_SUFFIX.get(PurePath(name).suffix.lower(), "plain")
+    reader = import_module(f"{__name__}.{kind}")
     try:
+        if guard := _GUARDS.get(kind):
+            guard(data, limits)
         yield from reader.read(data)
     except SourceError:
         raise
+    except MemoryError:
+        raise SourceError("There is not enough memory to read it.", "Split it into parts.") from None
     except Exception as error:  # a parser can raise anything on a damaged file, and one file must not stop a batch
         raise SourceError(
             f"It is damaged, or not what its name says ({one_line(str(error) or type(error).__name__, 100)}).",

@@ -13,7 +13,7 @@ from bs4 import BeautifulSoup
 from ebooklib import epub
 
 from memorybot.errors import SourceError
-from memorybot.ingest import limits, markup
+from memorybot.ingest import markup
 from memorybot.ingest.readers import html
 from memorybot.text import one_line
 from memorybot.types import Section
@@ -48,7 +48,6 @@ class _LenientReader(epub.EpubReader):  # type: ignore[misc]
 
 def read(data: bytes) -> Iterator[Section]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        limits.check_unpacked_size(archive)
         _check_drm(archive)
         archive.getinfo("META-INF/container.xml")  # any other zip file fails here, with a clear message
     book = _LenientReader(io.BytesIO(data)).load()

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from memorybot.errors import SourceError
-from memorybot.ingest.limits import JSON_DEPTH
 from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.text import decode, one_line
 from memorybot.types import Section
@@ -44,26 +43,8 @@ def _documents(text: str) -> Iterator[tuple[int | None, _Value]]:
                 f"It is not valid JSON at line {error.lineno}, column {error.colno}{record} ({fault}).",
                 "Correct it there, or rename it to .txt to add it as plain text.",
             ) from error
-        except RecursionError as error:
-            raise _too_deep() from error
-        _check_depth(value)
         following = _NOT_BLANK.search(text, end)
         yield (None if is_first and not following else line), value
-
-
-def _check_depth(value: _Value, depth: int = 1) -> None:
-    if isinstance(value, list | tuple):
-        if depth > JSON_DEPTH:
-            raise _too_deep()
-        for _, member in _members(value):
-            _check_depth(member, depth + 1)
-
-
-def _too_deep() -> SourceError:
-    return SourceError(
-        f"It is nested deeper than the limit of {JSON_DEPTH} levels.",
-        "Flatten it, or rename it to .txt to add it as plain text.",
-    )
 
 
 def _sections(value: _Value, path: str, label: str, is_record: bool) -> Iterator[Section]:

@@ -8,7 +8,6 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from memorybot.errors import SourceError
-from memorybot.ingest.limits import FILE_BYTES
 from memorybot.text import decode, one_line
 from memorybot.types import Section
 
@@ -104,7 +103,7 @@ def _is_one_column(lines: Sequence[str], separator: str) -> bool:
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:
     """The rows that hold something."""
-    csv.field_size_limit(FILE_BYTES)
+    csv.field_size_limit(2**31 - 1)
     row_lines: list[str] = []
 
     def lines() -> Iterator[str]:

@@ -17,7 +17,6 @@ from docx.opc.part import Part
 from docx.oxml import parse_xml
 
 from memorybot.errors import SourceError
-from memorybot.ingest.limits import check_unpacked_size
 from memorybot.ingest.outline import Outline
 from memorybot.text import one_line
 from memorybot.types import Section
@@ -91,7 +90,6 @@ def _check_container(data: bytes) -> None:
             raise SourceError("It is protected by a password.", "Save a copy without the password.")
         raise SourceError("It is in the old .doc format, despite its name.", "Open it and save it as .docx.")
     with zipfile.ZipFile(BytesIO(data)) as archive:
-        check_unpacked_size(archive)
         if b"purl.oclc.org/ooxml/officeDocument" in archive.read("_rels/.rels"):
             raise SourceError("It is in the Strict Open XML format.", "Save it as an ordinary Word document.")
 

@@ -1,0 +1,142 @@
+"""Records exchanges. Each piece of an answer is in a file before it is shown, so no kill or full disk loses it."""
+
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from filelock import FileLock, Timeout
+
+from memorybot.chatlog import ChatLog
+from memorybot.config import make_private_folder
+from memorybot.errors import StoreError, describe_os_error
+from memorybot.keys import without_own_keys
+from memorybot.stores.conversations import ConversationRecord
+from memorybot.text import cite, storable
+from memorybot.types import OWNER, Conversation, Message, Source
+
+
+@dataclass
+class Draft:
+    """Its file has a line of JSON for the question, one for each piece, and `true` once the answer is whole."""
+
+    conversation: Conversation
+    question: Message
+    source_count: int
+    citations: Sequence[str]
+    replaces: int  # the id of an older answer, or 0
+    pieces: list[str] = field(default_factory=list)
+    is_whole: bool = False
+    file: IO[str] | None = None
+
+    @property
+    def text(self) -> str:
+        return without_own_keys(storable("".join(self.pieces)))
+
+    def add(self, piece: str) -> None:
+        self._write(piece)
+        self.pieces.append(piece)
+
+    def end(self) -> None:
+        self._write(True)
+        self.is_whole = True
+
+    def begin(self, file: IO[str]) -> None:
+        self.file, asked = file, self.question
+        question = [asked.text, asked.time.isoformat(), asked.attached]
+        self._write([astuple(self.conversation), question, self.source_count, self.citations, self.replaces])
+
+    def _write(self, value: object) -> None:
+        print(json.dumps(value), file=self.file, flush=True)
+
+
+class Drafts:
+    def __init__(self, folder: Path, conversations: ConversationRecord, log: ChatLog) -> None:
+        self.is_behind = False  # one of this process could not be recorded
+        self._folder = folder
+        self._conversations = conversations
+        self._log = log
+
+    @contextmanager
+    def open(
+        self, conversation: Conversation, question: Message, sources: Sequence[Source] = (), replaces: int = 0
+    ) -> Iterator[Draft]:
+        """However the block ends, an answer that has any text goes to the record and the daily log."""
+        citations = [f"[{source.number}] {cite(source.passage)}" for source in sources]
+        draft = Draft(conversation, question, sources[-1].number if sources else 0, citations, replaces)
+        path = make_private_folder(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
+        with _claim(path):
+            file = path.open("x", encoding="ascii")
+            try:
+                draft.begin(file)
+                yield draft
+            finally:
+                with suppress(OSError):  # a write has failed already, and said so
+                    file.close()
+                try:
+                    self._record(draft, path, datetime.now())
+                finally:
+                    if path.exists():
+                        self.is_behind = True
+
+    def recover(self) -> None:
+        """Record the drafts that no process is writing."""
+        self.is_behind = True
+        for path in sorted(self._folder.glob("*.jsonl")):
+            with suppress(Timeout, FileNotFoundError), _claim(path):
+                if draft := _read(path):
+                    self._record(draft, path, datetime.fromtimestamp(path.stat().st_mtime), may_be_there=True)
+                path.unlink(missing_ok=True)
+        self.is_behind = False
+
+    def _record(self, draft: Draft, path: Path, time: datetime, *, may_be_there: bool = False) -> None:
+        conversation, question = draft.conversation, draft.question
+        answer = Message(
+            "assistant",
+            draft.text,
+            time.astimezone(),
+            status="whole" if draft.is_whole else "cut",
+            source_count=draft.source_count,
+        )
+        try:
+            if answer.text.strip():
+                if draft.replaces:
+                    self._conversations.answer_again(conversation, draft.replaces, answer)
+                elif not (may_be_there and self._conversations.has(conversation, question)):
+                    self._conversations.append(conversation, [question, answer])
+                if conversation.user == OWNER:  # the logs are the owner's to read
+                    self._log.append(conversation.store, question, answer, draft.citations, unless_there=may_be_there)
+        except (StoreError, OSError) as error:
+            cause = describe_os_error(error) if isinstance(error, OSError) else error
+            raise StoreError(cause.message, f"{cause.hint} The last exchange is kept, and is recorded then.") from error
+        path.unlink()
+
+
+@contextmanager
+def _claim(path: Path) -> Iterator[None]:
+    """It ends with its process."""
+    lock = path.with_suffix(".lock")
+    with FileLock(lock, blocking=False, thread_local=False):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                if not path.exists():
+                    lock.unlink()
+
+
+def _read(path: Path) -> Draft | None:
+    """As far as it was written."""
+    draft = None
+    with path.open("rb") as file, suppress(ValueError, TypeError):
+        conversation, (text, time, attached), source_count, citations, replaces = json.loads(file.readline())
+        question = Message("user", text, datetime.fromisoformat(time), attached=attached)
+        draft = Draft(Conversation(*conversation), question, source_count, citations, replaces)
+        for piece in map(json.loads, file):
+            draft.is_whole = piece is True
+            draft.pieces += [piece] * isinstance(piece, str)
+    return draft

@@ -1,0 +1,28 @@
+"""Compares an index with its record, and rebuilds it if they differ."""
+
+from memorybot.errors import StoreError
+from memorybot.events import Progress, Steps
+from memorybot.stores.database import Database
+from memorybot.stores.feed import RecordFeed
+from memorybot.stores.passages import PassageRecord
+from memorybot.stores.protocols import Index
+from memorybot.stores.vectors import VectorRecord
+
+
+def check_index(index: Index, record: Database) -> Steps[int]:
+    """Returns how many passages it holds."""
+    feed = RecordFeed(record, "vector" if index.kind == "vectors" else "text")
+    for is_last_try in (False, True):
+        head = None
+        while head != feed.head():  # the counts compare only if nobody wrote meanwhile
+            head = feed.head()
+            for number in index.catch_up(feed):
+                yield Progress("Indexing", number, head.number)
+            found, wanted = index.count(), PassageRecord(record).count()
+            wanted -= len(VectorRecord(record).missing()) if index.kind == "vectors" else 0
+        if found == wanted or is_last_try:
+            break
+        index.erase()
+    if found != wanted:
+        raise StoreError(f"Its index of {index.kind} has {found:,} passages of {wanted:,}, also after a rebuild.")
+    return found
