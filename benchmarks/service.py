@@ -43,6 +43,8 @@ def main() -> None:
         f"{len(turns):,} turns in {seconds:.0f} s, median {median(wait for _, wait in turns):.1f} s: {errors} errors."
     )
     print(f"{len(prompts):,} prompts, {recalling:,} of them with recall: {mixed} hold another user's message.")
+    if errors or mixed:
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

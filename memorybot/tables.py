@@ -7,6 +7,7 @@ import threading
 import uuid
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +17,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_to_dict, messages_from_dict
 
-from memorybot.config import find_home, load_settings, make_private_folder
+from memorybot.config import VARIABLES, find_home, load_settings, make_private_folder
 from memorybot.errors import StoreError, UsageError
 from memorybot.stores.backends import Backends
 from memorybot.stores.conversations import ConversationRecord
@@ -41,7 +42,8 @@ class VectorStore:
     """Documents, found by meaning with any LangChain `Embeddings`."""
 
     def __init__(self, table_name: str, embedding_func: Embeddings, *, home: Home = None) -> None:
-        backends, self._database = _open(self, "vectors", table_name, home)
+        self._table = _open("vectors", table_name, home)
+        backends, self._database = self._table.backends, self._table.database
         self._embeddings = embedding_func
         self._index = backends.vector_index(self._database)
         self._lock = threading.Lock()
@@ -76,7 +78,8 @@ class ScalarStore:
     """Documents, found by their words with BM25. With a `client`, the index is on that client's server."""
 
     def __init__(self, index_name: str, client: Any = None, *, home: Home = None) -> None:
-        backends, self._database = _open(self, "keywords", index_name, home)
+        self._table = _open("keywords", index_name, home)
+        backends, self._database = self._table.backends, self._table.database
         self._lock = threading.Lock()
         self._index: KeywordIndex
         if client is None:
@@ -103,14 +106,15 @@ class MemoryStore:
     """The questions and answers of one session. `memory` is the same as a LangChain chat message history."""
 
     def __init__(self, table_name: str, session_id: str, *, home: Home = None) -> None:
-        self.memory = _History(table_name, storable(str(session_id)), home)
+        self.memory = _History(table_name, str(session_id), home)
 
-    def add_history(self, messages: Iterable[Mapping[str, str]]) -> None:
+    def add_history(self, messages: Iterable[Mapping[str, str | None]]) -> None:
         new: list[BaseMessage] = []
         for pair in messages:
             if not isinstance(pair, Mapping) or not {"question", "answer"} & pair.keys():
                 raise UsageError("An entry has no question or answer.", 'Give [{"question": ..., "answer": ...}].')
-            new += [kind(pair[key]) for key, kind in (("question", HumanMessage), ("answer", AIMessage)) if key in pair]
+            sides = ((HumanMessage, pair.get("question")), (AIMessage, pair.get("answer")))
+            new += [kind(text) for kind, text in sides if text is not None]
         self.memory.add_messages(new)
 
     def get_history(self) -> list[tuple[str | None, str | None]]:
@@ -126,8 +130,9 @@ class MemoryStore:
 
 class _History(BaseChatMessageHistory):
     def __init__(self, table_name: str, session_id: str, home: Home) -> None:
-        self._record = ConversationRecord(_open(self, "history", table_name, home)[1])
-        self._conversation = Conversation("", session_id, "")
+        self._table = _open("history", table_name, home)
+        self._record = ConversationRecord(self._table.database)
+        self._conversation = Conversation("", token(session_id), "")  # an id of any length and characters
 
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
@@ -139,17 +144,36 @@ class _History(BaseChatMessageHistory):
 
     def clear(self) -> None:
         self._record.erase(self._conversation.user)
+        self._table.database.scrub()
 
 
-def _open(owner: object, kind: str, name: str, home: Home) -> tuple[Backends, Database]:
+@dataclass(eq=False)
+class _Table:
+    backends: Backends
+    database: Database
+
+
+# Programs keep an object for each session. They share connections, which close with the last of them.
+_backends: weakref.WeakValueDictionary[object, Backends] = weakref.WeakValueDictionary()
+_tables: weakref.WeakValueDictionary[object, _Table] = weakref.WeakValueDictionary()
+_opening = threading.Lock()
+
+
+def _open(kind: str, name: str, home: Home) -> _Table:
     if not isinstance(name, str) or not name:
         raise UsageError(f"{name!r} is no name for a table.", "Give a text that is not empty.")
-    backends = Backends(load_settings(make_private_folder(find_home(home))))
+    settings = load_settings(make_private_folder(find_home(home)))
+    place = (settings.home, *map(settings.values.get, VARIABLES))
     # Any text can be a name: this is safe as a folder, also where letter case does not count.
-    database = backends.records.open("table", f"{kind}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:30]}-{token(name)[:12]}")
-    for close in (database.close, backends.records.close):
-        weakref.finalize(owner, close)
-    return backends, database
+    safe_name = f"{kind}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:30]}-{token(name)[:12]}"
+    with _opening:
+        if not (backends := _backends.get(place)):
+            backends = _backends[place] = Backends(settings)
+            weakref.finalize(backends, backends.records.close)
+        if not (table := _tables.get((place, safe_name))):
+            table = _tables[place, safe_name] = _Table(backends, backends.records.open("table", safe_name))
+            weakref.finalize(table, table.database.close)
+    return table
 
 
 def _new_source() -> SourceEntry:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memorybot.chat.upkeep import Upkeep
 from memorybot.dialog import Context, Matcher
+from memorybot.errors import StoreError
 from memorybot.events import Event, Events, Notice, Question, Result, Steps
 from memorybot.library.names import resolve_store_name
 from memorybot.text import short_name
@@ -79,6 +80,9 @@ class ChatState:
 
     def search_documents(self, query: "Query", limit: int) -> Steps[list[Passage]]:
         """Only the owner sees where on this machine a file is."""
+        name, workspace = self.store_name, self.workspace
+        if not (self.is_owner or name == workspace.settings.default_store or workspace.library.has(name)):
+            raise StoreError(f"There is no store {name}.", "Create it, or start the service on another.")
         found = yield from self.store.search(query, limit)
         return found if self.is_owner else [replace(one, source=short_name(one.source)) for one in found]
 

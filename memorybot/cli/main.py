@@ -155,7 +155,7 @@ def serve(run: Run, port: int, host: str) -> None:
     from memorybot.cli.servers import run_service
 
     run.bot = Memorybot(run.home, run.store)
-    run_service(run.bot, host, port)
+    run_service(run.bot, host, port, is_store_named=run.store is not None)
 
 
 @cli.command()

@@ -8,9 +8,10 @@ from memorybot.app import Memorybot
 from memorybot.errors import MemorybotError, SettingsError, missing_extra
 from memorybot.events import Notice, finish
 from memorybot.repl.plain import PlainRenderer
+from memorybot.types import OWNER
 
 
-def run_service(bot: Memorybot, host: str, port: int) -> None:
+def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = False) -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise missing_extra("memorybot serve", "serve")
     owner, show = bot.session(), PlainRenderer().show
@@ -18,13 +19,16 @@ def run_service(bot: Memorybot, host: str, port: int) -> None:
     if not (token := settings.values.get("MEMORYBOT_API_TOKEN")):
         hint = f"Set it in {settings.env_file} to a long random text, such as that of `openssl rand -hex 32`."
         raise SettingsError("MEMORYBOT_API_TOKEN is not set, and callers have to send it.", hint)
+    name = owner.state.store_name
+    if not is_store_named and name in owner.state.workspace.memory.private_stores(OWNER):
+        raise SettingsError(f"The current store, {name}, is private.", "Name the store to serve with --store.")
     from memorybot.web.service import serve
 
     with _listen(host, port) as listener:
         bot.session("")  # settles the store now, whatever the owner switches to later
         finish(owner.prepare_for_callers(), show)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        show(Notice(f"Serving the store {owner.state.store_name} at {address}. Ctrl-C stops it.", quiet=True))
+        show(Notice(f"Serving the store {name} at {address}. Ctrl-C stops it.", quiet=True))
         with suppress(KeyboardInterrupt, SystemExit):  # uvicorn raises its signal again once it has shut down
             serve(bot, token, listener)
 

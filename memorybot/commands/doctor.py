@@ -108,6 +108,7 @@ def _check_record(workspace: Workspace, kind: "Kind", name: str, embedders: set[
         if kind == "table":  # which index it uses, and with which embedder, only its program knows
             return
         if kind == "memory":
+            workspace.memory.scrub()
             workspace.memory.drafts.recover()
             yield from workspace.memory.split_messages()
         vectors = VectorRecord(record)

@@ -2,6 +2,7 @@
 
 from memorybot.chat.state import ChatState
 from memorybot.commands.registry import all_commands, command, find
+from memorybot.errors import UsageError
 from memorybot.events import Events, Quit, Result, Table
 
 _KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C stops an answer. Ctrl-D quits."
@@ -11,7 +12,8 @@ _KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C s
 def show_help(state: ChatState, argument: str) -> Events:
     """List the commands, or explain one."""
     commands = [find("/" + argument.lstrip("/"))] if argument else all_commands()
-    commands = [command for command in commands if command.is_open or state.is_owner]
+    if not (commands := [command for command in commands if command.is_open or state.is_owner]):
+        raise UsageError("That command is only for the owner.", "/help lists what you can use.")
     rows = [(f"{' '.join(command.names)} {command.takes}".strip(), command.summary) for command in commands]
     yield Table(("command", "does"), tuple(rows))
     if not argument and state.is_owner:

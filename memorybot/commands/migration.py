@@ -1,5 +1,7 @@
 """`memorybot migrate`: from the embedded records and indexes to the servers that are set."""
 
+from collections.abc import Mapping
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from memorybot.errors import SettingsError, StoreError
@@ -10,6 +12,7 @@ from memorybot.workspace import Workspace
 if TYPE_CHECKING:
     from memorybot.stores.backends import Backends
     from memorybot.stores.database import Database
+    from memorybot.stores.protocols import Kind
 
 _SERVERS = ("DATABASE_URL", "MILVUS_URI", "ZILLIZ_URI", "ELASTICSEARCH_URL")
 
@@ -23,37 +26,44 @@ def migrate(workspace: Workspace) -> Events:
     for kind in KINDS:
         for name in sorted(backends.embedded.names(kind)):
             label = f"{kind} {name}".strip()
+            there = workspace.resolve_store(name) if kind == "store" else name
             try:
-                origin = backends.embedded.open(kind, name)
-                is_moving = backends.records is not backends.embedded
-                target = backends.records.open(kind, name) if is_moving else origin
-                if is_moving:
-                    yield from _copy(label, origin, target)
-                if kind != "table":  # which of its indexes a table uses, only its program knows
-                    yield from _index(label, backends, target)
-                origin.close()
+                if backends.records is not backends.embedded:
+                    with closing(backends.embedded.open(kind, name)) as origin:
+                        yield from _copy(label, backends, origin, kind, there)
+                # Which of its indexes a table uses, only its program knows.
+                if kind != "table" and backends.records.find(kind, there):
+                    with closing(backends.records.open(kind, there)) as record:
+                        yield from _index(label, backends, record)
             except StoreError as error:
                 yield Failure(StoreError(f"The {label}: {error.message}", f"{error.hint} Running it again goes on."))
     if backends.records is not backends.embedded:
         yield Notice("The embedded records stay as they are, and are not used while DATABASE_URL is set.", quiet=True)
 
 
-def _copy(label: str, origin: "Database", target: "Database") -> Events:
-    from memorybot.stores.copying import copy_record, shortfall
+def _copy(label: str, backends: "Backends", origin: "Database", kind: "Kind", name: str) -> Events:
+    from memorybot.stores.copying import Copy, highest_ids, sizes
+    from memorybot.stores.postgres import PostgresRecords
 
-    sizes = shortfall(origin, origin)
-    amounts = ", ".join(count(total, name) for name, (total, _) in sizes.items()) or "nothing in it"
-    # Once it is copied whole, what is removed on the server must not come back with another run.
-    key = f"migrated {origin.meta('uuid')}"
-    if target.meta(key) == amounts:
-        yield Result(f"The {label} was copied before.")
+    server = backends.records
+    assert isinstance(server, PostgresRecords)
+    marks, highest = server.marks(origin), highest_ids(origin)
+    if marks and all(highest[table] <= marks[table] for table in highest):
+        yield Result(f"The {label} was copied before, and has nothing new.")
         return
-    for done, total in copy_record(origin, target):
+    copy = Copy(origin, server.open(kind, name), marks)
+    for done, total in copy.run():
         yield Progress(f"Copying the {label}", done, total)
-    if lacking := [count(number, name) for name, (_, number) in shortfall(origin, target).items() if number]:
-        raise StoreError(f"The server lacks {', '.join(lacking)}.", "It has other versions of those sources: /sync.")
-    target.set_meta(key, amounts)
-    yield Result(f"The {label} is in PostgreSQL: {amounts}, all counted there.")
+    if lacking := copy.shortfall():
+        raise StoreError(f"After the copy, the server lacks {_amounts(lacking)}.")
+    server.set_marks(origin, highest)
+    yield Result(f"The {label} is in PostgreSQL: {_amounts(sizes(origin)) or 'nothing in it'}, and nothing is lacking.")
+    for index in backends.remote_indexes(origin):  # or they would keep what is later erased
+        index.erase()
+
+
+def _amounts(numbers: Mapping[str, int]) -> str:
+    return ", ".join(count(number, name) for name, number in numbers.items() if number)
 
 
 def _index(label: str, backends: "Backends", record: "Database") -> Events:

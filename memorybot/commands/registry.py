@@ -95,13 +95,14 @@ def find(name: str) -> Command:
 
 def split_arguments(text: str) -> list[str]:
     """A terminal writes the spaces of a dropped file as backslash and space; outside Windows, that is a space."""
-    return [quoted if quote else bare.replace("\\ ", " ") for quote, quoted, bare in _ARGUMENT.findall(text)]
+    found = _ARGUMENT.findall(text.replace("\0", ""))
+    return [quoted if quote else bare.replace("\\ ", " ") for quote, quoted, bare in found]
 
 
 def whole_argument(text: str) -> str:
     """All of the text as one argument, with or without quotes around it."""
     arguments = split_arguments(text)
-    return arguments[0] if len(arguments) == 1 else text
+    return arguments[0] if len(arguments) == 1 else text.replace("\0", "")
 
 
 def whole_number(text: str, name: str, least: int = 0, most: int = 1_000) -> int:

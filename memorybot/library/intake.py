@@ -134,7 +134,7 @@ class Intake:
 
     def _skip_file(self, path: Path, error: SourceError) -> Failure:
         known = self.store.sources.get(file_key(path)) if os.path.isfile(path) else None
-        if not known:
+        if not known or self.store.sources.in_other_docs(known.key):
             has_stand_in = path_in_docs(path, self.docs_dir) in self._imported
             return self.skip_but_keep(path, error.message) if has_stand_in else self.skip(str(path), error)
         self.store.sources.update(known.key, replace(known, file_state=file_state(path) + _UNREADABLE + error.message))
@@ -150,6 +150,12 @@ class Intake:
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         data = path.read_bytes()
         entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))
+        own_key = f"{entry.key} (home {self.store.database.home[:6]})"
+        if entry.docs_path and (theirs := self.store.sources.in_other_docs(entry.key)):
+            if theirs.digest == entry.digest and not self.store.sources.get(own_key):
+                self.report.unchanged.append(entry.key)
+                return
+            entry = replace(entry, key=own_key)
         yield from self.add_source(entry, path.stem, readers.read(path.name, data, self.limits))
         if superseded := [key for key in self._imported.pop(entry.docs_path, []) if key != entry.key]:
             self.store.sources.remove(superseded)

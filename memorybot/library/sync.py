@@ -1,7 +1,7 @@
 """Brings a store into step with the files that it was made from."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +10,16 @@ from pathlib import Path
 from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.files import walk
-from memorybot.library.intake import Intake, file_in_docs, file_key, file_state, is_stand_in, last_failure, path_in_docs
+from memorybot.library.intake import (
+    Intake,
+    digest,
+    file_in_docs,
+    file_key,
+    file_state,
+    is_stand_in,
+    last_failure,
+    path_in_docs,
+)
 from memorybot.library.library import Library
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
@@ -108,6 +117,14 @@ def _sound(library: Library, names: Iterable[str]) -> Iterator[ContextStore]:
             yield library.open(name)
 
 
+def _holds(store: ContextStore, keys: Collection[str], path: Path) -> bool:
+    """Another home's file of the same path counts only if it is the same."""
+    if (key := file_key(path)) not in keys:
+        return False
+    theirs = store.sources.in_other_docs(key)
+    return theirs is None or (os.access(path, os.R_OK) and theirs.digest == digest(path.read_bytes()))
+
+
 def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
     """The files in docs/ that none of the stores holds or had removed."""
     new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir, docs_dir)}
@@ -115,7 +132,7 @@ def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
         entries = store.sources.entries(of_this_home=True)
         removed = {docs_path for docs_path, state in store.sources.left_out().items() if not state}
         known, keys = removed | {entry.docs_path for entry in entries}, {entry.key for entry in store.sources.entries()}
-        new = {name: path for name, path in new.items() if name not in known and file_key(path) not in keys}
+        new = {name: path for name, path in new.items() if name not in known and not _holds(store, keys, path)}
         if not new:
             break  # the other stores need not be opened
     return list(new.values())

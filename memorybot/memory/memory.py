@@ -48,10 +48,9 @@ class Memory:
         self.traces = Traces(backends.settings, log)
         self.drafts = Drafts(backends.settings.memory_dir / "drafts", self.conversations, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
-        with suppress(IndexDownError):  # the next start tries again
-            self.scrub()
-        with suppress(StoreError, OSError):  # the first turn tries again, and says why it fails
-            self.drafts.recover()
+        for finish in (self.scrub, self.drafts.recover):
+            with suppress(StoreError, OSError):  # the next start tries again, and doctor says why it fails
+                finish()
 
     def private_stores(self, user: str) -> set[str]:
         return set(self.settings.get(user, "private", ()))
@@ -95,10 +94,10 @@ class Memory:
 
     def claim(self, conversation: Conversation) -> Lock | None:
         """A lock that keeps others out of a conversation, or None if one is in it. It ends with its process."""
-        return self.database.lock(f"conversation {conversation.user}\n{conversation.name}", wait=False)
+        return self.database.lock(f"conversation {conversation.user}\n{conversation.name}")
 
     def claim_upkeep(self, user: str) -> Lock | None:
-        return self.database.lock(f"upkeep {user}", wait=False)
+        return self.database.lock(f"upkeep {user}")
 
     def recall(
         self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = ()

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
 from memorybot.errors import IndexDownError
-from memorybot.events import Events, Notice, Progress, Steps
+from memorybot.events import Events, Notice, Progress, Steps, T
 from memorybot.models.providers import Models
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
@@ -40,24 +41,17 @@ class Corpus:
         The pool is also the yardstick for the scores of the best, so it should be several times what is wanted.
         """
         self._is_used = self._is_used or self._text_feed.head().number > 0
-        keywords, scores, nearest, vector = self._keywords, {}, [], None
+        keywords, scores, nearest, vector = self._keywords, None, None, None
         if self._is_used and keywords:
-            try:
-                yield from self._catch_up(keywords, self._text_feed)
-                with self._index_lock:
-                    scores = keywords.best(query.keywords, scope, pool)
-            except IndexDownError as error:
-                keywords = None
-                yield _going_on_without(error)
+            scores = yield from self._ask(
+                keywords, self._text_feed, partial(keywords.best, query.keywords, scope, pool)
+            )
+            keywords = None if scores is None else keywords
         if self._is_used and not query.is_small_talk:
             vector = yield from self.embedding.query_vector(query, even_if_blind=keywords is None)
         if vector is not None:
-            try:
-                yield from self._catch_up(self._vectors, self._vector_feed)
-                with self._index_lock:
-                    nearest = self._vectors.nearest(vector, scope, pool)
-            except IndexDownError as error:
-                yield _going_on_without(error)
+            find = partial(self._vectors.nearest, vector, scope, pool)
+            nearest = yield from self._ask(self._vectors, self._vector_feed, find)
 
         def score(ids: Collection[int]) -> dict[int, float]:
             with self._index_lock, suppress(IndexDownError):  # just now it answered, and the next search will say
@@ -65,8 +59,21 @@ class Corpus:
             return {}
 
         search = Search(self.record, vector, score, excluded)
-        search.include(nearest, scores)
+        search.include(nearest or (), scores)
         return search
+
+    def _ask(self, index: Index, feed: RecordFeed, question: Callable[[], T]) -> Steps[T | None]:
+        """None, and a notice, if its server is down."""
+        try:
+            yield from self._catch_up(index, feed)
+            with suppress(IndexDownError), self._index_lock:  # another home's /forget may just have dropped it
+                return question()
+            yield from self._catch_up(index, feed)
+            with self._index_lock:
+                return question()
+        except IndexDownError as error:
+            yield _going_on_without(error)
+            return None
 
     def _catch_up(self, index: Index, feed: RecordFeed) -> Events:
         with self._index_lock:

@@ -1,16 +1,20 @@
 """Copies what one record has and another lacks, with its vectors. Each source or conversation is one transaction."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import Connection, Table, func, select
 
 from memorybot.errors import StoreError
+from memorybot.stores.conversations import to_message
 from memorybot.stores.database import Database, get_meta, in_batches, set_meta
 from memorybot.stores.facts import add_facts, read_facts
 from memorybot.stores.feed import log_changes
+from memorybot.stores.passages import delete_passages
 from memorybot.stores.schema import (
     conversations,
     facts,
@@ -23,47 +27,136 @@ from memorybot.stores.schema import (
     tombstones,
     usage,
 )
-from memorybot.stores.tombstones import fact_key
+from memorybot.stores.settings import key_in_home
+from memorybot.stores.tombstones import Tombstones, fact_key, message_key
+from memorybot.types import Fact
 
 Row = Mapping[Any, Any]
+Marks = Mapping[str, int]  # by table, the highest id that an earlier run has copied
 
 
-def copy_record(origin: Database, target: Database) -> Iterator[tuple[int, int]]:
-    """Yields how many parts are done, and of how many."""
-    with origin.read() as old:
-        with target.write() as new:
-            _copy_meta(old, new, target.home)
-        parts = [(sources, {**row, "home": target.home}) for row in old.execute(select(sources)).mappings()]
-        parts += [(conversations, dict(row)) for row in old.execute(select(conversations)).mappings()]
-        for done, (table, row) in enumerate(parts):
-            yield done, len(parts)
-            with target.write() as new:
-                (_copy_source if table is sources else _copy_conversation)(old, new, row)
-        with target.write() as new:
-            for table in (left_out, notes, settings, tombstones, usage):
-                _copy_rows(old, new, table)
-            _copy_facts(old, new)
+def highest_ids(record: Database) -> dict[str, int]:
+    with record.read() as connection:
+        return {one.name: connection.scalar(select(func.max(one.c.id))) or 0 for one in (passages, messages, facts)}
 
 
-def shortfall(origin: Database, target: Database) -> dict[str, tuple[int, int]]:
-    """For each kind of thing, how many the origin has, and how many of those the target lacks."""
-    with origin.read() as old, target.read() as new:
-        held = [_inventory(old), _inventory(new)]
-    return {name: (found.total(), (found - held[1][name]).total()) for name, found in held[0].items() if found}
+def sizes(record: Database) -> dict[str, int]:
+    queries = {"source": sources, "passage": passages.join(sources, sources.c.id == passages.c.parent_id)}
+    with record.read() as connection:
+        return {
+            name: connection.execute(select(func.count()).select_from(rows)).scalar_one()
+            for name, rows in {**queries, "message": messages, "fact": facts}.items()
+        }
 
 
-def _inventory(connection: Connection) -> dict[str, Counter[tuple[Any, ...]]]:
-    def counted(table: Table, joined: Table, on: ColumnElement[bool], *keys: Any) -> Counter[tuple[Any, ...]]:
-        query = select(*keys, func.count()).join_from(table, joined, on).group_by(*keys)
-        return Counter({tuple(row[:-1]): row[-1] for row in connection.execute(query)})
+class Copy:
+    """Only rows past the marks, and none that the target has forgotten: what was erased there must not come back."""
 
-    of_conversation = conversations.c.id == messages.c.conversation_id
-    return {
-        "source": Counter(map(tuple, connection.execute(select(sources.c.key)))),
-        "passage": counted(passages, sources, sources.c.id == passages.c.parent_id, *sources.c["key", "digest"]),
-        "message": counted(messages, conversations, of_conversation, *conversations.c["user", "name", "store"]),
-        "fact": Counter(map(tuple, connection.execute(select(*facts.c["user", "subject", "value"])))),
-    }
+    def __init__(self, origin: Database, target: Database, marks: Marks) -> None:
+        self._origin = origin
+        self._target = target
+        self._marks = Counter(marks)
+
+    def run(self) -> Iterator[tuple[int, int]]:
+        """Yields how many parts are done, and of how many."""
+        home = self._target.home
+        with self._origin.read() as old:
+            with self._target.write() as new:
+                _copy_meta(old, new, home)
+                _copy_rows(new, tombstones, old.execute(select(tombstones)).mappings().all())
+                _copy_settings(old, new, home)  # first, so that no private store is ever open
+            talks: Sequence[Row] = old.execute(select(conversations)).mappings().all()
+            parts = [(self._copy_source, row) for row in self._new_sources(old)]
+            parts += [(self._copy_conversation, row) for row in talks]
+            for done, (copy, row) in enumerate(parts):
+                yield done, len(parts)
+                with self._target.write() as new:
+                    copy(old, new, row)
+            with self._target.write() as new:
+                for user, fact in self._lacking_facts(old, new):  # the learnt ones came with their messages
+                    add_facts(new, user, [replace(fact, message_id=0)])
+                if not self._marks:
+                    for table, own in ((left_out, {"home": home}), (notes, {}), (usage, {})):
+                        _copy_rows(new, table, [{**row, **own} for row in old.execute(select(table)).mappings()])
+
+    def shortfall(self) -> Counter[str]:
+        """How many of each kind of thing the target still lacks."""
+        lacking: Counter[str] = Counter()
+        with self._origin.read() as old, self._target.read() as new:
+            for source in self._new_sources(old):
+                if not (theirs := _namesake(new, source)):
+                    lacking["source"] += 1
+                elif theirs["digest"] == source["digest"]:
+                    lacking["passage"] += max(0, _count_passages(old, source) - _count_passages(new, theirs))
+            for conversation in old.execute(select(conversations)).mappings():
+                lacking["message"] += len(self._lacking_messages(old, new, conversation))
+            lacking["fact"] = len(self._lacking_facts(old, new))
+        return +lacking
+
+    def _new_sources(self, old: Connection) -> Sequence[Row]:
+        changed = select(passages.c.parent_id).where(passages.c.id > self._marks["passages"])
+        return old.execute(select(sources).where(sources.c.id.in_(changed))).mappings().all()
+
+    def _copy_source(self, old: Connection, new: Connection, source: Row) -> None:
+        """Of two versions, the later one stays."""
+        if theirs := _namesake(new, source):
+            is_later = datetime.fromisoformat(source["added"]) > datetime.fromisoformat(theirs["added"])
+            if theirs["digest"] == source["digest"] or not is_later:
+                return
+            delete_passages(new, passages.c.parent_id == theirs["id"])
+            new.execute(sources.delete().filter_by(id=theirs["id"]))
+        _copy_passages(old, new, {source["id"]: _insert(new, sources, [{**source, "home": self._target.home}])[0]})
+
+    def _lacking_messages(self, old: Connection, new: Connection, conversation: Row) -> list[Row]:
+        later = select(messages).filter_by(conversation_id=conversation["id"])
+        rows = old.execute(later.where(messages.c.id > self._marks["messages"]).order_by(messages.c.id)).all()
+        if not rows:
+            return []
+        theirs = select(*messages.c["position", "time"]).filter_by(conversation_id=_same(new, conversation))
+        held, forgotten = set(map(tuple, new.execute(theirs))), Tombstones(new, conversation["user"])
+        return [
+            row._mapping
+            for row in rows
+            if (row.position, row.time) not in held and not forgotten.has(message_key(to_message(row), is_dated=True))
+        ]
+
+    def _copy_conversation(self, old: Connection, new: Connection, conversation: Row) -> None:
+        if not (lacking := self._lacking_messages(old, new, conversation)):
+            return
+        id = _same(new, conversation) or _insert(new, conversations, [conversation])[0]
+        replaced = select(messages.c.time).filter_by(conversation_id=conversation["id"], status="replaced")
+        for time in old.scalars(replaced):  # by a /retry since the last run
+            this = select(messages.c.id).filter_by(conversation_id=id, role="assistant", time=time)
+            delete_passages(new, passages.c.parent_id.in_(this))
+            new.execute(messages.update().where(messages.c.id.in_(this)).values(status="replaced"))
+        for batch in in_batches([{**row, "conversation_id": id} for row in lacking]):
+            ids = dict(zip((row["id"] for row in batch), _insert(new, messages, batch), strict=True))
+            _copy_passages(old, new, ids)
+            learnt = old.execute(select(facts).where(facts.c.message_id.in_(ids))).mappings()
+            _insert(new, facts, [{**fact, "message_id": ids[fact["message_id"]]} for fact in learnt])
+
+    def _lacking_facts(self, old: Connection, new: Connection) -> list[tuple[str, Fact]]:
+        lacking = []
+        for user in old.scalars(select(facts.c.user).distinct()).all():
+            held, forgotten = set(map(fact_key, read_facts(new, user))), Tombstones(new, user)
+            for fact in read_facts(old, user):
+                if fact.id > self._marks["facts"] and (key := fact_key(fact)) not in held and not forgotten.has(key):
+                    lacking.append((user, fact))
+        return lacking
+
+
+def _namesake(new: Connection, source: Row) -> Row | None:
+    return new.execute(select(sources).filter_by(key=source["key"])).mappings().first()
+
+
+def _same(new: Connection, conversation: Row) -> int:
+    """The id of that conversation in the target, or 0."""
+    same = select(conversations.c.id).filter_by(**{name: conversation[name] for name in ("user", "name", "store")})
+    return new.scalar(same) or 0
+
+
+def _count_passages(connection: Connection, source: Row) -> int:
+    return connection.execute(select(func.count()).where(passages.c.parent_id == source["id"])).scalar_one()
 
 
 def _copy_meta(old: Connection, new: Connection, home: str) -> None:
@@ -81,24 +174,15 @@ def _copy_meta(old: Connection, new: Connection, home: str) -> None:
     set_meta(new, "salts", " ".join(dict.fromkeys(salts)))
 
 
-def _copy_source(old: Connection, new: Connection, source: Row) -> None:
-    if not new.scalar(select(sources.c.id).where(sources.c.key == source["key"])):
-        _copy_passages(old, new, {source["id"]: _insert(new, sources, [source])[0]})
-
-
-def _copy_conversation(old: Connection, new: Connection, conversation: Row) -> None:
-    same = select(conversations.c.id).filter_by(**{name: conversation[name] for name in ("user", "name", "store")})
-    id = new.scalar(same) or _insert(new, conversations, [conversation])[0]
-    held = set(map(tuple, new.execute(select(*messages.c["position", "time"]).filter_by(conversation_id=id))))
-    rows = old.execute(
-        select(messages).filter_by(conversation_id=conversation["id"]).order_by(messages.c.id)
-    ).mappings()
-    lacking = [{**row, "conversation_id": id} for row in rows if (row["position"], row["time"]) not in held]
-    for batch in in_batches(lacking):
-        ids = dict(zip((row["id"] for row in batch), _insert(new, messages, batch), strict=True))
-        _copy_passages(old, new, ids)
-        learnt = old.execute(select(facts).where(facts.c.message_id.in_(ids))).mappings()
-        _insert(new, facts, [{**fact, "message_id": ids[fact["message_id"]]} for fact in learnt])
+def _copy_settings(old: Connection, new: Connection, home: str) -> None:
+    """A store that is private in either record is private."""
+    rows = old.execute(select(settings)).mappings().all()
+    _copy_rows(new, settings, [{**row, "key": key_in_home(row["key"], home)} for row in rows])
+    for row in (row for row in rows if row["key"] == "private"):
+        this = {"user": row["user"], "key": "private"}
+        theirs = new.execute(select(settings.c.value).filter_by(**this)).scalar_one()
+        both = sorted({*json.loads(theirs), *json.loads(row["value"])})
+        new.execute(settings.update().filter_by(**this).values(value=json.dumps(both)))
 
 
 def _copy_passages(old: Connection, new: Connection, parents: Mapping[int, int]) -> None:
@@ -110,19 +194,10 @@ def _copy_passages(old: Connection, new: Connection, parents: Mapping[int, int])
         log_changes(new, "vector", [id for id, row in zip(ids, rows, strict=True) if row["vector"]])
 
 
-def _copy_facts(old: Connection, new: Connection) -> None:
-    """Those that were given as facts. The learnt ones came with their messages."""
-    for user in old.scalars(select(facts.c.user).distinct()).all():
-        held = set(map(fact_key, read_facts(new, user)))
-        lacking = [fact for fact in read_facts(old, user) if fact_key(fact) not in held]
-        add_facts(new, user, [replace(fact, message_id=0) for fact in lacking])
-
-
-def _copy_rows(old: Connection, new: Connection, table: Table) -> None:
+def _copy_rows(new: Connection, table: Table, rows: Sequence[Row]) -> None:
     """Where both have a row, the server's stays."""
     keys = list(table.primary_key) or list(table.c)
     held = set(map(tuple, new.execute(select(*keys))))
-    rows = old.execute(select(table)).mappings()
     if lacking := [dict(row) for row in rows if tuple(row[key.name] for key in keys) not in held]:
         new.execute(table.insert(), lacking)
 

@@ -1,7 +1,7 @@
 """Connections and transactions on one record, whichever database holds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -35,8 +35,8 @@ class Database(ABC):
         """One transaction. It takes the record's write lock at once, so what it reads cannot change under it."""
 
     @abstractmethod
-    def lock(self, name: str, *, wait: bool) -> Lock | None:
-        """A lock among all who use the record, which ends with its process. None if it is held and not waited for."""
+    def lock(self, name: str) -> Lock | None:
+        """A lock among all who use the record, which ends with its process. None if it is held."""
 
     @abstractmethod
     def check(self) -> None:
@@ -71,10 +71,11 @@ class Database(ABC):
             raise StoreError(f"{label} was written by a newer memorybot.", "Upgrade memorybot to open it.")
         return found
 
-    def _migrate(self, schema: str | None = None) -> None:
+    def _migrate(self, schema: str | None = None, adjust: Callable[[Connection], None] = lambda _: None) -> None:
         with self.write() as connection:
             for migration in MIGRATIONS[_format(connection, schema) :]:
                 migration(connection)
+            adjust(connection)
             set_meta(connection, "format", str(len(MIGRATIONS)))
 
 

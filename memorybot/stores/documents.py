@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, func, literal, select
+from sqlalchemy import Connection, bindparam, func, literal, select, tuple_
 
 from memorybot.stores.database import Database, in_batches
 from memorybot.stores.passages import delete_passages, replace_passages
@@ -36,10 +36,20 @@ _KEYS = select(sources.c.id, sources.c.key).where(sources.c.id.in_(bindparam("id
 class DocumentRecord:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._own_left_out = left_out.c.home == database.home
 
     def get(self, key: str) -> SourceEntry | None:
         with self._database.read() as connection:
             row = connection.execute(_ENTRIES.where(sources.c.key == key)).first()
+        return SourceEntry(*row) if row else None
+
+    def in_other_docs(self, key: str) -> SourceEntry | None:
+        """The source with this key, if it is from the docs/ of another home: hosts often have the same paths."""
+        if not self._database.home:
+            return None
+        query = _ENTRIES.where(sources.c.key == key, sources.c.home != self._database.home, sources.c.docs_path != "")
+        with self._database.read() as connection:
+            row = connection.execute(query).first()
         return SourceEntry(*row) if row else None
 
     def entries(self, *, of_this_home: bool = False) -> list[SourceEntry]:
@@ -81,12 +91,13 @@ class DocumentRecord:
 
     def left_out(self) -> dict[str, str]:
         with self._database.read() as connection:
-            return {row.docs_path: row.file_state for row in connection.execute(select(left_out))}
+            rows = connection.execute(select(left_out).where(self._own_left_out))
+            return {row.docs_path: row.file_state for row in rows}
 
     def leave_out(self, docs_path: str, file_state: str) -> None:
         with self._database.write() as connection:
-            connection.execute(left_out.delete().where(left_out.c.docs_path == docs_path))
-            connection.execute(left_out.insert().values(docs_path=docs_path, file_state=file_state))
+            connection.execute(left_out.delete().where(self._own_left_out, left_out.c.docs_path == docs_path))
+            connection.execute(left_out.insert().values((self._database.home, docs_path, file_state)))
 
     def remove(self, keys: Sequence[str], *, for_good: bool = False) -> None:
         """Take sources out. `for_good` keeps a sync from adding them again."""
@@ -94,8 +105,10 @@ class DocumentRecord:
             for batch in in_batches(keys):
                 chosen = sources.c.key.in_(batch)
                 if for_good:
-                    in_docs = select(sources.c.docs_path).where(chosen, sources.c.docs_path != "").distinct()
-                    connection.execute(left_out.delete().where(left_out.c.docs_path.in_(in_docs)))
+                    in_docs = (
+                        select(*sources.c["home", "docs_path"]).where(chosen, sources.c.docs_path != "").distinct()
+                    )
+                    connection.execute(left_out.delete().where(tuple_(*left_out.c["home", "docs_path"]).in_(in_docs)))
                     connection.execute(
                         left_out.insert().from_select(left_out.c.keys(), in_docs.add_columns(literal("")))
                     )
@@ -109,7 +122,7 @@ class DocumentRecord:
             connection.execute(sources.insert(), values)
         source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
         replace_passages(connection, source_id, pieces)
-        connection.execute(left_out.delete().where(left_out.c.docs_path == entry.docs_path))
+        connection.execute(left_out.delete().where(self._own_left_out, left_out.c.docs_path == entry.docs_path))
         return source_id
 
     def _values(self, entry: SourceEntry) -> dict[str, str]:

@@ -10,10 +10,18 @@ import httpx
 from memorybot.stores import terms
 from memorybot.stores.database import Database
 from memorybot.stores.protocols import Batch, Keywords, Scope
-from memorybot.stores.remote import ANSWER_SECONDS, CONNECT_SECONDS, POSITION_ID, RemoteIndex, Server, token
+from memorybot.stores.remote import (
+    CONNECT_SECONDS,
+    POSITION_ID,
+    READ_SECONDS,
+    WRITE_SECONDS,
+    RemoteIndex,
+    Server,
+    token,
+)
 
 _MOST_HITS = 10_000
-_MOST_TERMS = 500  # a query may have 1,024 clauses
+_MOST_TERMS = 900  # a query may have 1,024 clauses
 # Text is turned into terms here, so that every back end finds the same.
 _LAYOUT = {
     "settings": {"number_of_shards": 1, "auto_expand_replicas": "0-1"},
@@ -35,7 +43,7 @@ class Elastic(Server):
         super().__init__("Elasticsearch", "ELASTICSEARCH_URL" if client is None else "the client", url)
         self._client = client
         if client is None:
-            self._client = httpx.Client(base_url=url, timeout=httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS))
+            self._client = httpx.Client(base_url=url)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
         """The reply, or None for a 404. A body that is a string is sent as lines of JSON."""
@@ -53,7 +61,9 @@ class Elastic(Server):
         client = self._client
         try:
             if isinstance(client, httpx.Client):
-                reply = client.request(method, path, content=content, headers=headers)
+                seconds = READ_SECONDS if method == "GET" or path.endswith("/_search") else WRITE_SECONDS
+                timeout = httpx.Timeout(seconds, connect=CONNECT_SECONDS)
+                reply = client.request(method, path, content=content, headers=headers, timeout=timeout)
                 return reply.status_code, reply.json() if reply.is_success else None
             performer = client if hasattr(client, "perform_request") else client.transport
             return 200, performer.perform_request(method, path, headers=headers, body=content)
@@ -65,6 +75,7 @@ class Elastic(Server):
 
 class ElasticIndex(RemoteIndex):
     version = terms.VERSION
+    _server: Elastic
 
     def __init__(self, server: Elastic, database: Database) -> None:
         super().__init__(database, "keywords")

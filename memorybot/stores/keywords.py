@@ -89,7 +89,7 @@ class TantivyIndex:
             return {}
         wanted = Query.boolean_query([(Occur.Should, _weighted(term, query[term])) for term in rarest])
         filtered = Query.boolean_query([(Occur.Must, wanted), *filters]) if filters else wanted
-        hits = searcher.search(filtered, limit, count=False).hits
+        hits = searcher.search(filtered, min(limit, searcher.num_docs), count=False).hits
         ids = searcher.fast_field_values("id", [address for _, address in hits])
         return {id: score for id, (score, _) in zip(ids, hits, strict=True) if isinstance(id, int)}
 

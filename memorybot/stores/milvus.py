@@ -15,11 +15,20 @@ import numpy as np
 from memorybot.errors import IndexDownError, missing_extra
 from memorybot.stores.database import Database
 from memorybot.stores.protocols import Batch, Scope, Vectors
-from memorybot.stores.remote import ANSWER_SECONDS, CONNECT_SECONDS, POSITION_ID, RemoteIndex, Server, token
+from memorybot.stores.remote import (
+    CONNECT_SECONDS,
+    POSITION_ID,
+    READ_SECONDS,
+    WRITE_SECONDS,
+    RemoteIndex,
+    Server,
+    token,
+)
 from memorybot.text import one_line
 
 _MOST_HITS = 1_024  # on Zilliz Cloud's smaller plans
-_WAIT = {"timeout": ANSWER_SECONDS, "retry_times": 1}  # by default it would try a dead server for minutes
+_WAIT = {"timeout": WRITE_SECONDS, "retry_times": 1}  # by default it would try a dead server for minutes
+_BRIEFLY = {**_WAIT, "timeout": READ_SECONDS}
 _STRONG = {"consistency_level": "Strong", **_WAIT}  # the default can miss what was just written
 
 
@@ -50,13 +59,16 @@ class Milvus(Server):
                     client = self._client = self._client or pymilvus.MilvusClient(**self._arguments, timeout=10)
                 yield client
             except (pymilvus.MilvusException, grpc.RpcError) as error:
-                self._client, detail = None, str(getattr(error, "message", type(error).__name__))
+                self._client = None
+                detail = error.code().name.lower() if isinstance(error, grpc.RpcError) else str(error.message)
                 for secret in filter(None, (self._arguments[name] for name in ("uri", "token", "password"))):
                     detail = detail.replace(secret, "[hidden]")
                 raise self.error(f"failed ({one_line(detail, 150)})") from None
 
 
 class MilvusIndex(RemoteIndex):
+    _server: Milvus
+
     def __init__(self, server: Milvus, database: Database) -> None:
         super().__init__(database, "vectors")
         self._server = server
@@ -70,7 +82,9 @@ class MilvusIndex(RemoteIndex):
             visible += f" and store not in {json.dumps(list(map(token, scope.hidden_stores)))}"
         try:
             with self._server.client() as client:
-                hits = client.search(self.name, [vector.tolist()], visible, min(limit, _MOST_HITS), **_STRONG)
+                hits = client.search(
+                    self.name, [vector.tolist()], visible, min(limit, _MOST_HITS), **_STRONG | _BRIEFLY
+                )
         except IndexDownError:
             self._position = None  # after a restart the collection has to be loaded again, or rebuilt
             raise
@@ -120,7 +134,9 @@ class MilvusIndex(RemoteIndex):
 
     def _read_position(self) -> str:
         with self._server.client() as client:
-            self._exists = client.has_collection(self.name, **_WAIT) and bool(client.list_indexes(self.name, **_WAIT))
+            self._exists = client.has_collection(self.name, **_BRIEFLY) and bool(
+                client.list_indexes(self.name, **_WAIT)
+            )
             if not self._exists:
                 return ""
             client.load_collection(self.name, **_WAIT)

@@ -2,16 +2,17 @@
 
 import re
 import secrets
+import selectors
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Column,
     Connection,
@@ -19,18 +20,20 @@ from sqlalchemy import (
     Table,
     Text,
     create_engine,
+    event,
     func,
     literal,
     make_url,
     select,
     text,
 )
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 from sqlalchemy.schema import CreateSchema, DropSchema
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import SettingsError, StoreError, missing_extra
 from memorybot.stores.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.stores.home_id import home_id
 from memorybot.stores.protocols import Kind
 from memorybot.stores.schema import MIGRATIONS, tables
 from memorybot.text import one_line
@@ -43,6 +46,19 @@ _records = Table(
     Column("name", Text, primary_key=True),
     Column("schema", Text, nullable=False),
 )
+# How far `migrate` has copied each embedded record. It outlives the copy, which can be renamed or deleted.
+_migrated = Table(
+    "migrated", _records.metadata, Column("origin", Text, primary_key=True), Column("marks", JSON, nullable=False)
+)
+_PERSONAL = {  # the columns that hold what /forget erases
+    "passages": "text context keywords vector next_vector",
+    "messages": "text speaker",
+    "conversations": "name summary",
+    "facts": "subject value topics vectors",
+    "notes": "text",
+    "meta": "value",
+}
+_PATIENCE_SECONDS = 3
 # A host that has vanished is noticed within seconds, not after TCP's own quarter of an hour.
 _CONNECTING = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 _SIZE = text(
@@ -65,22 +81,22 @@ class PostgresRecords:
         if not find_spec("psycopg"):
             raise missing_extra("DATABASE_URL", "postgres")
         self.label = f"PostgreSQL at {(url.host or 'localhost').rpartition('@')[2]}:{url.port or 5432}"
-        self._secrets = [part for part in (url.password, (url.host or "").rpartition("@")[0]) if part]
+        self._secret = (url.host or "").rpartition("@")[0]  # the end of a password whose @ is not escaped
         self._settings = settings
         self._engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={name: value for name, value in _CONNECTING.items() if name not in url.query},
             isolation_level="AUTOCOMMIT",  # `transaction` begins them itself
-            pool_pre_ping=True,
             pool_size=10,
             max_overflow=-1,
             hide_parameters=True,
         )
-        self.home = _home_id(settings)
+        event.listen(self._engine, "checkout", _ping)
+        self.home = home_id(settings)
         with self.transaction(_SCHEMA) as connection:
             if not connection.dialect.has_schema(connection, _SCHEMA):
                 connection.execute(CreateSchema(_SCHEMA))
-            _records.create(connection, checkfirst=True)
+            _records.metadata.create_all(connection)
 
     def names(self, kind: Kind) -> list[str]:
         with self.connect() as connection:
@@ -112,6 +128,16 @@ class PostgresRecords:
                 connection.execute(DropSchema(schema, cascade=True, if_exists=True))
             shutil.rmtree(self._folder(kind, schema), ignore_errors=True)
 
+    def marks(self, origin: Database) -> dict[str, int]:
+        with self.connect() as connection:
+            return connection.scalar(select(_migrated.c.marks).filter_by(origin=self.home + origin.meta("uuid"))) or {}
+
+    def set_marks(self, origin: Database, marks: dict[str, int]) -> None:
+        key = self.home + origin.meta("uuid")
+        with self.transaction(_SCHEMA) as connection:
+            connection.execute(_migrated.delete().filter_by(origin=key))
+            connection.execute(_migrated.insert().values(origin=key, marks=marks))
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -122,8 +148,7 @@ class PostgresRecords:
                 yield connection.execution_options(schema_translate_map={None: schema})
         except DBAPIError as error:
             detail = one_line(str(error.orig).partition("\n")[0], 200)
-            for secret in self._secrets:
-                detail = detail.replace(secret, "[password]")
+            detail = detail.replace(f"{self._secret}@", "") if self._secret else detail
             raise StoreError(f"Cannot use {self.label}: {detail}.", "Check the server and DATABASE_URL.") from None
 
     @contextmanager
@@ -151,7 +176,7 @@ class PostgresDatabase(Database):
         self._server = server
         self._schema = schema
         if self._checked_format(f"The schema {schema} of {server.label}", schema) < len(MIGRATIONS):
-            self._migrate(schema)
+            self._migrate(schema, self._keep_no_samples)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -163,13 +188,11 @@ class PostgresDatabase(Database):
         with self._server.transaction(self._schema) as connection:
             yield connection
 
-    def lock(self, name: str, *, wait: bool) -> Lock | None:
+    def lock(self, name: str) -> Lock | None:
         number = _lock_number(f"{self._schema} {name}")
         with ExitStack() as stack:
             connection = stack.enter_context(self._server.connect())
-            if wait:
-                connection.execute(select(func.pg_advisory_lock(number)))
-            elif not connection.scalar(select(func.pg_try_advisory_lock(number))):
+            if not connection.scalar(select(func.pg_try_advisory_lock(number))):
                 return None
             stack.callback(connection.execute, select(func.pg_advisory_unlock(number)))
             return _SessionLock(stack.pop_all())
@@ -181,11 +204,17 @@ class PostgresDatabase(Database):
 
     def scrub(self) -> None:
         """Out of the tables' files. The server's write-ahead log and backups keep them for as long as they last."""
-        with self.read() as connection:
-            quote = connection.dialect.identifier_preparer.quote
-            for table in tables.sorted_tables:
-                if table.name in ("passages", "messages", "conversations", "facts", "notes", "meta"):
-                    connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {quote(self._schema)}.{quote(table.name)}")
+        try:
+            with self.read() as connection:
+                # It waits for a reader such as pg_dump, and everyone else would wait behind it.
+                connection.exec_driver_sql(f"SET lock_timeout = '{_PATIENCE_SECONDS}s'")
+                try:
+                    for table in _PERSONAL:
+                        connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {self._quoted(connection, table)}")
+                finally:
+                    connection.invalidate()  # with its setting
+        except StoreError as error:
+            raise StoreError(error.message, "The rows are gone. The next start takes them out of its files.") from None
 
     def size(self) -> int:
         with self.read() as connection:
@@ -193,10 +222,21 @@ class PostgresDatabase(Database):
 
     def whereabouts(self) -> str:
         with self.read() as connection:
-            return str(connection.scalar(_WHEREABOUTS, {"schema": self._schema}))
+            # A physical clone of the server differs only in its address.
+            return f"{self._server.label} {connection.scalar(_WHEREABOUTS, {'schema': self._schema})}"
 
     def close(self) -> None:
         """The server's connections are shared."""
+
+    def _keep_no_samples(self, connection: Connection) -> None:
+        """The planner's statistics would hold samples of the text, also after it is erased."""
+        quote = connection.dialect.identifier_preparer.quote
+        for table, columns in _PERSONAL.items():
+            changes = ", ".join(f"ALTER {quote(column)} SET STATISTICS 0" for column in columns.split())
+            connection.exec_driver_sql(f"ALTER TABLE {self._quoted(connection, table)} {changes}")
+
+    def _quoted(self, connection: Connection, table: str) -> str:
+        return ".".join(map(connection.dialect.identifier_preparer.quote, (self._schema, table)))
 
 
 class _SessionLock:
@@ -212,10 +252,16 @@ def _lock_number(name: str) -> object:
     return literal(int.from_bytes(sha256(name.encode()).digest()[:8], signed=True), BigInteger)
 
 
-def _home_id(settings: Settings) -> str:
-    """A copy of a home in another place is another home."""
-    path = make_private_folder(settings.memory_dir) / "home-id"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            path.write_text(uuid.uuid4().hex)
-    return sha256(path.read_bytes() + bytes(settings.home)).hexdigest()[:16]
+def _ping(connection: Any, *_: object) -> None:
+    """The pool's own would wait for ever for a server that is frozen. After a failure, it connects anew."""
+    import psycopg
+
+    link = connection.pgconn
+    with suppress(psycopg.Error), selectors.DefaultSelector() as selector:
+        link.send_query(b"")
+        link.flush()
+        selector.register(link.socket, selectors.EVENT_READ)
+        results = iter(link.get_result, None) if selector.select(_PATIENCE_SECONDS) else ()
+        if [result.status for result in results] == [psycopg.pq.ExecStatus.EMPTY_QUERY]:
+            return
+    raise DisconnectionError

@@ -15,7 +15,9 @@ from memorybot.stores.protocols import Batch, Feed, Position
 
 POSITION_ID = 0  # the position is an entry of its own. Real ids start at 1
 CONNECT_SECONDS = 2
-ANSWER_SECONDS = 30
+READ_SECONDS = 10
+WRITE_SECONDS = 30
+_TURN_SECONDS = 15  # several batches of another process, unless that was suspended
 
 
 class Server:
@@ -55,6 +57,7 @@ class Server:
 
 class RemoteIndex(ABC):
     version = 0  # of what is indexed
+    _server: Server
 
     def __init__(self, database: Database, kind: str) -> None:
         self._database = database
@@ -69,17 +72,21 @@ class RemoteIndex(ABC):
         if self._position == head or head.number == 0:
             return
         self._position = None
-        with self._turn():  # or a slow writer could bring back what a faster one has deleted
-            position = self._saved_position()
-            if not feed.passed(position):
-                self._drop(self.name)
-                position, self.was_rebuilt = None, True
-            for batch in feed.since(position):
-                self._apply(batch)
-                position = batch.position
-                self._save_position(json.dumps([self.version, *astuple(position)]))  # only after the data
-                yield position.number
-            self._publish()
+        while True:
+            with self._turn():  # or a slow writer could bring back what a faster one has deleted
+                position = self._saved_position()
+                if not feed.passed(position):
+                    self._drop(self.name)
+                    position, self.was_rebuilt = None, True
+                if batch := next(feed.since(position), None):
+                    self._apply(batch)
+                    position = batch.position
+                    self._save_position(json.dumps([self.version, *astuple(position)]))  # only after the data
+            if batch:
+                yield batch.position.number
+            if not batch or position == feed.head():
+                break
+        self._publish()
         self._position = position
 
     def erase(self) -> None:
@@ -118,12 +125,16 @@ class RemoteIndex(ABC):
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        lock = self._database.lock(self.kind, wait=True)
+        with self._server.trying():
+            deadline = time.monotonic() + _TURN_SECONDS
+            while not (lock := self._database.lock(self.kind)):
+                if time.monotonic() > deadline:
+                    raise IndexDownError(f"Another memorybot holds on to an index of {self._server.label}.", "End it.")
+                time.sleep(0.02)
         try:
             yield
         finally:
-            if lock:
-                lock.release()
+            lock.release()
 
 
 def token(name: str) -> str:

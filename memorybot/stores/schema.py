@@ -78,6 +78,7 @@ sources = Table(
 left_out = Table(
     "left_out",
     tables,
+    Column("home", Text, primary_key=True),
     Column("docs_path", Text, primary_key=True),
     Column("file_state", Text, nullable=False),  # empty for a removed file
 )

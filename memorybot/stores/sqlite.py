@@ -111,13 +111,13 @@ class SqliteDatabase(Database):
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
         _turn_on_wal(path)
 
-    def lock(self, name: str, *, wait: bool) -> Lock | None:
+    def lock(self, name: str) -> Lock | None:
         # Names of one kind share 4,096 files. A collision only starts a new conversation, or puts upkeep off.
         kind, _, rest = name.partition(" ")
         file = f"{kind}-{sha256(rest.encode()).hexdigest()[:3]}"
         lock = FileLock(make_private_folder(self.folder / "locks") / file, thread_local=False)
         try:
-            lock.acquire(blocking=wait)
+            lock.acquire(blocking=False)
         except Timeout:
             return None
         return lock

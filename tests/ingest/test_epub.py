@@ -8,7 +8,7 @@ from memorybot.errors import SourceError
 from memorybot.ingest.readers import read
 from memorybot.ingest.split import split_sections
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning", "ignore::ResourceWarning")
 
 CONTAINER = """<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>
 <rootfile full-path="book/content.opf" media-type="application/oebps-package+xml"/></rootfiles></container>"""

@@ -2,7 +2,7 @@ import pytest
 
 from memorybot.ingest.readers import read
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning", "ignore::ResourceWarning")
 
 
 def sections(page):

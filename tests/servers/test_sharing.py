@@ -1,14 +1,16 @@
 import itertools
+import os
 import shutil
+import signal
 
 import httpx
 import opensearchpy
+import psycopg
 import pytest
 
-from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore, events
+from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
-from tests.support.provider import Refusal
 from tests.support.servers import PASSWORD
 
 
@@ -93,7 +95,15 @@ def test_forgetting_reaches_the_servers_also_one_that_was_down(use, server, open
         query = {"query": {"term": {"terms": "zarquon"}}}
         return httpx.post(f"{server('elastic').url}/{keywords.name}/_count", json=query).json().get("count", 0)
 
+    def on_disk():
+        with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
+            connection.execute("ANALYZE")
+            connection.execute("CHECKPOINT")
+            number = connection.execute("SELECT oid FROM pg_database WHERE datname = current_database()").fetchone()[0]
+        return files_holding(server("postgres").folder / "data" / "base" / str(number), "I know Zarquon")
+
     assert (hits(), vectors.count()) == (2, 4)
+    assert on_disk()
     server("milvus").stop()
     assert "its part will be when it is back" in chat("/forget zarquon")
     assert hits() == 0
@@ -102,46 +112,79 @@ def test_forgetting_reaches_the_servers_also_one_that_was_down(use, server, open
     assert (hits(), vectors.count()) == (0, 2)
     chat("/reset")
     assert (keywords.count(), vectors.count()) == (0, 0)
-    assert files_holding(server("postgres").folder / "data" / "base", "I know Zarquon") == []
+    assert on_disk() == []
 
 
-def test_migrate_resumes_counts_and_embeds_nothing(use, open_chat, provider, handbook, home, tmp_path, run):
-    assert "No server is set" in run("migrate", status=1).stderr
-    provider.keep(facts=[("friend", "Zarquon")])
-    before = open_chat()
-    before(
-        "I know Zarquon.", "/new", "Lose this.", "/export lost.jsonl", "/forget lose", "/remember I keep bees", "/cc 3"
-    )
-    before(f"/docs {write(tmp_path / 'a.txt', 'Herons nest.')}", "/export before.jsonl")
-    before.close()
-    MemoryStore("chats", "one").add_history([{"question": "Q", "answer": "A"}])
+def test_the_current_store_and_removals_are_each_homes_own(use, open_chat, tmp_path, monkeypatch):
+    use("postgres")
+    write(tmp_path / "home" / "docs" / "notes.md", "Heron of a")
+    open_chat()("/remove notes.md", "/ccs diary", "/delete-store diary", "/ccs elsewhere")
+    monkeypatch.setenv("MEMORYBOT_HOME", str(write(tmp_path / "b" / "docs" / "notes.md", "Heron of b").parent.parent))
+    shown = open_chat()("/ccs", "/search heron")
+    assert ("store is default" in shown, "Heron of b" in shown) == (True, True)
+
+
+def test_hosts_with_the_same_paths_keep_their_own_docs(use, home, tmp_path):
+    use("postgres")
+
+    def start_as(host, text):
+        (place := tmp_path / host).mkdir(exist_ok=True)
+        place.rename(home)
+        write(home / "docs" / "same.md", "Heron of all")
+        notes = write(home / "docs" / "notes.md", text)
+        if not text:
+            notes.unlink()
+        with Memorybot() as bot:
+            found = texts(bot.search("heron")), bot.session().state.store.sources.count()
+        home.rename(place)
+        return found
+
+    start_as("a", "Heron of a")
+    assert start_as("b", "Heron of b") == (["Heron of a", "Heron of all", "Heron of b"], 3)
+    assert start_as("b", "Heron, new") == (["Heron of a", "Heron of all", "Heron, new"], 3)
+    assert start_as("b", "") == (["Heron of a", "Heron of all"], 2)
+    write(tmp_path / "a" / "docs" / "notes.md", "Heron, moved")
+    with Memorybot(tmp_path / "a") as moved:
+        assert texts(moved.search("heron")) == ["Heron of all", "Heron, moved"]
+
+
+def test_an_index_that_another_home_dropped_is_rebuilt_within_the_search(use, tmp_path):
     use(*KINDS)
-    provider.embedding_script.append(Refusal(400))
+    heard = []
+    with Memorybot(on_event=heard.append) as bot, Memorybot() as other:
+        bot.add(write(tmp_path / "a.txt", "Herons"))
+        state = other.session().state
+        state.workspace.backends.erase_indexes(state.store.database)
+        assert texts(bot.search("heron")) == ["Herons"]
+        assert remote_counts(bot) == [1, 1]
+    assert [event for event in heard if getattr(event, "cause", None)] == []
 
-    def interrupt(event):
-        if isinstance(event, events.Progress) and event.done:
-            raise KeyboardInterrupt
 
-    with Memorybot(on_event=interrupt) as bot, pytest.raises(KeyboardInterrupt):
-        bot.migrate()
-    shown = run("migrate").stdout
-    assert "store default is in PostgreSQL: 2 sources, 3 passages" in shown
-    assert "2 messages, 2 facts" in shown
-    assert shown.count("on the server") == 4
-    assert len(provider.embedding_script) == 1
-    provider.embedding_script.clear()
-    provider.embeddings.clear()
+def test_no_wait_for_postgres_is_endless(use, server, open_chat):
+    use("postgres")
+    chat = open_chat()
+    chat("I know Zarquon.")
+    schema = chat.session.state.workspace.backends.records.find("memory", "")
+    with psycopg.connect(os.environ["DATABASE_URL"]) as dump:
+        dump.execute(f"LOCK {schema}.passages IN ACCESS SHARE MODE")
+        assert "The rows are gone" in chat("/forget zarquon")
+        own = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+        frozen = [server("postgres").process.pid, *(pid for (pid,) in dump.execute(own))]
+        try:
+            for pid in frozen:
+                os.kill(pid, signal.SIGSTOP)
+            assert "Cannot use PostgreSQL at" in chat("/facts")
+        finally:
+            for pid in frozen:
+                os.kill(pid, signal.SIGCONT)
+    assert "No facts" in chat("/facts")
 
-    after = open_chat()
-    assert "Passages a turn: 3" in after("/cc", "/import lost.jsonl", "/export after.jsonl")
-    assert (tmp_path / "after.jsonl").read_text() == (tmp_path / "before.jsonl").read_text()
-    assert "ninth day" in after("/search orchids")
-    assert provider.embedded == ["orchids"]
-    assert MemoryStore("chats", "one").get_history() == [("Q", "A")]
-    after("/remove a.txt", "/forget zarquon")
-    run("migrate")
-    assert "Nothing found" in after("/search herons")
-    assert files_holding(home, "zarquon") == []
+
+def test_many_memory_stores_share_their_connections(use):
+    use("postgres")
+    stores = [MemoryStore("chats", f"{number}\0" * 3_000) for number in range(120)]
+    stores[7].add_history([{"question": "Q", "answer": None}])
+    assert [store.get_history() for store in stores[6:9]] == [[], [("Q", None)], []]
 
 
 def test_a_scalar_store_takes_a_programs_client(server):

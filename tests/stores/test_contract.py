@@ -111,6 +111,7 @@ def test_the_document_stores(provider, kind):
     assert store.insert([wanted, " ", *(f"heron number {n} of many" for n in range(12))]) == 13
     found = open_store(ODD_NAME).search("grey heron")
     assert (found[0], len(found), len(store.search("heron", k=3))) == (wanted, 10, 3)
+    assert len(store.search("heron", k=10**10)) == 13
     assert open_store(ODD_NAME.upper()).search("heron") == []
     with pytest.raises(MemorybotError, match="strings or LangChain Documents"):
         store.insert([1])

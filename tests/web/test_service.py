@@ -50,6 +50,16 @@ def test_it_needs_a_token_a_port_and_its_extra(run, monkeypatch, bot):
         servers.run_browser_page(bot, 0)
 
 
+def test_a_private_store_is_served_only_by_name_and_a_lost_one_fails(serving, open_chat, run):
+    owner = open_chat()
+    owner("/ccs diary", "/private")
+    assert "diary, is private. Name the store" in run("serve", status=1).stderr
+    with serving("--store", "diary") as client:
+        assert "only for the owner" in client.say("ann", "/help url")["text"]
+        owner("/rename-store journal")
+        assert client.post("/messages", json={"user": "ann", "text": "Salary?"}).status_code == 502
+
+
 def test_answers_streams_and_dialogs(serving, handbook, provider, home):
     with serving() as client:
         assert str(client.base_url).startswith("http://127.0.0.1:")
