@@ -65,8 +65,7 @@ class Session:
 
     def cancel(self) -> None:
         """Drop the open question."""
-        self.state.question = None
-        self.state.dialog.clear()
+        self.state.drop_question()
 
     def close(self) -> None:
         """Let go of the conversation, so that another session can resume it."""
@@ -86,7 +85,7 @@ class Session:
             if not known and (matched := state.dialog.match(line)):
                 yield from matched.result
                 return
-            state.dialog.clear()
+            state.drop_question()
             yield Notice("That question is dropped, and nothing was changed.")
         if not name or (asked and asked.secret and not known):  # a key that came too late is still a key
             return

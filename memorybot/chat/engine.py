@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
+from memorybot.chat.acting import is_from_a_tool
 from memorybot.chat.gathering import gather
 from memorybot.chat.state import ChatState
 from memorybot.errors import MemorybotError, ProviderError, StoreError, UsageError
@@ -34,6 +35,8 @@ def retake_turn(state: ChatState) -> Steps[Answer]:
     last = state.workspace.memory.conversations.last_messages(state.conversation, 2)
     if [message.role for message in last] != ["user", "assistant"]:
         raise UsageError("This conversation has no answer to give again.", "Ask something first.")
+    if is_from_a_tool(state, last[1]):
+        raise UsageError("The last answer is a tool's own, so it stays as it is.", "Say again what you want done.")
     return (yield from _saying_failures_once(_answer(state, last[0], old_answer_id=last[1].id)))
 
 

@@ -20,7 +20,7 @@ _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Prompt | None]:
     """None if a tool asks the user something instead.
 
-    When a recorded question is answered again, neither it nor its old answer is part of the past, and no tool runs.
+    When a recorded question is answered again, neither it nor its old answer is part of the past.
     """
     workspace, settings, preferences = state.workspace, state.workspace.settings, state.preferences
     memory, scope = workspace.memory, state.scope
@@ -42,9 +42,13 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
     query = Query.in_conversation(question.text, earlier)
     facts = yield from memory.facts.relevant(query, scope)
     digest = memory.digests.get(state.conversation)
-    thought = (yield from think(state, question.text, window, facts)) if preferences.think else ""
-    tools = configured_tools(settings) if state.is_owner and not old_answer_id and not query.is_small_talk else []
-    if tools and not (yield from act(state, tools, question, window, thought)):
+    tools = configured_tools(settings) if state.is_owner and not query.is_small_talk else []
+    thought = ""
+    if preferences.think:
+        # The decider reads the thought, so piped text would reach it that way.
+        thought = yield from think(state, question, window, facts, own_words_only=bool(tools))
+    failure = (yield from act(state, tools, question, window, thought, old_answer_id)) if tools else ""
+    if failure is None:
         return None
     documents = yield from state.search_documents(query, preferences.passages)
     builder.fit_briefing(
@@ -53,7 +57,7 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
             summary=(digest.summary,) if digest.summary and preferences.window else (),
             thought=(thought,) if thought else (),
             facts=tuple(f"{fact} (said on {date_in_words(fact.time)})" for fact in facts if not fact.standing),
-            actions=tuple(line for action in state.actions for line in action.splitlines()),
+            actions=tuple(line for action in (failure, *state.actions) for line in action.splitlines()),
             instructions=tuple(str(fact) for fact in facts if fact.standing),
         )
     )

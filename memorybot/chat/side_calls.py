@@ -9,7 +9,7 @@ from typing import Any
 
 from memorybot.chat.templates import fill, load_template, today_in_words
 from memorybot.errors import UsageError
-from memorybot.events import Steps
+from memorybot.events import Event, Progress, Steps, watched
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 from memorybot.workspace import Workspace
@@ -26,19 +26,30 @@ class SubAgent:
     template: str = ""  # serves where there is no such file
 
     def ask(
-        self, workspace: Workspace, user: str, material: Callable[[int], str], most_tokens: int = sys.maxsize
+        self,
+        workspace: Workspace,
+        user: str,
+        material: Callable[[int], str],
+        most_tokens: int = sys.maxsize,
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[dict[str, Any] | None]:
         """The reply, or None if it does not fit the schema.
 
         `material` writes the request with no text in it longer than it is told, so that it can shrink to the budget.
+        `while_waiting` is called again and again once the request is out, so not during a wait for the rate limit.
         """
         import jsonschema
+
+        def watch(event: Event) -> bool:
+            if event == Progress(f"Asking {workspace.settings.model}"):
+                while_waiting()
+            return True
 
         answer_tokens = min(self.answer_tokens, workspace.settings.max_answer_tokens)
         messages = self._fitted(workspace, material, min(most_tokens, workspace.models.prompt_budget(answer_tokens)))
         model, counter = workspace.models.chat, workspace.tokens
         yield from model.prepare()
-        text, usage = yield from model.complete(messages, answer_tokens, self.name, self.schema)
+        text, usage = yield from watched(model.complete(messages, answer_tokens, self.name, self.schema), watch)
         workspace.memory.usage.add(
             user, self.name, usage or Usage(counter.count_request(messages), counter.count(text))
         )

@@ -37,6 +37,7 @@ class ChatState:
         self.dialog = Context()  # its own, so that only the session that was asked can confirm
         self.question: Question | None = None
         self.reply = ""  # the line that answered it
+        self.if_dropped = ""  # goes to the actions if the question gets no answer
         self.actions: list[str] = []  # what tools did in this conversation, the newest first
         self.last_prompt: Prompt | None = None
         self.last_usage: Usage | None = None
@@ -87,7 +88,7 @@ class ChatState:
         return found if self.is_owner else [replace(one, source=short_name(one.source)) for one in found]
 
     def note_action(self, report: str) -> None:
-        self.actions = [report, *self.actions][:_RECENT_ACTIONS]
+        self.actions = [report, *(action for action in self.actions if action != report)][:_RECENT_ACTIONS]
 
     def intake(self) -> "Intake":
         from memorybot.library.intake import Intake
@@ -144,11 +145,19 @@ class ChatState:
         self._resume = "never"
         self.unanswered, self.actions = "", []
 
-    def ask(self, question: Question, matcher: Matcher, then: Callable[[Any], Iterable[Event]]) -> Question:
+    def ask(
+        self, question: Question, matcher: Matcher, then: Callable[[Any], Iterable[Event]], if_dropped: str = ""
+    ) -> Question:
         """Wait for a reply. The caller yields the question; the session yields what `then` returns."""
         self.dialog.set(matcher, then)
-        self.question = question
+        self.question, self.if_dropped = question, if_dropped
         return question
+
+    def drop_question(self) -> None:
+        if self.if_dropped:
+            self.note_action(self.if_dropped)
+        self.question, self.if_dropped = None, ""
+        self.dialog.clear()
 
     def confirm(self, text: str, action: Callable[[], Events], declined: str = "Nothing was changed.") -> Events:
         if not self.interactive:

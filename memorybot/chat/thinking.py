@@ -16,15 +16,20 @@ _THOUGHT_CHARACTERS = 800
 _THINKER = SubAgent("think", record_of(thought=TEXT), answer_tokens=400)
 
 
-def think(state: ChatState, message: str, window: Sequence[Message], facts: Sequence[Fact]) -> Steps[str]:
+def think(
+    state: ChatState, message: Message, window: Sequence[Message], facts: Sequence[Fact], *, own_words_only: bool
+) -> Steps[str]:
     """Empty if there is none to be had: the answer goes ahead without it."""
 
+    def text_of(one: Message) -> str:
+        return one.own_words if own_words_only and one.role == "user" else without_marks(one)
+
     def material(length: int) -> str:
-        said = [f"{speaker_of(one)}: {one_line(without_marks(one), length // 2)}" for one in window]
+        said = [f"{speaker_of(one)}: {one_line(text_of(one), length // 2)}" for one in window]
         parts = [
             fenced("conversation", said),
             fenced("facts", [one_line(str(fact), length // 4) for fact in facts[:12]], "\n"),
-            fenced("new_message", [one_line(message, 2 * length)]),
+            fenced("new_message", [one_line(text_of(message), 2 * length)]),
         ]
         return "\n\n".join(filter(None, parts))
 

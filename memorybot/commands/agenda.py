@@ -13,8 +13,8 @@ _DAYS = {"": (0, 0), "today": (0, 0), "tomorrow": (1, 1), "week": (0, 6)}
 @command("/agenda", takes="[today|tomorrow|week|DAYS]")
 def agenda(state: ChatState, argument: str) -> Events:
     """Show what is due in Todoist: today with what is overdue, tomorrow, or so many days from today."""
-    from memorybot.chat.acting import within_deadline
     from memorybot.tools import calendar
+    from memorybot.tools.deadline import Deadline
     from memorybot.tools.todoist import Todoist
 
     settings = state.workspace.settings
@@ -23,6 +23,6 @@ def agenda(state: ChatState, argument: str) -> Events:
     span = _DAYS.get(argument.lower()) or (0, whole_number(argument.removesuffix(" days"), "DAYS", 1, 366) - 1)
     first, last = (date.today() + timedelta(days) for days in span)
     todoist = Todoist(settings.values["TODOIST_API_TOKEN"])
-    tasks = yield from within_deadline(tool, lambda: calendar.due_between(todoist, first, last))
-    rows = [(task.due + ", overdue" * bool(task.day and task.day < date.today()), task.title) for task in tasks]
+    tasks = yield from Deadline(tool).wait_for(lambda: calendar.due_between(todoist, first, last))
+    rows = [(task.due + ", overdue" * task.is_overdue, task.title) for task in tasks]
     yield Table(("due", "task"), tuple(rows)) if rows else Result("Nothing is due.")

@@ -1,6 +1,5 @@
 """The calendar: what is due, and adding, moving and completing tasks."""
 
-import re
 from collections.abc import Callable
 from datetime import date
 from functools import partial
@@ -10,19 +9,15 @@ from memorybot.config import Settings
 from memorybot.errors import ToolError
 from memorybot.models.schemas import TEXT, one_of, record_of
 from memorybot.text import count, one_line
+from memorybot.tools.dates import NO_DATE, as_date
+from memorybot.tools.matching import with_task
 from memorybot.tools.steps import Ask, Step, Tool, Write
 from memorybot.tools.todoist import Task, Todoist
 
 _REPORTED = 25
-_CHOICES = 9
 _ORDER = record_of(
     action=one_of("list", "add", "move", "complete"), task=TEXT, when=TEXT, first_day=TEXT, last_day=TEXT
 )
-_DAY = r"""today|tonight|tomorrow|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|(?:week|work)days?
-    |weekend|(?:day|week|month|year|hour|minute)s?|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?
-    |aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|morning|afternoon|evening|noon
-    |\d+(?:[-/.:]\d+)+(?:[ap]m)?|\d+(?:[ap]m|st|nd|rd|th)"""
-_BETWEEN = r"on|at|in|by|the|of|a|next|this|every|other|end|after|one|two|three|[ap]m|\d+"
 
 
 def configure(settings: Settings) -> Tool | None:
@@ -53,23 +48,24 @@ def _act(todoist: Todoist, order: dict[str, Any]) -> Step:
         def add(when: str) -> Write:
             return Write(f'Add "{title}", due {when or "on no date"}?', lambda: f"Added {todoist.add(title, when)}.")
 
-        return add(when) if when else _ask_when(f'When is "{title}" due?', add)
+        return _with_date(f'When is "{title}" due?', when, add)
 
-    def complete(task: Task) -> Write:
+    def complete(task: Task, remark: str) -> Write:
         def run() -> str:
             todoist.complete(task)
             return f"Completed {task}."
 
-        return Write(f"Complete {task}?", run)
+        return Write(f"{remark}Complete {task}?", run)
 
-    def move(task: Task) -> Ask | Write:
+    def move(task: Task, remark: str) -> Ask:
         def to(when: str) -> Write:
             ends = " That replaces its recurrence." * task.is_recurring
-            return Write(f"Move {task} to {when or 'no date'}?{ends}", lambda: f"Moved {todoist.move(task, when)}.")
+            question = f"{remark}Move {task} to {when or NO_DATE}?{ends}"
+            return Write(question, lambda: f"Moved {todoist.move(task, when)}.")
 
-        return to(when) if when else _ask_when(f"Move {task} to when?", to)
+        return _with_date(f"{remark}Move {task} to when?", when, to)
 
-    return _with_task(todoist, title, move if order["action"] == "move" else complete)
+    return with_task(todoist.tasks(), title, move if order["action"] == "move" else complete)
 
 
 def _report(todoist: Todoist, first_day: str, last_day: str) -> str:
@@ -79,39 +75,17 @@ def _report(todoist: Todoist, first_day: str, last_day: str) -> str:
     except ValueError:
         raise ToolError("The days to look at were not understood.", "Try /agenda.") from None
     tasks = due_between(todoist, first, last)
-    listed = [*map(str, tasks[:_REPORTED]), *[f"and {len(tasks) - _REPORTED} more"] * (len(tasks) > _REPORTED)]
-    return "\n".join([f"Looked up what is due from {first} to {last}: {count(len(tasks), 'task')}.", *listed])
-
-
-def _with_task(todoist: Todoist, name: str, then: Callable[[Task], Ask | Write]) -> Step:
-    from memorybot.stores.terms import terms
-
-    wanted = set(terms(name))
-    shared = {task: len(wanted & set(terms(task.title))) for task in todoist.tasks()}
-    most = max(shared.values(), default=0)
-    found = [task for task in shared if one_line(task.title).casefold() == name.casefold()]
-    found = found or [task for task in shared if 0 < shared[task] == most]
-    if not found:
-        return f'Found no open task like "{name}". Nothing was changed.'
-    if len(found) == 1:
-        return then(found[0])
-    found = sorted(found, key=lambda task: task.due)
-    numbers = tuple(str(number) for number in range(1, min(len(found), _CHOICES) + 1))
-    lines = [f"{number}. {task}" for number, task in zip(numbers, found, strict=False)]
-    question = "\n".join([*lines, f"Which one of {len(found)}?"])
-    return Ask(question, "|".join(numbers), lambda number: then(found[int(number[0]) - 1]), numbers)
-
-
-def _ask_when(question: str, then: Callable[[str], Write]) -> Ask:
-    return Ask(
-        question, _as_date, lambda when: then("" if when == "no date" else when), ("today", "tomorrow", "no date")
+    in_range = [task for task in tasks if task.day and task.day >= first]
+    earlier = [task for task in tasks if task.day and task.day < first]
+    lines = [f"{task}{', overdue' * task.is_overdue}" for task in [*in_range, *earlier][:_REPORTED]]
+    # A tight budget cuts lines from the end, so the first one has to be true by itself.
+    overdue = f", and {len(earlier)} overdue from before" * bool(earlier)
+    cut = " If fewer follow, say that /agenda lists them all." * bool(tasks)
+    return "\n".join(
+        [f"Looked up what is due from {first} to {last}: {count(len(in_range), 'task')}{overdue}.{cut}", *lines]
     )
 
 
-def _as_date(text: str) -> str | None:
-    """Todoist reads the date. This only tells one from a change of subject."""
-    when = text.lower().rstrip(".!")
-    words = re.split(r"[\s,]+", when)
-    others = [word for word in words if not re.fullmatch(_DAY, word, re.VERBOSE)]
-    is_date = len(others) < len(words) <= 8 and all(re.fullmatch(_BETWEEN, word) for word in others)
-    return when if is_date or when == "no date" else None
+def _with_date(question: str, known: str, then: Callable[[str], Write]) -> Ask:
+    choices = ("today", "tomorrow", NO_DATE)
+    return Ask(question, as_date, lambda when: then("" if when == NO_DATE else when), choices, known or None)

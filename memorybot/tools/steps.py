@@ -24,6 +24,7 @@ class Ask:
     matcher: Matcher
     then: Callable[[Any], "Ask | Write"]
     choices: tuple[str, ...] = ()
+    known: Any = None  # a match that the request held already: then it is not asked for, but can still be changed
 
 
 Step = str | Ask | Write
@@ -36,4 +37,4 @@ class Tool:
     schema: Schema  # of the order into which its sub-agent turns a request
     act: Callable[[dict[str, Any]], Step]  # carries out an order, or raises a MemorybotError
     prompt: str = ""  # of its sub-agent, unless there is a prompts/<name>.md
-    deadline: float = 20  # seconds for `act`, and again for a write
+    deadline: float = 20  # seconds for the order and `act` together, and again for a write

@@ -26,6 +26,10 @@ class Task:
     due: str  # for people, in local time
     is_recurring: bool
 
+    @property
+    def is_overdue(self) -> bool:
+        return self.day is not None and self.day < date.today()
+
     def __str__(self) -> str:
         return f'"{one_line(self.title, 80)}" ({self.due})'
 
