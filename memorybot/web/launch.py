@@ -1,32 +1,16 @@
-"""Starts the browser page's server, and holds what outlives a reload of the page."""
+"""Starts the browser page's server."""
 
-import threading
-from dataclasses import dataclass, field
+import math
 from pathlib import Path
-from typing import ClassVar
 
-from memorybot.events import Event
 from memorybot.session import Session
-from memorybot.types import Source
-
-
-@dataclass
-class Desk:
-    """The one session that all tabs show. Streamlit runs the page's script anew at every click."""
-
-    current: ClassVar["Desk"]
-
-    session: Session
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    output: list[Event] = field(default_factory=list)  # of the last line, apart from an answer
-    sources: dict[int, tuple[Source, ...]] = field(default_factory=dict)  # by the id of the answer
+from memorybot.web.desk import Desk
 
 
 def run_page(session: Session, port: int) -> None:
     from streamlit.web import bootstrap
 
     Desk.current = Desk(session)
-    session.start()
     options = {
         "server_address": "127.0.0.1",
         "server_port": port,
@@ -35,10 +19,13 @@ def run_page(session: Session, port: int) -> None:
         "server_enableXsrfProtection": True,
         "server_headless": True,
         "server_fileWatcherType": "none",
+        "server_maxUploadSize": math.ceil(session.state.workspace.settings.limits.max_file_mb),
         "browser_gatherUsageStats": False,
         "client_toolbarMode": "minimal",
         "client_showErrorLinks": False,
         "runner_magicEnabled": False,
+        "runner_fastReruns": False,  # a fast one drops a click whose run has not begun
+        "runner_postScriptGC": False,  # a full collection after every frame would hold up the answer
         "logger_hideWelcomeMessage": True,
         "logger_level": "warning",
     }

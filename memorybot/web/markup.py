@@ -6,8 +6,8 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
-from memorybot.events import Event, Failure, Found, Notice, Question, Result, Table
-from memorybot.text import cite
+from memorybot.events import Event, Failure, Found, Notice, Quit, Result, Table
+from memorybot.text import cite, printable
 from memorybot.types import Source
 
 _MARKDOWN = (
@@ -19,6 +19,9 @@ STYLE = """<style>
 .aside { opacity: .7; font-size: .9em }
 .failure { color: #d33 }
 .source { font-weight: 600; margin: .5em 0 0 }
+.log h2 { font-size: 1em; margin: 1em 0 .5em; padding: .7em 0 0; border-top: 1px solid #8884 }
+.log p { margin: 0 0 .3em }
+.stHtml blockquote { margin: 0 0 .5em; padding-left: .8em; border-left: 3px solid #8884 }
 .stHtml p:last-child { margin-bottom: 0 }
 .stHtml pre { overflow-x: auto; padding: .7em; border-radius: .5em; background: #8881 }
 .stHtml td, .stHtml th { padding: .2em 1em .2em 0; text-align: left; vertical-align: top }
@@ -26,16 +29,20 @@ STYLE = """<style>
 
 
 def answer(text: str) -> str:
-    return str(_MARKDOWN.render(text)) or "<p></p>"
+    return str(_MARKDOWN.render(printable(text))) or "<p></p>"
+
+
+def log(text: str) -> str:
+    return f'<div class="log">{answer(text)}</div>'
 
 
 def plain(text: str, style: str = "") -> str:
-    return f'<p class="plain {style}">{escape(text)}</p>'
+    return f'<p class="plain {style}">{escape(printable(text))}</p>'
 
 
 def label(text: str) -> str:
     """For a widget, whose label is always Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", printable(text))
 
 
 def sources(sent: Sequence[Source]) -> str:
@@ -48,10 +55,12 @@ def sources(sent: Sequence[Source]) -> str:
 
 def of_event(event: Event) -> str:
     match event:
-        case Result(text) | Question(text):
+        case Result(text):
             return plain(text)
         case Notice(text):
             return plain(text, "aside")
+        case Quit():
+            return plain("Everything is saved. To stop the server, press Ctrl-C in the terminal that runs it.")
         case Failure(error):
             return plain(f"Error: {error}", "failure")
         case Found(passages):
@@ -62,4 +71,4 @@ def of_event(event: Event) -> str:
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+    return f"<tr>{''.join(f'<{tag}>{escape(printable(cell))}</{tag}>' for cell in cells)}</tr>"

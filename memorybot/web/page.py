@@ -1,105 +1,123 @@
-"""The browser page: the script that Streamlit runs at every click."""
+"""The browser page: the script that Streamlit runs at every click. It only draws, and the desk does the work."""
 
-import time
-from contextlib import closing
+from collections.abc import Sequence
 
 import streamlit as st
 
-from memorybot.events import Answered, Event, Progress, Question, Result, Text
+from memorybot.errors import MemorybotError
+from memorybot.events import Failure, Question, Result
 from memorybot.memory.excerpts import without_marks
 from memorybot.repl.progress import describe
+from memorybot.text import one_line
 from memorybot.web import markup
-from memorybot.web.launch import Desk
-from memorybot.web.sidebar import send, show_sidebar
+from memorybot.web.desk import Desk, Job, Standing
+from memorybot.web.sidebar import show_sidebar
 
-_MESSAGES_SHOWN = 100
-_FRAME_SECONDS = 0.05
+_FRAME_SECONDS = 0.1
 
 
 def show_page(desk: Desk) -> None:
-    st.set_page_config("memorybot")
-    st.html(markup.STYLE)
-    session = desk.session
-    is_secret = bool(session.question and session.question.secret)
-    typed = st.chat_input("Ask anything, or type /help", disabled=is_secret)
-    lines = [typed] if typed else st.session_state.pop("lines", [])
-    with desk.lock:
-        starting = st.empty()
-        for event in session.start().follow():
-            if isinstance(event, Progress):
-                starting.html(markup.plain(describe(event), "aside"))
-            else:
-                desk.output.append(event)
-        starting.empty()
+    view = desk.view()
+    question, last_said = None, ""
+    if standing := view.standing:
         with st.sidebar:
-            show_sidebar(session)
-        last_said = _show_conversation(desk)
-        if lines:
-            desk.output.clear()
-            for line in lines:
-                _handle(desk, line, is_typed=bool(typed))
-            st.rerun()
-        desk.output += session.state.upkeep.take()
-        _show_output(desk, last_said)
+            show_sidebar(desk, standing, is_busy=bool(view.pending))
+        last_said = _show_conversation(desk, standing)
+        if not view.pending:
+            question = standing.question
+            _show_unanswered(standing.unanswered)
+    for job in view.done:
+        _show_output(job, last_said)
+    if question:
+        _show_question(desk, question, last_said)
+    if view.pending:
+        _show_running(desk, view.pending[0])
+    with st.bottom:
+        with st.container():  # always there, so that the message box keeps its place, and with it the focus
+            _show_queue(view.pending)
+        st.chat_input(
+            "Ask anything, or type /help",
+            key="typed",
+            disabled=bool(question and question.secret),
+            on_submit=lambda: desk.send(st.session_state["typed"], question),
+        )
 
 
-def _show_conversation(desk: Desk) -> str:
-    """From the record, so that a reload, /resume and /forget all show as they are. Returns the last text."""
-    messages = desk.session.transcript(_MESSAGES_SHOWN)
-    for message in messages:
+def _show_conversation(desk: Desk, standing: Standing) -> str:
+    """Returns the last text."""
+    transcript = desk.transcript(standing.conversation)
+    for message, sources in transcript:
         with st.chat_message(message.role):
-            sources = desk.sources.get(message.id)
             text = message.text if sources else without_marks(message)
             st.html(markup.plain(text) if message.role == "user" else markup.answer(text))
             if message.status == "cut":
                 st.caption("Cut off here.")
             if sources:
-                st.expander(f"Sources ({sources[-1].number})").html(markup.sources(sources))
-    return messages[-1].text if messages else ""
+                st.expander(f"Sources ({len({one.number for one in sources})})").html(markup.sources(sources))
+    return transcript[-1][0].text if transcript else ""
 
 
-def _show_output(desk: Desk, last_said: str) -> None:
-    for event in desk.output:
-        is_shown = isinstance(event, Question | Result) and event.text == last_said  # a tool's dialog is recorded
-        if not is_shown and (html := markup.of_event(event)):
+def _show_unanswered(text: str) -> None:
+    if text:
+        with st.chat_message("user"):
+            st.html(markup.plain(text))
+            st.caption("Not answered. /retry sends it again.")
+
+
+def _show_output(job: Job, last_said: str = "") -> None:
+    for event in tuple(job.output):
+        if isinstance(event, Question) or event == Result(last_said):  # a tool's dialog is recorded
+            continue
+        if isinstance(event, Result) and job.command == "/logs":
+            st.html(markup.log(event.text))
+        elif html := markup.of_event(event):
             st.html(html)
-    if (question := desk.session.question) and question.secret:
+
+
+def _show_question(desk: Desk, question: Question, last_said: str) -> None:
+    if question.text != last_said:
+        st.html(markup.plain(question.text))
+    if question.secret:
         with st.form("secret", clear_on_submit=True):
             st.text_input("Key", type="password", key="key")
-            st.form_submit_button("Send", on_click=lambda: send(st.session_state["key"]))
-    elif question:
-        row = st.container(horizontal=True)
-        for choice in question.choices:
-            row.button(markup.label(choice), key=f"choice {choice}", on_click=send, args=(choice,))
+            st.form_submit_button("Send", on_click=lambda: desk.send(st.session_state["key"], question))
+        return
+    row = st.container(horizontal=True)
+    for choice in question.choices:
+        # A key for each question, so that a click that is on its way cannot land on the next one's button.
+        key = f"choice {id(question)} {choice}"
+        row.button(markup.label(choice), key=key, on_click=desk.send, args=(choice, question))
 
 
-def _handle(desk: Desk, line: str, *, is_typed: bool) -> None:
-    session = desk.session
-    was_asked = session.question is not None
-    if is_typed and not session.is_secret(line):
-        st.chat_message("user").html(markup.plain(line))
-    place = st.chat_message("assistant").empty()
-    answer, drawn = "", 0.0
-    last: Event | None = None
-    with closing(session.handle(line)) as events:
-        for event in events:
-            if isinstance(event, Text):
-                answer += event.text
-            elif isinstance(event, Answered):
-                desk.sources[session.transcript(1)[0].id] = event.answer.sources
-            elif not isinstance(event, Progress):
-                desk.output.append(event)
-            if time.monotonic() - drawn > _FRAME_SECONDS or type(event) is not type(last):
-                drawn, last = time.monotonic(), event
-                if answer:
-                    place.html(markup.answer(answer))
-                elif isinstance(event, Progress) and event.total:
-                    place.progress(min(1, event.done / event.total), markup.label(f"{event.label} {event.unit}"))
-                elif isinstance(event, Progress):
-                    place.html(markup.plain(describe(event), "aside"))
-    if was_asked:  # it may have confirmed an erasure, and excerpts of what was erased must not stay on show
-        for id, sources in desk.sources.items():
-            desk.sources[id] = tuple(source for source in sources if source.passage.kind != "memory")
+@st.fragment(run_every=_FRAME_SECONDS)
+def _show_running(desk: Desk, job: Job) -> None:
+    if not desk.is_running(job):
+        st.rerun()
+    if job.line and not job.command and not job.is_secret:
+        st.chat_message("user").html(markup.plain(job.line))
+    with st.chat_message("assistant"):
+        progress = job.progress
+        if job.answer:
+            st.html(markup.answer(job.answer))
+        elif progress and progress.total:
+            st.progress(min(1, progress.done / progress.total), markup.label(f"{progress.label} {progress.unit}"))
+        else:
+            st.html(markup.plain(describe(progress) if progress else "Working...", "aside"))
+    _show_output(job)
 
 
-show_page(Desk.current)
+def _show_queue(pending: Sequence[Job]) -> None:
+    for job in pending[1:]:
+        st.html(markup.plain(f"Waiting: {'a hidden line' if job.is_secret else one_line(job.line or '', 90)}", "aside"))
+    if pending:
+        running = pending[0]
+        label = "Stopping..." if running.is_stopping else "Stop"
+        st.button(label, key=f"stop {running.key}", on_click=running.stop, disabled=running.is_stopping)
+
+
+st.set_page_config("memorybot")
+st.html(markup.STYLE)
+try:
+    show_page(Desk.current)
+except MemorybotError as error:
+    st.html(markup.of_event(Failure(error)))

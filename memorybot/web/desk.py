@@ -1,0 +1,173 @@
+"""Runs the page's lines in order, in a thread of its own: Streamlit aborts its script at every click and reload."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import ClassVar
+from uuid import uuid4
+
+from memorybot.errors import MemorybotError
+from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text
+from memorybot.repl.plain import unexpected
+from memorybot.session import Session
+from memorybot.types import Conversation, Message, Preferences, Source
+
+_MESSAGES_SHOWN = 100
+
+
+@dataclass
+class Job:
+    """One line, and what has come of it so far."""
+
+    line: str | None  # None for the start-up
+    drawn: Question | None = None  # the question that its tab showed
+    is_secret: bool = False
+    output: list[Event] = field(default_factory=list)  # apart from the answer
+    answer: str = ""
+    progress: Progress | None = None
+    is_stopping: bool = False
+    erasure: str = ""  # the memory's last erasure when it ended
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def command(self) -> str:
+        return self.line.split()[0].lower() if self.line and self.line.startswith("/") else ""
+
+    def stop(self) -> None:
+        """At its next step."""
+        self.is_stopping = True
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The session between two lines. During one, only the worker may ask it: /new and /ccs change it in steps."""
+
+    conversation: Conversation
+    preferences: Preferences
+    question: Question | None
+    unanswered: str
+
+
+@dataclass(frozen=True)
+class View:
+    standing: Standing | None  # None until the start-up has ended
+    done: Sequence[Job]
+    pending: Sequence[Job]  # the first is running
+
+
+class Desk:
+    """The one session that all tabs show."""
+
+    current: ClassVar["Desk"]
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._lock = threading.Lock()
+        self._standing: Standing | None = None
+        self._done: list[Job] = []
+        self._pending: list[Job] = []
+        self._sources: dict[int, tuple[Source, ...]] = {}  # by the id of the answer
+        self._queue(Job(None))
+
+    def send(self, line: str, drawn: Question | None = None, notices: Sequence[Notice] = ()) -> None:
+        is_secret = bool(drawn and drawn.secret) or self.session.is_secret(line)
+        self._queue(Job(line, drawn, is_secret, list(notices)))
+
+    def is_running(self, job: Job) -> bool:
+        with self._lock:
+            return bool(self._pending) and self._pending[0] is job
+
+    def view(self) -> View:
+        """As things are now, also after what a terminal has changed or erased."""
+        with self._lock:
+            if not self._pending:
+                self._standing = self._read_standing()
+                if news := list(self.session.state.upkeep.take()):
+                    self._done.append(Job("", output=news, erasure=self._last_erasure()))
+            if self._standing:  # output may quote what has been erased since
+                erasure = self._last_erasure()
+                self._done = [job for job in self._done if job.erasure == erasure]
+            return View(self._standing, tuple(self._done), tuple(self._pending))
+
+    def transcript(self, conversation: Conversation) -> list[tuple[Message, tuple[Source, ...]]]:
+        """From the record, so that a reload, /resume and /forget all show as they are."""
+        memory = self.session.state.workspace.memory
+        messages = memory.conversations.last_messages(conversation, _MESSAGES_SHOWN)
+        sent = [(message, self._sources.get(message.id, ())) for message in messages]
+        recalled = {one.passage.id for _, sources in sent for one in sources if one.passage.kind == "memory"}
+        erased = recalled - {passage.id for passage in memory.corpus.record.fetch(recalled)}
+        return [
+            (message, tuple(one for one in sources if one.passage.kind != "memory" or one.passage.id not in erased))
+            for message, sources in sent
+        ]
+
+    def _queue(self, job: Job) -> None:
+        with self._lock:
+            if not self._pending:
+                self._done.clear()
+                # A daemon, so that leaving never waits for it. The next start records an answer that it left.
+                threading.Thread(target=self._work, args=(job,), daemon=True).start()
+            self._pending.append(job)
+
+    def _work(self, job: Job | None) -> None:
+        while job:
+            standing = self._standing
+            try:
+                try:
+                    self._run(job)
+                finally:
+                    standing, job.erasure = self._read_standing(), self._last_erasure()
+            except Exception as error:  # the lines that wait must still run
+                job.output.append(Failure(error if isinstance(error, MemorybotError) else unexpected(error)))
+            with self._lock:
+                self._standing = standing
+                self._done.append(self._pending.pop(0))
+                if standing and standing.unanswered and not job.command and any(not j.command for j in self._pending):
+                    # The next message takes its place as the one to retry.
+                    job.output.append(Notice(f"Not answered: {standing.unanswered}"))
+                job = self._pending[0] if self._pending else None
+
+    def _run(self, job: Job) -> None:
+        with closing(self._start() if job.line is None else self._handle(job, job.line)) as events:
+            for event in events:
+                if isinstance(event, Progress):
+                    job.progress = event
+                elif isinstance(event, Text):
+                    job.answer += event.text
+                elif isinstance(event, Answered):
+                    self._sources[self.session.transcript(1)[0].id] = event.answer.sources
+                else:
+                    job.output.append(event)
+                if job.is_stopping and isinstance(event, Text | Progress):  # any other reports work that is done
+                    job.output.append(Notice("Stopped. What is done stays."))
+                    self.session.cancel()
+                    break
+
+    def _start(self) -> Events:
+        startup = self.session.start()
+        try:
+            yield from startup.follow()
+        finally:
+            startup.cancel()
+
+    def _handle(self, job: Job, line: str) -> Events:
+        """A line can answer only the very question that its tab showed."""
+        session = self.session
+        if session.question is not job.drawn:
+            if session.question:
+                session.cancel()
+                yield Notice("A question that this tab had not shown is dropped, and nothing was changed.")
+            if job.drawn and (job.drawn.secret or not job.command):
+                reply = "The reply" if job.is_secret else f'"{line}"'
+                yield Notice(f"{reply} was not sent: its question is no longer open.")
+                return
+        yield from session.handle(line)
+
+    def _read_standing(self) -> Standing:
+        state = self.session.state
+        vars(state).pop("preferences", None)  # cached, and a terminal may have changed them
+        return Standing(state.conversation, state.preferences, state.question, state.unanswered)
+
+    def _last_erasure(self) -> str:
+        return self.session.state.workspace.memory.database.meta("erasure")
