@@ -141,7 +141,6 @@ class Desk:
                     job.output.append(event)
                 if job.is_stopping and isinstance(event, Text | Progress):  # any other reports work that is done
                     job.output.append(Notice("Stopped. What is done stays."))
-                    self.session.cancel()
                     break
 
     def _start(self) -> Events:
