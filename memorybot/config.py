@@ -48,7 +48,7 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
-_DEEPEST_JSON = 2_000  # the parser recurses on the machine's own stack
+_DEEPEST_JSON = 1_000  # the parser recurses on the machine's own stack
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -66,6 +66,7 @@ class Copy:
                 _copy_rows(new, tombstones, old.execute(select(tombstones)).mappings().all())
                 _copy_settings(old, new, home)  # first, so that no private store is ever open
             talks: Sequence[Row] = old.execute(select(conversations)).mappings().all()
+            parts: list[tuple[Callable[[Connection, Connection, Row], None], Row]]
             parts = [(self._copy_source, row) for row in self._new_sources(old)]
             parts += [(self._copy_conversation, row) for row in talks]
             for done, (copy, row) in enumerate(parts):

@@ -24,6 +24,10 @@ NOW = {"retry-after": "0"}
         (Reply("Half", None, tail='data: {"error": {"message": "Overheated"}}\n\n'), "reported an error: Overheated."),
         (Reply("Half", None, tail="data: {broken\n\n"), "not in the OpenAI format"),
         (Reply("Half", tail='data: {"choices": [], "x_groq": {"error": "over capacity"}}\n\n'), "broke off"),
+        (Reply("Half", tail="data: 5\n\n"), "not in the OpenAI format"),
+        (Reply("Half", tail='data: {"choices": [{"delta": {"content": [1]}}]}\n\n'), "not in the OpenAI format"),
+        (Refusal(403, html="<html>Blocked</html>"), "refused the request (HTTP 403)"),
+        (Reply("Half", reset=True), "connection to 127.0.0.1"),
         (Reply(""), "empty answer"),
     ],
 )
@@ -34,6 +38,15 @@ def test_a_failure_names_its_cause_and_is_not_retried(bot, provider, reply, says
     assert says in str(raised.value)
     assert KEY not in str(raised.value)
     assert len(provider.chats) == 1
+
+
+def test_a_stalled_answer_ends_and_its_start_is_kept(provider, monkeypatch):
+    monkeypatch.setenv("MAX_SILENCE_SECONDS", "1")
+    provider.say(Reply("Half", stall=True))
+    with Memorybot() as bot:
+        with pytest.raises(ProviderError, match=r"did not answer in time.*MAX_SILENCE_SECONDS"):
+            bot.ask("Hello")
+        assert [(one.text, one.status) for one in bot.session().transcript(1)] == [("Half", "cut")]
 
 
 def test_a_busy_provider_is_asked_again(bot, provider):

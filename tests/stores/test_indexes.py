@@ -1,5 +1,7 @@
 """Indexes are caches: whatever happens to them, the record brings them back with no embedding call."""
 
+import random
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -84,8 +86,31 @@ def test_a_newer_record_is_refused_untouched(store):
     assert (store / "record.sqlite").read_bytes() == before
 
 
-def test_a_damaged_record_is_reported_untouched(store):
-    write(store / "record.sqlite", b"no database " * 500)
+@pytest.mark.parametrize("damage", [*list(DAMAGE.values())[1:], lambda path: path.write_bytes(b"")])
+def test_a_damaged_record_is_reported_untouched_and_stops_no_other_store(store, damage, handbook):
+    damage(store / "record.sqlite")
+    before = (store / "record.sqlite").read_bytes()
     with pytest.raises(StoreError, match="damaged and was left as it is"):
         best("w1x")
-    assert (store / "record.sqlite").read_bytes() == b"no database " * 500
+    with Memorybot(store="other") as bot:
+        assert bot.add(handbook).added
+    assert (store / "record.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_the_indexes_of_a_running_program(store, bot, damage):
+    expected = bot.search("w42x")
+    for path in (store / "index").rglob("*"):
+        if path.is_file():
+            DAMAGE[damage](path)
+    assert bot.search("w42x") == expected
+
+
+def test_one_wrong_digit_in_what_describes_an_index(store):
+    expected, chance = best("w42x"), random.Random(1)
+    for name in ("keywords/meta.json", "vectors/manifest"):
+        for _ in range(15):
+            text = (store / "index" / name).read_text()
+            place = chance.choice([digit.start() for digit in re.finditer(r"\d", text)][:40])
+            write(store / "index" / name, f"{text[:place]}{(int(text[place]) + 5) % 10}{text[place + 1 :]}")
+            assert best("w42x") == expected
