@@ -43,10 +43,11 @@ def test_all_of_them_keep_all_they_say(open_terminal, run, provider, handbook, h
     assert Counter(line["content"] for line in said if line["role"] == "user") == wanted
     assert len({line["conversation"] for line in said}) == 2
     assert "".join(path.read_text() for path in home.glob("chat_logs/*.md")).count("> Said") == 2 * TURNS
-    with Memorybot() as bot:
+    heard = []
+    with Memorybot(on_event=heard.append) as bot:
         assert len(bot.search("herons", 100)) == 2 * TURNS
         assert len(bot.session("ann").transcript(100)) == 2 * TURNS
-    run("doctor")
+        assert bot.doctor(), heard
     with zipfile.ZipFile(tmp_path / "meanwhile.zip") as archive:
         archive.extractall(tmp_path / "restored")
     assert "ninth day" in run("--home", "restored", "search", "orchids").stdout
