@@ -66,9 +66,10 @@ def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Step
     if drafts.is_behind:
         drafts.recover()
     yield from workspace.models.chat.prepare()
+    erasure = workspace.memory.last_erasure()
     if (prompt := (yield from gather(state, question, old_answer_id))) is None:
         return Answer(state.question.text if state.question else "", (), Usage(0, 0))
-    state.last_prompt = prompt
+    state.last_prompt, state.erasure_before_prompt = prompt, erasure
 
     yield Progress(f"Asking {settings.model}")
     with drafts.open(state.conversation, question, prompt.sources, old_answer_id) as draft:

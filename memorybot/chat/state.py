@@ -40,6 +40,7 @@ class ChatState:
         self.if_dropped = ""  # goes to the actions if the question gets no answer
         self.actions: list[str] = []  # what tools did in this conversation, the newest first
         self.last_prompt: Prompt | None = None
+        self.erasure_before_prompt = ""
         self.last_usage: Usage | None = None
         self.unanswered = ""  # the last message, if no answer to it was recorded
         self.upkeep = Upkeep(workspace, user)
@@ -58,6 +59,9 @@ class ChatState:
     def is_loaded(self) -> bool:
         """Whether the preferences and the store's name can be read without opening the memory."""
         return "preferences" in self.__dict__ and self._store_name is not None
+
+    def reread_preferences(self) -> None:
+        vars(self).pop("preferences", None)
 
     def prefer(self, **changes: Any) -> None:
         for name, value in changes.items():

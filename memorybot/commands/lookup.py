@@ -30,6 +30,9 @@ def why(state: ChatState, _: str) -> Events:
     if prompt is None:
         yield Result("Nothing has been sent yet.")
         return
+    if state.is_owner and state.erasure_before_prompt != state.workspace.memory.last_erasure():  # in another terminal
+        yield Result("Something was erased since the last turn, which may have quoted it. /why shows the next one.")
+        return
     counter = state.workspace.tokens
     counter.load(wait=1)
     slots = [(s.name, f"{counter.count(s.text):,}", str(s.sent), str(s.dropped or "")) for s in prompt.slots]

@@ -122,6 +122,10 @@ class Memory:
         self.conversations.erase(user, store)
         self.scrub()
 
+    def last_erasure(self) -> str:
+        """It changes whenever any process erases something, and what was read before may then quote that."""
+        return self.database.meta("erasure")
+
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
         self.forgetting.finish(self.traces.erase)

@@ -101,6 +101,8 @@ class TantivyIndex:
         try:
             self._verify_files()
             index = tantivy.Index.open(str(self._folder))
+            if index.schema != _SCHEMA:
+                return None
             index.config_reader("manual")
             self._read(index)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -165,8 +165,8 @@ class Desk:
 
     def _read_standing(self) -> Standing:
         state = self.session.state
-        vars(state).pop("preferences", None)  # cached, and a terminal may have changed them
+        state.reread_preferences()  # a terminal may have changed them
         return Standing(state.conversation, state.preferences, state.question, state.unanswered)
 
     def _last_erasure(self) -> str:
-        return self.session.state.workspace.memory.database.meta("erasure")
+        return self.session.state.workspace.memory.last_erasure()

@@ -116,3 +116,10 @@ def test_a_user_forgets_only_their_own(open_chat, home):
     assert "Erased 1 exchange." in guest("Zarquon is a guest's.", "/forget zarquon")
     assert "is mine" in open_chat()("/recall zarquon")
     assert files_holding(home / "chat_logs", "is mine")
+
+
+def test_why_does_not_quote_what_another_terminal_erased(open_chat):
+    here, there = open_chat(), open_chat()
+    assert "Zarquon" in here("I know Zarquon.", "/new", "Whom do I know?", "/why")
+    there("/forget Zarquon")
+    assert "Zarquon" not in here("/why")

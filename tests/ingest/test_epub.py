@@ -1,5 +1,3 @@
-import io
-import zipfile
 
 import pytest
 
@@ -7,33 +5,14 @@ from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.readers import read
 from memorybot.ingest.split import split_sections
+from tests.support.epubs import make_epub
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning", "ignore::ResourceWarning")
 
-CONTAINER = """<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>
-<rootfile full-path="book/content.opf" media-type="application/oebps-package+xml"/></rootfiles></container>"""
 NAV = '<item id="nav" href="toc/the%20nav.xhtml" media-type="application/xhtml+xml" properties="nav"/>'
 NCX = '<item id="ncx" href="toc/toc.ncx" media-type="application/x-dtbncx+xml"/>'
-CHAPTERS = {
-    "z last.xhtml": "<h1>Harbour</h1><p>Boats.</p><h2>Pier</h2><p>Gulls.</p>",
-    "book/a.xhtml": '<p>Hills.</p><a id="sea"/><p>Waves.</p>',
-}
 ENTRIES = [("../../z%20last.xhtml", "1. Harbour"), ("../a.xhtml", "Land"), ("../a.xhtml#sea", "Sea")]
 UNTITLED = [("Harbour", "Harbour\n\nBoats."), ("Harbour > Pier", "Pier\n\nGulls."), ("chapter 2", "Hills.\n\nWaves.")]
-
-
-def make_epub(items="", files=None, chapters=CHAPTERS):
-    package = f"""<package xmlns="http://www.idpf.org/2007/opf" version="3.0"><metadata/><manifest>{items}
-    <item id="a" href="a.xhtml" media-type="application/xhtml+xml"/>
-    <item id="z" href="../z%20last.xhtml" media-type="application/xhtml+xml"/></manifest>
-    <spine toc="ncx"><itemref idref="nav"/><itemref idref="z"/><itemref idref="a"/></spine></package>"""
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, text in {"META-INF/container.xml": CONTAINER, "book/content.opf": package, **(files or {})}.items():
-            archive.writestr(name, text)
-        for name, body in chapters.items():
-            archive.writestr(name, f'<?xml version="1.0"?><html><head><title/></head><body>{body}</body></html>')
-    return data.getvalue()
 
 
 def cited(data):

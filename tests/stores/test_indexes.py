@@ -106,6 +106,13 @@ def test_damage_to_the_indexes_of_a_running_program(store, bot, damage):
     assert bot.search("w42x") == expected
 
 
+@pytest.mark.parametrize("field", ["id", "terms", "position"])
+def test_a_keyword_index_with_other_fields_is_rebuilt(store, field):
+    expected, meta = best("w42x"), store / "index" / "keywords" / "meta.json"
+    write(meta, meta.read_text().replace(f'"name": "{field}"', '"name": "other"'))
+    assert best("w42x") == expected
+
+
 def test_one_wrong_digit_in_what_describes_an_index(store):
     expected, chance = best("w42x"), random.Random(1)
     for name in ("keywords/meta.json", "vectors/manifest"):

@@ -1,0 +1,112 @@
+"""A home of every format so far opens whole. See generate.py for what they hold."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from memorybot import Memorybot, MemoryStore, ScalarStore, VectorStore
+from memorybot.stores.schema import MIGRATIONS
+from tests.homes.generate import IMPORTED, Letters
+from tests.support.chat import write
+
+
+@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+def frozen(request, home, monkeypatch):
+    monkeypatch.delenv("EMBEDDING_MODEL")  # its .env says
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), home)
+    return home
+
+
+def exported(bot):
+    bot.export_history("all.jsonl")
+    return [json.loads(line) for line in Path("all.jsonl").read_text().splitlines()]
+
+
+def test_every_message_is_there(frozen, bot):
+    messages = [line for line in exported(bot) if "role" in line]
+    assert [(line["store"], line["content"], line.get("status")) for line in messages] == [
+        ("default", "We rented a kayak in Tromsø.", None),
+        ("default", "My dog is Biscuit.", None),
+        ("default", "Hello, Biscuit.", None),
+        ("default", "When do I water the orchids?", None),
+        ("default", "A wrong answer.", "replaced"),
+        ("default", "Every ninth day [1].", None),
+        ("default", "Tell a long tale.", None),
+        ("default", "It was cut", "cut"),
+        ("shop", "The till's code is K-4417.", None),
+        ("shop", "Noted.", None),
+        ("shop", "Is this one under way?", None),
+        ("shop", "Half", "cut"),
+    ]
+    assert messages[0]["time"] == IMPORTED[0]["time"]
+
+
+@pytest.mark.parametrize("keeps_indexes", [True, False])
+def test_all_is_found_with_its_stored_vectors(frozen, provider, keeps_indexes):
+    for index in [] if keeps_indexes else list(frozen.rglob("index")):
+        shutil.rmtree(index)
+    with Memorybot() as bot, Memorybot(store="shop") as shop:
+        (found,) = bot.search("orchids ferns")
+        assert (found.source, found.location) == (str(frozen / "docs/handbook.md"), "Greenhouse > Watering, lines 1-5")
+        assert shop.search("trowel")[0].text == "item: Trowel\nprice: 4,50"
+        assert "We rented a kayak in Tromsø." in [one.text for one in bot.search("kayak", memory=True)]
+        assert "K-4417" in str(shop.search("K-4417", memory=True))
+        assert "K-4417" not in str(bot.search("K-4417", memory=True))
+        assert "I collect" not in str(bot.search("stamps", memory=True))
+        queries, draft = {"orchids ferns", "trowel", "kayak", "K-4417", "stamps"}, {"Is this one under way?", "Half"}
+        assert set(provider.embedded) == queries | draft
+        assert bot.doctor()
+
+
+def test_facts_notes_preferences_and_logs_are_there(frozen, open_chat, provider):
+    chat = open_chat()
+    assert [word for word in ("Lisbon", "French", "Biscuit", "Porto") if word not in chat("/facts")] == ["Porto"]
+    assert "Porto" in chat("/facts history")
+    assert "Ask about the orchids." in chat("/notes")
+    assert ("3" in chat("/cc"), "2" in chat("/mc")) == (True, True)
+    assert "Hello, Biscuit." in chat("/logs --search dog")
+    assert "I collect stamps." in open_chat(user="visitor")("/recall stamps")
+    chat("/resume 1", "/mc 0", "Go on.")
+    for part in ("keeper of a greenhouse", "They spoke of a dog.", "Hello, Biscuit."):
+        assert part in provider.prompt()
+
+
+def test_what_was_forgotten_stays_forgotten(frozen, bot):
+    bot.import_history(write(Path("history.jsonl"), "\n".join(map(json.dumps, IMPORTED))))
+    assert [line["content"] for line in exported(bot) if line.get("conversation") == "trip"] == [IMPORTED[0]["content"]]
+
+
+def test_the_store_api_finds_its_tables(frozen):
+    assert VectorStore("birds", Letters()).search("heron")[0].metadata == {"page": 3}
+    assert ScalarStore("birds").search("stork")[0].page_content == "Storks migrate."
+    assert MemoryStore("chats", "one").get_history() == [("Do herons wade?", "Yes.")]
+
+
+def test_a_migrated_record_has_the_tables_of_a_new_one(frozen, tmp_path):
+    def layout(home):
+        with Memorybot(home) as bot:
+            bot.search("kayak", memory=True)
+        with closing(sqlite3.connect(home / "memory" / "record.sqlite")) as record:
+            return record.execute(
+                "SELECT m.name, c.name, c.type, c.[notnull], c.pk FROM sqlite_master m"
+                " LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, 2"
+            ).fetchall()
+
+    assert layout(frozen) == layout(tmp_path / "new")
+
+
+@pytest.mark.parametrize("command", ["ask Hello", "add docs", "search orchids", "forget --yes Biscuit", "doctor"])
+def test_a_home_of_a_newer_format_is_refused_untouched(frozen, run, command):
+    def contents():
+        return {path: path.read_bytes() for path in frozen.rglob("*") if path.is_file()}
+
+    for path in frozen.rglob("record.sqlite"):
+        with closing(sqlite3.connect(path)) as record, record:
+            record.execute("UPDATE meta SET value = ? WHERE key = 'format'", (str(len(MIGRATIONS) + 1),))
+    before = contents()
+    assert "newer memorybot. Upgrade" in " ".join(run(*command.split(), status=1).stderr.split())
+    assert contents() == before
