@@ -87,11 +87,11 @@ class Memorybot:
 
     def import_history(self, path: str | os.PathLike[str]) -> None:
         """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
-        self._run(import_history(self._state, Path(path).expanduser()))
+        self._run(import_history(self._state, Path(os.path.expanduser(path))))
 
     def export_history(self, path: str | os.PathLike[str]) -> None:
         """Write all of the owner's conversations and facts as JSON Lines."""
-        self._run(export_history(self._state, Path(path).expanduser()))
+        self._run(export_history(self._state, Path(os.path.expanduser(path))))
 
     def forget(self, words: str) -> None:
         """Erase every exchange and fact that holds these words, and every trace of them."""
@@ -111,7 +111,7 @@ class Memorybot:
         """Write the home, without its keys, to a zip or a tar file."""
         from memorybot.commands.backup import back_up
 
-        file = Path(path).expanduser()
+        file = Path(os.path.expanduser(path))
         self._run(write_file(self._state, file, "backup.zip", lambda: back_up(self._workspace, file)))
 
     def as_retriever(self, k: int | None = None, *, memory: bool = False) -> "BaseRetriever":

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from filelock import FileLock
 
 _ENTRY_START = re.compile(r"^(?=## )", re.MULTILINE)
+_CITATION = re.compile(r"^- \[\d+\] .*\n", re.MULTILINE)
 _FRAME = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
 
 
@@ -65,19 +66,26 @@ class ChatLog:
                     yield entry
 
     def erase(self, holds: Callable[[str], bool], asked: Sequence[tuple[str, datetime]]) -> None:
-        """Take out the entries that hold something, and those of these questions: /retry logs a question twice."""
+        """Take out the entries that hold something, and those of these questions: /retry logs a question twice.
+
+        Where only the name of a source holds it, that line goes and the exchange stays.
+        """
         questions = defaultdict(list)
         for text, time in asked:
             questions[_stamp(time)].append(printable(f"**You**\n\n{_quote(text)}\n\n"))
 
         def stays(entry: str) -> bool:
             is_asked = any(question in entry for question in questions.get(entry.partition(",")[0], ()))
-            return not is_asked and not holds(unquoted(entry))
+            return not is_asked and not holds(unquoted(_CITATION.sub("", entry)))
+
+        def cited(line: re.Match[str]) -> str:
+            return "" if holds(unquoted(line[0])) else line[0]
 
         with self._lock():
             for day in self.days():
                 entries, path = self.entries(day), self.folder / f"{day}.md"
-                if len(kept := list(filter(stays, entries))) < len(entries):
+                kept = [_CITATION.sub(cited, entry) for entry in entries if stays(entry)]
+                if kept != entries:
                     rewrite_private_file(path, "".join(kept)) if kept else path.unlink()
 
     def _lock(self) -> "FileLock":

@@ -16,9 +16,9 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 OPENAI_URL = "https://api.openai.com/v1"
 VARIABLES = """PROVIDER MODEL OPENAI_API_KEY OPENAI_BASE_URL GROQ_API_KEY GROQ_BASE_URL OLLAMA_BASE_URL LOCAL_MODEL
 EMBEDDING_MODEL WINDOW_MESSAGES MAX_PROMPT_TOKENS MAX_ANSWER_TOKENS TOKENS_PER_MINUTE REQUESTS_PER_MINUTE TOKENS_PER_DAY
-UPKEEP MAX_FILE_MB MAX_UNPACKED_MB MAX_JSON_DEPTH MAX_PAGE_MB MAX_PAGE_SECONDS MAX_SILENCE_SECONDS MAX_REQUEST_MB
-MAX_MESSAGES_PER_MINUTE TODOIST_API_TOKEN MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI ZILLIZ_URI MILVUS_TOKEN
-MILVUS_USER MILVUS_PASSWORD ELASTICSEARCH_URL USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR VECTOR_STORE_DIR
+UPKEEP MAX_FILE_MB MAX_UNPACKED_MB MAX_JSON_DEPTH MAX_PAGE_MB MAX_PAGE_SECONDS MAX_SILENCE_SECONDS MAX_QUERY_SECONDS
+MAX_REQUEST_MB MAX_MESSAGES_PER_MINUTE TODOIST_API_TOKEN MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI ZILLIZ_URI
+MILVUS_TOKEN MILVUS_USER MILVUS_PASSWORD ELASTICSEARCH_URL USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR VECTOR_STORE_DIR
 MEMORY_VECTOR_STORE_DIR""".split()
 _BYTES_PER_TOKEN = 128  # tiktoken's longest
 _SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
@@ -43,6 +43,7 @@ class Limits:
     max_page_mb: float = 20
     max_page_seconds: int = 30
     max_silence_seconds: int = 180  # a local server may need this long to load its model and read a prompt
+    max_query_seconds: int = 10  # a turn is better off with keywords alone than with a long wait
     max_request_mb: float = 1
     max_messages_per_minute: int = 120
 
@@ -123,7 +124,7 @@ class Settings:
 
 def find_home(home: str | os.PathLike[str] | None = None) -> Path:
     if chosen := home or os.environ.get("MEMORYBOT_HOME"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()
     if (CHECKOUT / "pyproject.toml").is_file() and (CHECKOUT / ".env.example").is_file():
         return CHECKOUT
     import platformdirs
@@ -153,10 +154,11 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
     note_keys(values)  # also those that the environment overrides
     values |= _filled(os.environ)
     values = _filled({**values, **(overrides or {})})
-    note_keys(values)
+    # The environment is full of other programs' variables, such as SSH_KEY, which holds a path.
+    note_keys({name: value for name, value in values.items() if name in VARIABLES or name.endswith("_API_KEY")})
 
     def path(name: str, default: str | Path) -> Path:
-        return (home / Path(values.get(name, default)).expanduser()).resolve()
+        return (home / os.path.expanduser(values.get(name, default))).resolve()
 
     provider = _provider(values)
     defaults = PROVIDERS.get(provider, ProviderDefaults(model=""))

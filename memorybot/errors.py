@@ -27,7 +27,7 @@ class StoreError(MemorybotError):
 
 
 class IndexDownError(StoreError):
-    """The server of an index cannot be used just now. The record is not affected."""
+    """An index, or its server, cannot be used just now. The record is not affected."""
 
 
 class ProviderError(MemorybotError):

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 # The long unbroken run tells a key from a name such as sk-learn-pipeline-example-notebook.
 API_KEY = re.compile(r"\b(?:sk-|gsk_)[\w-]{0,200}?[A-Za-z0-9]{20}[\w-]*")
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS)(?:_ID)?$", re.IGNORECASE)
-_PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)([^\s/:@]*):([^\s/]+)@|([?&]password=)([^\s&]+)")
+_PASSWORD_IN_ADDRESS = re.compile(r"(?<=://)([^\s/:@]*):(?!\d{1,5}/)(\S+)@|([?&]password=)([^\s&]+)")
 _SHORTEST_KEY = 8
 _PHRASE = re.compile(r"[A-Za-z]{1,12}(?:[-_ ][A-Za-z]{1,12}){0,3}")  # such as lm-studio, which also occurs in prose
 

@@ -13,6 +13,7 @@ from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question, finish
 from memorybot.keys import without_keys
+from memorybot.text import storable
 from memorybot.types import Message
 
 _ROOMY_TOKENS = 10_000  # in such a budget, a first turn does without tiktoken's vocabulary
@@ -153,7 +154,7 @@ class Session:
 
 
 def _split(line: str) -> tuple[str, str]:
-    name, argument = [*line.strip().split(maxsplit=1), "", ""][:2]
+    name, argument = [*storable(line).strip().split(maxsplit=1), "", ""][:2]
     return name, argument
 
 

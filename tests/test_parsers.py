@@ -64,6 +64,14 @@ def test_no_argument_breaks_a_command(open_chat):
     type_it()
 
 
+@pytest.mark.parametrize("argument", ["\0", "\ud800", '""', "~nobody9/a.gguf", "[", "a" * 5_000], ids=range(6))
+def test_nor_does_one_break_the_commands_that_reach_outside(open_chat, argument):
+    chat = open_chat()
+    for name in ("/yt", "/docs", "/import", "/export", "/model"):
+        assert chat(f"{name} {argument}")
+    assert "needs an argument" in chat("/url \0")
+
+
 @fuzz
 @given(
     IDS,

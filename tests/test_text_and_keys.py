@@ -1,5 +1,7 @@
 """No text steers the terminal or forges a log entry, and no key is shown or kept."""
 
+import json
+
 import pytest
 
 from memorybot.chatlog import ChatLog
@@ -56,7 +58,19 @@ def test_keys_are_not_shown_or_kept(run, provider, home, monkeypatch, tmp_path):
     assert KEY not in provider.prompt(0)
     shown = runs[0].stderr + runs[1].stdout.partition("Sources")[2] + runs[1].stderr
     assert ("Bad [key]" in shown, token[:12] in shown, KEY[:12] in shown) == (True, False, False)
-    assert [name for key in (token, KEY) for name in files_holding(home, key) if not name.startswith("db/")] == []
+    line = {"conversation": "c", "role": "user", "content": f"Use {token}", "time": "2024-01-01"}
+    run("import", write(tmp_path / "in.jsonl", json.dumps(line)))
+    assert [token in str(request) for request in (provider.chats[1]["messages"][-1], provider.embedded)] == [
+        False,
+        False,
+    ]
+    assert files_holding(home, token) + files_holding(home, KEY) == []
+
+
+def test_another_programs_variable_is_no_key(run, provider, monkeypatch):
+    monkeypatch.setenv("SSH_KEY", "/keys/id_ed25519")
+    run("ask", "How do I log in with /keys/id_ed25519 ?")
+    assert "/keys/id_ed25519" in provider.prompt()
 
 
 def test_a_placeholder_for_a_key_is_an_ordinary_word():
@@ -65,3 +79,5 @@ def test_a_placeholder_for_a_key_is_an_ordinary_word():
     )
     assert without_keys("lm-studio ollama pa55@word 12345678") == "lm-studio ollama [key] 12345678"
     assert without_password("http://u:p@ss@h/a?password=p&b=1") == "http://u@h/a?password=&b=1"
+    assert without_password("postgresql://u:Xk3/9f@h:5432/d") == "postgresql://u@h:5432/d"
+    assert without_password("postgresql://h:5432/d?user=a@b") == "postgresql://h:5432/d?user=a@b"

@@ -149,7 +149,7 @@ def _record(state: ChatState, question: Message, answer: str, old_answer_id: int
     memory, state.unanswered = state.workspace.memory, ""
     with memory.drafts.open(state.conversation, question, replaces=old_answer_id) as draft:
         draft.add(answer)
-        draft.end()
+        draft.end(is_whole=True)
     for recorded in memory.conversations.last_messages(state.conversation, 1):
         memory.settings.set(state.user, _last_tool_answer(state), recorded.id)
 

@@ -82,8 +82,8 @@ def _answer(state: ChatState, question: Message, old_answer_id: int = 0) -> Step
         finish = None
         try:
             finish = yield from watched(workspace.models.chat.stream(prompt.messages, settings.max_answer_tokens), keep)
-            if not (is_cut := finish.reason in ("length", "content_filter")):
-                draft.end()
+            is_cut = finish.reason in ("length", "content_filter")
+            draft.end(is_whole=not is_cut)
         finally:  # after Ctrl-C or a broken stream too
             if (text := draft.text).strip():
                 state.unanswered = ""

@@ -104,7 +104,9 @@ class ChatState:
         library, name = self.workspace.library, self.store_name
         if not library.has(name):
             library.open(name)
-            if name != self.workspace.settings.default_store:
+            if name in self.workspace.memory.private_stores(self.user):
+                yield Notice(f"Created the store {name}. It is private, as the last of that name was.")
+            elif name != self.workspace.settings.default_store:
                 yield Notice(
                     f"Created the store {name}. Other stores can recall its conversations; /private walls it off."
                 )

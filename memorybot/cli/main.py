@@ -36,7 +36,7 @@ class Run:
 
     def open(self, renderer: PlainRenderer) -> Memorybot:
         self.renderer = renderer
-        reply = _read_reply if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() else None
+        reply = _read_reply if sys.stdin and sys.stdin.isatty() else None
         self.bot = Memorybot(self.home, self.store, on_event=renderer.show, reply=reply)
         return self.bot
 
@@ -261,4 +261,4 @@ def _json(passage: Passage) -> dict[str, Any]:
 
 
 def _print_json(value: object) -> None:
-    print(json.dumps(value), flush=True)
+    print(printable(json.dumps(value)), flush=True)

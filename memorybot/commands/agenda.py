@@ -12,7 +12,7 @@ _DAYS = {"": (0, 0), "today": (0, 0), "tomorrow": (1, 1), "week": (0, 6)}
 
 @command("/agenda", takes="[today|tomorrow|week|DAYS]")
 def agenda(state: ChatState, argument: str) -> Events:
-    """Show what is due in Todoist: today with what is overdue, tomorrow, or so many days from today."""
+    """Show what is due in Todoist. Today includes what is overdue, and DAYS counts from today."""
     from memorybot.tools import calendar
     from memorybot.tools.deadline import Deadline
     from memorybot.tools.todoist import Todoist

@@ -26,7 +26,7 @@ def back_up(workspace: Workspace, path: Path) -> Events:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup") as folder:
         scratch = Path(folder).resolve()
         # The records come first, so that the logs never hold what the memory had already forgotten.
-        contents = yield from _records(workspace, scratch, must_be_whole=path.exists())
+        contents, is_whole = yield from _records(workspace, scratch, must_be_whole=path.exists())
         contents |= _logs(workspace, scratch) | _env_file(settings, scratch)
         contents |= {
             name: file
@@ -40,29 +40,38 @@ def back_up(workspace: Workspace, path: Path) -> Events:
                 try:
                     add(file, name)
                 except (FileNotFoundError, PermissionError) as error:
+                    is_whole = False
                     yield Failure(MemorybotError(f"Not in the backup: {describe_os_error(error)}"))
         with new.open("r+b") as written:
             os.fsync(written.fileno())
         new.replace(path)
     if "DATABASE_URL" in settings.values:
+        is_whole = False
         yield Failure(StoreError("The records in PostgreSQL are not in the backup.", "Save them with pg_dump."))
     if not settings.docs_dir.is_relative_to(settings.home):
-        yield Notice(f"{settings.docs_dir} is outside the home, so only its text in the stores is in the backup.")
+        outside = f"{settings.docs_dir} is outside the home, and not in the backup."
+        yield Notice(f"{outside} Save it too: a store lets go of the files that are missing from it.")
     size = f"{count(len(contents), 'file')}, {file_size(path.stat().st_size)}"
-    yield Result(f"Wrote {path} ({size}), without keys. To restore it, unpack it into a folder and use that as --home.")
+    restoring = "To restore it, unpack it into a folder and use that as --home." if is_whole else "It is incomplete."
+    yield Result(f"Wrote {path} ({size}), without keys. {restoring}")
 
 
-def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Steps[Contents]:
+def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Steps[tuple[Contents, bool]]:
+    """Copies of the records, and whether they are all there."""
     from memorybot.stores.protocols import KINDS
     from memorybot.stores.sqlite import RECORD_FILE
 
     settings, embedded = workspace.settings, workspace.backends.embedded
     places = {"store": _place(settings, settings.stores_dir, "db"), "table": "tables"}
     places["memory"] = _place(settings, settings.memory_dir, "memory")
-    with suppress(StoreError):  # said below, when its turn comes
-        workspace.memory.drafts.recover()
+    if embedded.find("memory", ""):
+        with suppress(StoreError, OSError):  # damage is reported below, when its turn comes
+            workspace.memory.drafts.recover()
+    elif must_be_whole and workspace.backends.records is embedded and not any(map(embedded.names, KINDS)):
+        raise StoreError(f"There is no store or memory in {settings.home}.", "Check --home. The older backup is kept.")
     (empty := scratch / "empty").touch(mode=0o600)
     contents: Contents = {}
+    is_whole = True
     for kind in KINDS:
         for name in embedded.names(kind):
             yield Progress(f"Copying the {kind} {name}".strip())
@@ -74,11 +83,12 @@ def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Ste
                 if must_be_whole:  # the older backup may hold its last sound copy
                     raise StoreError(error.message, f"{error.hint} The older backup is kept.") from error
                 yield Failure(StoreError(f"Not in the backup: {error.message}", error.hint))
+                is_whole = False
                 continue
             copy.chmod(0o600)
             # Unpacked over a home, the empty log replaces one that belongs to a later state of the record.
             contents |= {member: copy, f"{member}-wal": empty}
-    return contents
+    return contents, is_whole
 
 
 def _logs(workspace: Workspace, scratch: Path) -> Contents:

@@ -11,7 +11,7 @@ _LISTED = 20
 
 @command("/context-config", "/cc", takes="[N]", is_open=True)
 def context_config(state: ChatState, argument: str) -> Events:
-    """Set how many passages from documents a turn sends. The default is 6, and 0 is off."""
+    """Set how many passages a turn sends. The default is 6, and 0 is off."""
     if argument:
         state.prefer(passages=whole_number(whole_argument(argument), "/cc"))
     yield Result(f"Passages a turn: {state.preferences.passages or '0 (off)'}.")
@@ -19,7 +19,7 @@ def context_config(state: ChatState, argument: str) -> Events:
 
 @command("/memory-config", "/mc", takes="[N]", is_open=True)
 def memory_config(state: ChatState, argument: str) -> Events:
-    """Set how many past conversations a turn recalls, in N x 1,000 characters. The default is 4, and 0 is off."""
+    """Set how many conversations a turn recalls. They share N x 1,000 characters. The default is 4, and 0 is off."""
     if argument:
         state.prefer(conversations=whole_number(whole_argument(argument), "/mc"))
     yield Result(f"Recalled conversations a turn: {state.preferences.conversations or '0 (off)'}.")
@@ -27,7 +27,7 @@ def memory_config(state: ChatState, argument: str) -> Events:
 
 @command("/toggle-window-memory", "/wm", takes="[on|off]", is_open=True)
 def toggle_window_memory(state: ChatState, argument: str) -> Events:
-    """Turn the window, the last messages of this conversation, on or off."""
+    """Turn the window on or off. It is the last messages of this conversation."""
     state.prefer(window=switch("/wm", argument, state.preferences.window))
     yield Result(f"Window memory is {'on' if state.preferences.window else 'off'}.")
 
@@ -43,7 +43,7 @@ def new(state: ChatState, _: str) -> Events:
 
 @command("/resume", takes="[N]", is_open=True)
 def resume(state: ChatState, argument: str) -> Events:
-    """List this store's earlier conversations by date and first line, and go on with one."""
+    """Go on with an earlier conversation. Alone, it lists this store's by date and first line."""
     number = whole_number(whole_argument(argument), "/resume", least=1, most=100_000) if argument else 0
     recent = state.workspace.memory.conversations.recent(state.user, state.store_name, max(number, _LISTED) + 1)
     earlier = [one for one in recent if one[0] != state.conversation][: max(number, _LISTED)]
@@ -84,14 +84,14 @@ def retry(state: ChatState, _: str) -> Events:
 
 @command("/think", takes="[on|off]", is_open=True)
 def think(state: ChatState, argument: str) -> Events:
-    """Turn on or off a short private thought before each answer. It costs a request, and /why shows it."""
+    """Turn a thought before each answer on or off. It costs a request, and /why shows it."""
     state.prefer(think=switch("/think", argument, state.preferences.think))
     yield Result(f"Thinking first is {'on' if state.preferences.think else 'off'}.")
 
 
 @command("/reset", is_open=True)
 def reset(state: ChatState, _: str) -> Events:
-    """Erase your window and long-term memory, with its summaries, facts and notes. Documents and logs stay."""
+    """Erase your window and long-term memory. Summaries, facts and notes go too. Documents and logs stay."""
     memory = state.workspace.memory
     conversations, messages = memory.conversations.size(state.user)
     size = f"{count(messages, 'message')} in {count(conversations, 'conversation')}"

@@ -77,6 +77,9 @@ def _check_home(settings: Settings) -> Events:
     has_keys = any(value and is_secret_name(name) for name, value in in_file.items())
     if has_keys and os.name == "posix" and settings.env_file.stat().st_mode & settings.home.stat().st_mode & 0o044:
         yield Notice(f"Other users can read the keys in .env. Run: chmod 600 {settings.env_file}")
+    folders = (settings.home, settings.memory_dir)
+    if os.name == "posix" and all(folder.is_dir() and folder.stat().st_mode & 0o011 for folder in folders):
+        yield Notice(f"Other users may be able to read your conversations. Run: chmod 700 {settings.home}")
     try:
         tempfile.TemporaryFile(dir=settings.home).close()
     except OSError as error:

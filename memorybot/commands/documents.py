@@ -23,7 +23,7 @@ _ADDRESS = re.compile(r"https?://|(www\.|m\.)?youtu(be\.com|\.be)/", re.IGNORECA
 
 @command("/add-docs", "/docs", takes="PATH...", completes="path")
 def add_docs(state: ChatState, argument: str) -> Events:
-    """Add files, folders or patterns: absolute, or relative to docs/, then to the current folder."""
+    """Add files, folders or patterns. A path is absolute, or relative to docs/, then to the current folder."""
     bases = _bases(state)
     is_one_path = any(os.path.exists(base / os.path.expanduser(argument)) for base in bases)
     yield from add_sources(state, state.intake(), [argument] if is_one_path else split_arguments(argument), bases)
@@ -31,7 +31,7 @@ def add_docs(state: ChatState, argument: str) -> Events:
 
 @command("/add-url", "/url", takes="URL [SELECTOR] [MAX_LINKS] [MIN_CHARS]")
 def add_url(state: ChatState, argument: str) -> Events:
-    """Crawl a site: the text in SELECTOR (body) of up to MAX_LINKS (20) pages with MIN_CHARS (200) or more."""
+    """Crawl a site. It takes the text in SELECTOR (body) of up to MAX_LINKS (20) pages of MIN_CHARS (200) or more."""
     from memorybot.library.remote import add_site
 
     url, *rest = split_arguments(argument)
@@ -68,7 +68,7 @@ def sources(state: ChatState, _: str) -> Events:
 
 @command("/remove", takes="SOURCE", completes="path")
 def remove(state: ChatState, argument: str) -> Events:
-    """Take a source out of the store, by path, name, address, folder or pattern. The file itself stays."""
+    """Take a source out of the store. Give a path, name, address, folder or pattern. The file itself stays."""
     store = state.store
     keys = _matching(whole_argument(argument), [entry.key for entry in store.sources.entries()], _bases(state))
 
@@ -82,7 +82,7 @@ def remove(state: ChatState, argument: str) -> Events:
 
 @command("/sync")
 def sync_store(state: ChatState, _: str) -> Events:
-    """Read the store's changed files again, follow docs/, and embed whatever is waiting."""
+    """Read changed files again. It also follows docs/, and embeds whatever is waiting."""
     from memorybot.library.sync import sync
 
     workspace, intake = state.workspace, state.intake()

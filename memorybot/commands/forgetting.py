@@ -19,7 +19,7 @@ _LARGEST_FILE_READ = 200_000_000
 
 @command("/forget", takes="WORDS", is_open=True)
 def forget(state: ChatState, argument: str) -> Events:
-    """Erase every exchange and fact that holds these words, with every trace of them. It shows them and asks first."""
+    """Erase all that holds these words. It shows the exchanges and facts, asks first, and leaves no trace of them."""
     yield from forget_words(state, whole_argument(argument))
 
 

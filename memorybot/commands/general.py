@@ -5,19 +5,22 @@ from memorybot.commands.registry import all_commands, command, find
 from memorybot.errors import UsageError
 from memorybot.events import Events, Quit, Result, Table
 
-_KEYS = "Tab completes. Alt-Enter adds a line. Ctrl-R searches history. Ctrl-C stops an answer. Ctrl-D quits."
+_MORE = "/help COMMAND gives a command's arguments, and says more."
+_KEYS = "Tab completes, Alt-Enter adds a line, Ctrl-R searches, Ctrl-C stops an answer."
 
 
 @command("/help", "/h", "/?", takes="[COMMAND]", completes="command", instant=True, is_open=True)
 def show_help(state: ChatState, argument: str) -> Events:
     """List the commands, or explain one."""
-    commands = [find("/" + argument.lstrip("/"))] if argument else all_commands()
-    if not (commands := [command for command in commands if command.is_open or state.is_owner]):
+    if not argument:
+        usable = [command for command in all_commands() if command.is_open or state.is_owner]
+        yield Table(("command", "does"), tuple((" ".join(command.names), command.brief) for command in usable))
+        yield Result(f"{_MORE}\n{_KEYS}" if state.is_owner else _MORE)
+        return
+    asked = find("/" + argument.lstrip("/"))
+    if not (asked.is_open or state.is_owner):
         raise UsageError("That command is only for the owner.", "/help lists what you can use.")
-    rows = [(f"{' '.join(command.names)} {command.takes}".strip(), command.summary) for command in commands]
-    yield Table(("command", "does"), tuple(rows))
-    if not argument and state.is_owner:
-        yield Result(_KEYS)
+    yield Result(f"{' '.join([*asked.names, asked.takes]).strip()}\n{asked.summary}")
 
 
 @command("/quit", "/q", instant=True)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @command("/reindex", takes="[store|memory] [EMBEDDER]")
 def reindex(state: ChatState, argument: str) -> Events:
-    """Change to an embedder (by default that of the settings): the store, and the memory if it has another."""
+    """Change the embedder. By default to that of the settings: the store's, and the memory's if it has another."""
     words = split_arguments(argument)
     target = words.pop(0).lower() if words and words[0].lower() in ("store", "memory") else ""
     if len(words) > 1:
@@ -27,16 +27,15 @@ def reindex(state: ChatState, argument: str) -> Events:
     if target == "memory" or (not target and memory.corpus.embedding.record.embedder() not in ("", embedder.name)):
         yield from memory.split_messages()
         corpora.append(memory.corpus)
-    jobs = [corpus.embedding.begin_change(embedder) for corpus in corpora]
+    jobs = [corpus.embedding.plan_change(embedder) for corpus in corpora]
 
     def change() -> Events:
-        for corpus, job in zip(corpora, jobs, strict=True):
+        for corpus in corpora:
             try:
-                yield from job.run()
+                yield from corpus.embedding.change(embedder)
             except MemorybotError as error:
                 kept = "The old vectors stay in use, and /reindex goes on from here."
                 raise type(error)(error.message, f"{error.hint} {kept}") from error
-            corpus.embedding.end_change()
             yield from corpus.catch_up()
             yield Result(f"{corpus.embedding.label} now uses the embedder {embedder.name}.")
 

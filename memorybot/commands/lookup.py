@@ -10,7 +10,7 @@ from memorybot.types import Passage, Preferences
 
 @command("/search", takes="QUERY", is_open=True)
 def search(state: ChatState, argument: str) -> Events:
-    """Show the passages from documents that a question would send."""
+    """Show the passages that a question would send."""
     # /cc 0 keeps passages out of turns, but whoever types /search wants to see some.
     limit = state.preferences.passages or Preferences.passages
     yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=False))))
@@ -18,14 +18,14 @@ def search(state: ChatState, argument: str) -> Events:
 
 @command("/recall", takes="QUERY", is_open=True)
 def recall(state: ChatState, argument: str) -> Events:
-    """Show the excerpts of past conversations that a question would send."""
+    """Show what a question would recall."""
     limit = state.preferences.conversations or Preferences.conversations
     yield Found(tuple((yield from find_passages(state, whole_argument(argument), limit, memory=True))))
 
 
 @command("/why", is_open=True)
 def why(state: ChatState, _: str) -> Events:
-    """Show what the last turn sent: each slot with its tokens, and each passage with its score."""
+    """Show what the last turn sent. Each slot has its tokens, and each passage its score."""
     prompt = state.last_prompt
     if prompt is None:
         yield Result("Nothing has been sent yet.")
@@ -52,7 +52,7 @@ def why(state: ChatState, _: str) -> Events:
 
 @command("/logs", takes="[DAY] [--search WORDS]")
 def logs(state: ChatState, argument: str) -> Events:
-    """Read the log of a day (by default the latest), or search the logs."""
+    """Read or search the daily logs. The default is the latest day."""
     day, _, words = argument.partition("--search")
     yield from read_logs(state.workspace.chat_log, whole_argument(day.strip()), whole_argument(words.strip()))
 

@@ -16,7 +16,7 @@ _PREFIXES = {*PROVIDERS, *_LANGCHAIN.split()}
 
 @command("/model", takes="[NAME]")
 def model(state: ChatState, argument: str) -> Events:
-    """Switch the chat model until you quit: a model's name, PROVIDER:NAME, a provider alone, or a GGUF file."""
+    """Switch the chat model until you quit. Give a model's name, PROVIDER:NAME, a provider alone, or a GGUF file."""
     workspace = state.workspace
     if name := whole_argument(argument):
         provider, _, rest = name.partition(":")
@@ -38,7 +38,7 @@ def model(state: ChatState, argument: str) -> Events:
 
 @command("/usage", is_open=True)
 def usage(state: ChatState, _: str) -> Events:
-    """Show the tokens of the last turn and of today, and what resending the whole history would have taken."""
+    """Show the tokens of the last turn and of today. It compares them with resending the whole history."""
     from memorybot.stores.database import NO_LIMIT
 
     memory, counter = state.workspace.memory, state.workspace.tokens

@@ -10,7 +10,7 @@ from typing import Literal
 from memorybot.chat.state import ChatState
 from memorybot.errors import UsageError
 from memorybot.events import Events
-from memorybot.text import one_line, storable
+from memorybot.text import one_line
 
 MODULES = (
     "documents",
@@ -45,6 +45,11 @@ class Command:
     completes: Completes
     instant: bool  # it does not wait for start-up
     is_open: bool  # to named users too: it touches only their own memory and settings
+
+    @property
+    def brief(self) -> str:
+        """The first sentence, which fits beside the names in 80 columns."""
+        return self.summary.partition(". ")[0].rstrip(".")
 
     @property
     def usage(self) -> str:
@@ -95,14 +100,14 @@ def find(name: str) -> Command:
 
 def split_arguments(text: str) -> list[str]:
     """A terminal writes the spaces of a dropped file as backslash and space; outside Windows, that is a space."""
-    found = _ARGUMENT.findall(storable(text))
+    found = _ARGUMENT.findall(text)
     return [quoted if quote else bare.replace("\\ ", " ") for quote, quoted, bare in found]
 
 
 def whole_argument(text: str) -> str:
     """All of the text as one argument, with or without quotes around it."""
     arguments = split_arguments(text)
-    return arguments[0] if len(arguments) == 1 else storable(text)
+    return arguments[0] if len(arguments) == 1 else text
 
 
 def whole_number(text: str, name: str, least: int = 0, most: int = 1_000) -> int:

@@ -18,7 +18,7 @@ _FACTS_USAGE = "Write /facts, /facts history, /facts edit N TEXT or /facts delet
 
 @command("/remember", takes="TEXT", is_open=True)
 def remember(state: ChatState, argument: str) -> Events:
-    """Keep a fact about you, or a standing instruction such as "answer in French"."""
+    """Keep a fact about you, or an instruction. One such as "answer in French" is sent with every turn."""
     from memorybot.memory.facts import told_fact
 
     facts, fact = state.workspace.memory.facts, told_fact(whole_argument(argument), state.store_name)
@@ -33,7 +33,7 @@ def remember(state: ChatState, argument: str) -> Events:
 
 @command("/facts", takes="[history | edit N TEXT | delete N]", is_open=True)
 def list_facts(state: ChatState, argument: str) -> Events:
-    """List the facts known about you, show their earlier values, or change one."""
+    """List or change the facts known about you. Their history shows earlier values."""
     from memorybot.memory.facts import told_fact
 
     facts = state.workspace.memory.facts
@@ -62,7 +62,7 @@ def list_facts(state: ChatState, argument: str) -> Events:
 
 @command("/notes", takes="[clear]", is_open=True)
 def notes(state: ChatState, argument: str) -> Events:
-    """Show or clear the notes that the bot keeps for its later turns in this store."""
+    """Show or clear the bot's notes. It keeps them for its later turns in this store."""
     digests = state.workspace.memory.digests
     if argument.lower() == "clear":
         digests.clear_notes(state.user, state.store_name)
@@ -75,7 +75,7 @@ def notes(state: ChatState, argument: str) -> Events:
 
 @command("/private", takes="[on|off]", is_open=True)
 def private(state: ChatState, argument: str) -> Events:
-    """Keep this store's conversations, and what was learnt in them, out of other stores; or share them again."""
+    """Hide this store's conversations from others. What was learnt in them is hidden too. Off shares them again."""
     memory, name = state.workspace.memory, state.store_name
     is_private = switch("/private", argument, name in memory.private_stores(state.user))
     memory.set_private(state.user, name, is_private)

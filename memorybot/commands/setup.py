@@ -16,7 +16,7 @@ _CHECK_TOKENS = 16
 
 @command("/setup", takes="[PROVIDER]")
 def setup(state: ChatState, argument: str) -> Events:
-    """Connect a provider: asks for its key without showing it, checks it, and saves it in the home's .env."""
+    """Connect a provider. It asks for the key without showing it, checks it, and saves it in the home's .env."""
     if not argument:
         question = Question("Which provider?", tuple(PROVIDERS))
         yield state.ask(question, "|".join(PROVIDERS), lambda match: _provider_chosen(state, match[0].lower()))

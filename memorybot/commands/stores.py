@@ -11,7 +11,7 @@ from memorybot.text import count, file_size
 
 @command("/change-context-store", "/ccs", takes="[NAME]", completes="store")
 def change_context_store(state: ChatState, argument: str) -> Events:
-    """Switch to a store, or create it, and to that store's conversation."""
+    """Switch to a store, or create it. Its own conversation goes on."""
     if argument:
         state.switch_store(whole_argument(argument))
         yield from open_store(state)
@@ -21,7 +21,7 @@ def change_context_store(state: ChatState, argument: str) -> Events:
 
 @command("/list-context-stores", "/lcs")
 def list_context_stores(state: ChatState, _: str) -> Events:
-    """List the stores, each with its sources, passages, size and embedder."""
+    """List the stores. Each has its sources, passages, size and embedder."""
     library = state.workspace.library
     rows = []
     for name in library.names():
@@ -42,7 +42,7 @@ def list_context_stores(state: ChatState, _: str) -> Events:
 
 @command("/rename-store", takes="[OLD] NEW", completes="store")
 def rename_store(state: ChatState, argument: str) -> Events:
-    """Rename a store (by default the current one). Its conversations go with it."""
+    """Rename a store. By default it is the current one. Its conversations go with it."""
     names = split_arguments(argument)
     if len(names) not in (1, 2):
         raise UsageError("/rename-store takes one name or two.", "Quote a name that has spaces.")
@@ -62,7 +62,7 @@ def rename_store(state: ChatState, argument: str) -> Events:
 
 @command("/delete-store", takes="NAME [--conversations]", completes="store")
 def delete_store(state: ChatState, argument: str) -> Events:
-    """Delete a store, and with --conversations also your conversations in it. Your files and logs stay."""
+    """Delete a store. With --conversations, yours in it go too. Your files and logs stay."""
     rest, flag, after = argument.partition("--conversations")
     name = _existing(state, whole_argument(f"{rest}{after}".strip()))
     workspace = state.workspace

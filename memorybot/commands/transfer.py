@@ -13,6 +13,7 @@ from memorybot.commands.indexing import index_waiting
 from memorybot.commands.registry import command, whole_argument
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Progress, Result
+from memorybot.keys import without_own_keys
 from memorybot.library.names import usable_store_name
 from memorybot.text import count, short_name
 from memorybot.types import Fact, Fetched, Thread
@@ -26,13 +27,13 @@ _FAILURES_SHOWN = 10
 
 @command("/import", takes="PATH", completes="path")
 def import_command(state: ChatState, argument: str) -> Events:
-    """Take in a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
+    """Take in old chats. It reads a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
     yield from import_history(state, Path(os.path.expanduser(whole_argument(argument))))
 
 
 @command("/export", takes="PATH", completes="path")
 def export_command(state: ChatState, argument: str) -> Events:
-    """Write all your conversations and facts as JSON Lines."""
+    """Write your conversations and facts to a file. The format is JSON Lines."""
     yield from export_history(state, Path(os.path.expanduser(whole_argument(argument))))
 
 
@@ -114,7 +115,8 @@ def _import_threads(state: ChatState, items: Iterable[Thread | Fact | SourceErro
     threads, facts, failures = [], [], 0
     for item in items:
         if isinstance(item, Thread):
-            threads.append(replace(item, store=store_of(item.store)))
+            keyless = tuple(replace(message, text=without_own_keys(message.text)) for message in item.messages)
+            threads.append(replace(item, messages=keyless, store=store_of(item.store)))
         elif isinstance(item, Fact):
             facts.append(replace(item, store=store_of(item.store)))
         elif (failures := failures + 1) <= _FAILURES_SHOWN:

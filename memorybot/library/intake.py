@@ -14,6 +14,7 @@ from memorybot.events import Events, Failure, Notice, Progress
 from memorybot.ingest import readers, split
 from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
+from memorybot.keys import without_own_keys
 from memorybot.library.store import ContextStore
 from memorybot.stores.documents import SourceEntry
 from memorybot.text import count, some_of
@@ -86,7 +87,8 @@ class Intake:
                 gaps[section.gap].append(section.place)
             return not section.gap
 
-        for piece in split.split_sections(title, filter(has_text, sections)):
+        keyless = (replace(one, text=without_own_keys(one.text)) for one in sections if has_text(one))
+        for piece in split.split_sections(title, keyless):
             pieces.append(piece)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
@@ -110,6 +112,11 @@ class Intake:
     def skip_but_keep(self, path: Path, cause: str) -> Failure:
         stays = f"{cause} Its old text stays in the store."
         return self.skip(str(path), SourceError(stays, "Mend the file, or take it out with /remove."))
+
+    def failed_state(self, path: Path) -> str:
+        """A file that failed is read again when it changes, or when a limit does."""
+        limits = self.limits
+        return f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
 
     def add_imported(self, source: Fetched, name_in_docs: str) -> Events:
         """Take another program's text of a file, unless the file itself is at hand: that is the better one."""
@@ -137,7 +144,9 @@ class Intake:
         if not known or self.store.sources.in_other_docs(known.key):
             has_stand_in = path_in_docs(path, self.docs_dir) in self._imported
             return self.skip_but_keep(path, error.message) if has_stand_in else self.skip(str(path), error)
-        self.store.sources.update(known.key, replace(known, file_state=file_state(path) + _UNREADABLE + error.message))
+        self.store.sources.update(
+            known.key, replace(known, file_state=self.failed_state(path) + _UNREADABLE + error.message)
+        )
         return self.skip_but_keep(path, error.message)
 
     def _add_file(self, path: Path) -> Events:

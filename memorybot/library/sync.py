@@ -53,11 +53,11 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
 
     # A new file that cannot be read is reported once, and not again until it changes or the user asks for a sync.
     unreadable = {} if outside_docs else store.sources.left_out()
-    to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != file_state(path)]
+    to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != intake.failed_state(path)]
     yield from intake.add_files(changed + to_add)
     for path in to_add:
         if str(path) in intake.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
-            store.sources.leave_out(docs_path, file_state(path))
+            store.sources.leave_out(docs_path, intake.failed_state(path))
     if is_first_run:
         store.database.set_meta(loaded, "yes")
         if not store.sources.count():
@@ -98,7 +98,7 @@ def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> Steps[list[Pa
 def _has_changed(intake: Intake, entry: SourceEntry, path: Path) -> Steps[bool]:
     """A file that is still as it was when it failed is reported again, since its old text goes on answering."""
     state, cause = last_failure(entry) or (entry.file_state, "")
-    if file_state(path) != state:
+    if state != (intake.failed_state(path) if cause else file_state(path)):
         return True
     if cause:
         yield intake.skip_but_keep(path, cause)

@@ -22,7 +22,7 @@ from memorybot.types import OWNER, Conversation, Message, Source
 
 @dataclass
 class Draft:
-    """Its file has a line of JSON for the question, one for each piece, and `true` once the answer is whole."""
+    """Its file has a line of JSON for the question, one for each piece, and at its end whether it is whole."""
 
     conversation: Conversation
     question: Message
@@ -30,7 +30,7 @@ class Draft:
     citations: Sequence[str]
     replaces: int  # the id of an older answer, or 0
     pieces: list[str] = field(default_factory=list)
-    is_whole: bool = False
+    is_whole: bool | None = None  # until the model has ended it
     file: IO[str] | None = None
 
     @property
@@ -41,9 +41,9 @@ class Draft:
         self._write(piece)
         self.pieces.append(piece)
 
-    def end(self) -> None:
-        self._write(True)
-        self.is_whole = True
+    def end(self, is_whole: bool) -> None:
+        self._write(is_whole)
+        self.is_whole = is_whole
 
     def begin(self, file: IO[str]) -> None:
         self.file, asked = file, self.question
@@ -104,7 +104,9 @@ class Drafts:
         )
         try:
             if answer.text.strip():
-                if draft.replaces:
+                if draft.replaces and draft.is_whole is None:
+                    self._conversations.add_broken_retry(conversation, draft.replaces, answer)
+                elif draft.replaces:
                     self._conversations.answer_again(conversation, draft.replaces, answer)
                 elif not (may_be_there and self._conversations.has(conversation, question)):
                     self._conversations.append(conversation, [question, answer])
@@ -137,6 +139,8 @@ def _read(path: Path) -> Draft | None:
         question = Message("user", text, datetime.fromisoformat(time), attached=attached)
         draft = Draft(Conversation(*conversation), question, source_count, citations, replaces)
         for piece in map(json.loads, file):
-            draft.is_whole = piece is True
-            draft.pieces += [piece] * isinstance(piece, str)
+            if isinstance(piece, str):
+                draft.pieces.append(piece)
+            else:
+                draft.is_whole = piece
     return draft

@@ -113,7 +113,7 @@ class Facts:
         embedded: dict[str, Vectors] = {}
         for batch in in_batches(texts, embedder.batch_size):
             yield from embedder.admit(batch)
-            embedded |= dict(zip(batch, embedder.embed(batch), strict=True))
+            embedded |= dict(zip(batch, embedder.embed(batch, is_query=True), strict=True))
         vectors = {fact.id: np.array([embedded[text] for text in _texts(fact)], "<f4").tobytes() for fact in facts}
         self.record.save_vectors(embedder.name, vectors)
         return vectors

@@ -64,11 +64,10 @@ class Memory:
         return Scope(user, frozenset(self.private_stores(user) - {store}))
 
     def rename_store(self, user: str, old: str, new: str) -> None:
-        if was_private := old in self.private_stores(user):
+        """The old name stays private too: another terminal may still be talking under it."""
+        if old in self.private_stores(user):
             self.set_private(user, new, True)  # first, so that no kill can leave it open
         self.conversations.rename_store(old, new)
-        if was_private:
-            self.set_private(user, old, False)
 
     def begin(self, user: str, store: str) -> Conversation:
         """A new conversation. The record hears of it with its first exchange."""
@@ -130,6 +129,7 @@ class Memory:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
         self.forgetting.finish(self.traces.erase)
         self._scrub(self.database)
+        self._erase_left_behind(lambda old: ForgettingRecord(old).finish(self.traces.erase))
 
     def split_messages(self) -> Events:
         """Give passages to the messages that have none yet."""

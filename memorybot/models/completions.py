@@ -11,7 +11,7 @@ from memorybot.errors import ProviderError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.endpoints import Endpoint, request_parameters
 from memorybot.models.limiter import Limiter
-from memorybot.models.protocols import UPKEEP, Finish, contents
+from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
 from memorybot.models.retry import retrying
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 _ATTEMPTS = 3
-_SIDE_CALL_SECONDS = 60  # a turn waits for it
 _UPKEEP_SECONDS = 600  # a model on a CPU may need minutes
 _PATH = "/chat/completions"
 
@@ -67,29 +66,29 @@ class CompletionsModel:
 
         reason = usage = None
         chunks = yield from retrying(request, _ATTEMPTS, partial(self._limiter.admit, contents(messages), max_tokens))
-        with chunks, explained(self._endpoint, self._model, "MODEL"):
-            if "html" in chunks.response.headers.get("content-type", ""):
-                raise garbled(self._endpoint)
-            for chunk in chunks:
-                try:
-                    text, ending, counted, has_failed = _read_chunk(chunk)
-                except (AttributeError, LookupError, TypeError, ValueError):
-                    raise garbled(self._endpoint) from None
-                if has_failed:
-                    break
-                if text:
-                    yield Text(text)
-                reason, usage = ending or reason, counted or usage
-        if reason is None:  # the SDK takes a body that ends early for a complete one
-            raise ProviderError(f"The answer from {self._endpoint.host} broke off before its end.", "Ask again.")
-        return Finish(reason, usage)
+        try:
+            with chunks, explained(self._endpoint, self._model, "MODEL"):
+                if "html" in chunks.response.headers.get("content-type", ""):
+                    raise garbled(self._endpoint)
+                for chunk in chunks:
+                    try:
+                        text, ending, counted = _read_chunk(chunk)
+                    except (AttributeError, LookupError, TypeError, ValueError):
+                        raise garbled(self._endpoint) from None
+                    if text:
+                        yield Text(text)
+                    reason, usage = reason or ending, counted or usage
+        except ProviderError:
+            if reason is None:  # after the reason, only the count of tokens is lost
+                raise
+        return finish_of(reason, usage, self._endpoint.host)
 
     def complete(
         self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
     ) -> Steps[tuple[str, Usage | None]]:
         from memorybot.models.connection import explained, garbled
 
-        seconds = _UPKEEP_SECONDS if name == UPKEEP else _SIDE_CALL_SECONDS
+        seconds = max(self._endpoint.limits.max_silence_seconds, _UPKEEP_SECONDS if name == UPKEEP else 0)
         form = {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
         body = {**self._request(messages, max_tokens), "response_format": form}
 
@@ -114,12 +113,13 @@ class CompletionsModel:
         }
 
 
-def _read_chunk(chunk: dict[str, Any]) -> tuple[str, str | None, Usage | None, bool]:
-    """Its text, why the answer ends there, the usage, and whether Groq gave up."""
+def _read_chunk(chunk: dict[str, Any]) -> tuple[str, str | None, Usage | None]:
+    """Its text, why the answer ends there, and the usage."""
     choice = (chunk.get("choices") or [{}])[0]
     delta = choice.get("delta") or {}
     text = "" + (delta.get("content") or delta.get("refusal") or "")  # raises for what is no string
-    return text, choice.get("finish_reason"), _usage(chunk), bool((chunk.get("x_groq") or {}).get("error"))
+    has_groq_given_up = (chunk.get("x_groq") or {}).get("error")
+    return text, "error" if has_groq_given_up else choice.get("finish_reason") or None, _usage(chunk)
 
 
 def _usage(reply: dict[str, Any]) -> Usage | None:

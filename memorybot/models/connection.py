@@ -20,17 +20,19 @@ def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None])
         api_key=endpoint.key,
         max_retries=0,
         http_client=openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]}),
-        timeout=openai.Timeout(endpoint.silence_seconds, connect=_CONNECT_SECONDS),
+        timeout=openai.Timeout(endpoint.limits.max_silence_seconds, connect=_CONNECT_SECONDS),
     )
 
 
 @contextmanager
-def explained(endpoint: Endpoint, model: str, model_variable: str) -> Iterator[None]:
+def explained(
+    endpoint: Endpoint, model: str, model_variable: str, limit: str = "MAX_SILENCE_SECONDS"
+) -> Iterator[None]:
     """Turn whatever a request raises into a ProviderError. The SDK's own is not chained: it may quote the key."""
     try:
         yield
     except openai.APITimeoutError:
-        hint = "Check the network and try again. For a slow model, raise MAX_SILENCE_SECONDS."
+        hint = f"Check the network and try again. For a slow model, raise {limit}."
         raise ProviderError(f"{endpoint.host} did not answer in time.", hint) from None
     except openai.APIConnectionError:
         hint = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from memorybot.config import OPENAI_URL, Settings
+from memorybot.config import OPENAI_URL, Limits, Settings
 from memorybot.errors import SettingsError
 
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "groq": "GROQ_API_KEY"}
@@ -19,7 +19,7 @@ class Endpoint:
     provider: str
     url: str
     key: str = field(repr=False)
-    silence_seconds: int
+    limits: Limits
 
     @property
     def host(self) -> str:
@@ -51,7 +51,7 @@ def find_endpoint(settings: Settings, provider: str) -> Endpoint:
     if not re.fullmatch(r"[!-~]*", key):
         raise SettingsError(f"{key_variable} holds a space or a character that no key has.", "Copy the key again.")
     # The SDK refuses an empty key, though a local server needs none.
-    return Endpoint(provider, url, key or "unused", settings.limits.max_silence_seconds)
+    return Endpoint(provider, url, key or "unused", settings.limits)
 
 
 def request_parameters(endpoint: Endpoint, model: str, max_tokens: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from memorybot.config import Settings
 from memorybot.errors import ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.limiter import Limiter
-from memorybot.models.protocols import UPKEEP, Finish, contents
+from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
 from memorybot.models.schemas import Schema
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, Usage
@@ -48,10 +48,9 @@ class LangChainModel:
                 if chunk.text:
                     yield Text(str(chunk.text))
         # Each provider has its own name for the reason, and its own words in it.
-        reasons = [
-            str(value).lower() for key, value in whole.response_metadata.items() if key.lower().endswith("reason")
-        ]
-        return Finish("length" if {"length", "max_tokens"} & set(reasons) else "stop", _usage(whole))
+        said = whole.response_metadata.items()
+        reason = next((str(value).lower() for key, value in said if value and key.lower().endswith("reason")), None)
+        return finish_of("length" if reason == "max_tokens" else reason, _usage(whole), self._settings.provider)
 
     def complete(
         self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
@@ -101,12 +100,8 @@ class LangChainModel:
         except SettingsError:
             raise
         except Exception as error:  # each provider's SDK has exceptions of its own, with no common base
-            detail = str(error)
-            for name, value in self._settings.values.items():
-                if name.endswith(("_KEY", "_TOKEN", "_SECRET")):
-                    detail = detail.replace(value, "[key]")
             raise ProviderError(
-                f"{self._settings.provider} failed: {one_line(detail, 300)}", "Check PROVIDER, MODEL and its key."
+                f"{self._settings.provider} failed: {one_line(str(error), 300)}", "Check PROVIDER, MODEL and its key."
             ) from None
 
 

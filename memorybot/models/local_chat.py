@@ -87,8 +87,6 @@ class LocalChatModel:
         except RuntimeError as error:
             hint = "Set LOCAL_MODEL to a sound GGUF file." if self._settings.local_model else "Delete it to rebuild it."
             raise ProviderError(f"Cannot load the model {self._path}.", hint) from error
-        endpoint = Endpoint(
-            "local", f"{self._server.listening_address}/v1", key, self._settings.limits.max_silence_seconds
-        )
+        endpoint = Endpoint("local", f"{self._server.listening_address}/v1", key, self._settings.limits)
         # Small models stray from their sources when they sample freely.
         return CompletionsModel(endpoint, self._settings.model, self._limiter, temperature=0)

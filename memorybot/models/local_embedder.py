@@ -53,7 +53,7 @@ class LocalEmbedder:
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text[:1_000])))
         return 2 * len(letters.encode("ascii", "ignore")) >= len(letters.encode())
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
         # One text a run, and one run a core. A batch would spend time on padding, and the quantised model
         # would let a text's neighbours in the batch shift its vector.
         if len(texts) == 1:

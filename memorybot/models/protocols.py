@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+from memorybot.errors import ProviderError
 from memorybot.events import Event, Events, Steps
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
@@ -19,6 +20,13 @@ UPKEEP = "upkeep"  # the one side call that no turn waits for
 class Finish:
     reason: str  # "stop", or why the answer ended early, such as "length"
     usage: Usage | None
+
+
+def finish_of(reason: str | None, usage: Usage | None, provider: str) -> Finish:
+    """Clients take a body that ends early for a complete one, so only a reason tells that the model ended it."""
+    if reason in (None, "error", "abort"):
+        raise ProviderError(f"The answer from {provider} broke off before its end.", "Ask again.")
+    return Finish(str(reason), usage)
 
 
 class ChatModel(Protocol):
@@ -52,8 +60,8 @@ class Embedder(Protocol):
     def can_read(self, text: str) -> bool:
         """Whether its vector of this text would mean anything."""
 
-    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """One vector of length 1 for each text."""
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> "NDArray[np.float32]":
+        """One vector of length 1 for each text. A turn waits for a query, so that is given less time."""
 
 
 def contents(messages: Sequence[ChatMessage]) -> list[str]:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 # together stay inside both without counting.
 _MAX_BYTES = 2_300
 _BATCH_SIZE = 128
-_QUERY_SECONDS = 10  # a turn is better off with keywords alone than with a long wait
 
 
 class RemoteEmbedder:
@@ -52,14 +51,15 @@ class RemoteEmbedder:
     def can_read(self, text: str) -> bool:
         return True
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
         from memorybot.models.connection import explained, garbled
 
         body = {"model": self.name, "input": _inputs(texts), "encoding_format": "base64"}
-        options: RequestOptions = {"timeout": _QUERY_SECONDS} if len(texts) == 1 else {}
+        options: RequestOptions = {"timeout": self._endpoint.limits.max_query_seconds} if is_query else {}
+        limit = "MAX_QUERY_SECONDS" if is_query else "MAX_SILENCE_SECONDS"
         try:
             # Plain values out: the SDK's typed method would check each number of a list by itself.
-            with explained(self._endpoint, self.name, "EMBEDDING_MODEL"):
+            with explained(self._endpoint, self.name, "EMBEDDING_MODEL", limit):
                 reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([_numbers(item["embedding"]) for item in items], np.float32)

@@ -59,4 +59,4 @@ class CommandCompleter(Completer):
 def _commands(typed: str) -> Iterator[Completion]:
     for command in COMMANDS:
         if names := [name for name in command.names if name.startswith("/" + typed.lower().lstrip("/"))]:
-            yield Completion(names[0], -len(typed), display_meta=command.summary)
+            yield Completion(names[0], -len(typed), display_meta=command.brief)

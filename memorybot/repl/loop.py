@@ -1,7 +1,7 @@
 """The read, act and render loop, on a terminal or over pipes."""
 
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 
 from memorybot import __version__
@@ -19,7 +19,7 @@ def run_repl(bot: Memorybot, debug: bool) -> None:
     if sys.stdin.isatty() and sys.stdout.isatty():
         _run_on_terminal(bot.session(), debug)
     else:
-        _run_piped(bot.session(interactive=False), debug)
+        _run_piped(bot.session(interactive=sys.stdin.isatty()), debug)
 
 
 def _run_on_terminal(session: Session, debug: bool) -> None:
@@ -47,9 +47,19 @@ def _run_piped(session: Session, debug: bool) -> None:
     renderer = PlainRenderer()
     print(_banner(session.state.workspace.settings), file=sys.stderr)
     finish(session.start().follow(), renderer.show)
-    for line in sys.stdin:
+    while line := _read_line(session):
         if not _act(session, line.rstrip("\n"), renderer, debug):
             return
+
+
+def _read_line(session: Session) -> str:
+    if session.state.interactive and session.question and session.question.secret:
+        from getpass import getpass
+
+        with suppress(EOFError):
+            return getpass("key> ") + "\n"
+        return ""
+    return sys.stdin.readline()
 
 
 def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> bool:

@@ -47,7 +47,9 @@ class PlainRenderer:
                     self._aside("Nothing found.", "dim")
             case Question(text, choices):
                 shown = f"1-{len(choices)}" if len(choices) > 5 and choices[0] == "1" else ", ".join(choices)
-                self._line(f"{text} ({shown})" if choices else text, "bold")
+                is_out_of_sight = sys.stdin and sys.stdin.isatty() and not sys.stdout.isatty()
+                say = self._aside if is_out_of_sight else self._line
+                say(f"{text} ({shown})" if choices else text, "bold")
             case Notice(text, _, quiet):
                 self._aside(text, "dim" if quiet else "yellow")
             case Failure(error):

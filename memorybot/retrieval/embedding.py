@@ -1,10 +1,11 @@
 """Gives passages and queries their vectors, with the embedder that a record was built with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from memorybot.errors import MemorybotError
+from memorybot.errors import MemorybotError, StoreError
 from memorybot.events import Events, Notice, Progress, Steps
 from memorybot.models.protocols import Embedder
 from memorybot.models.providers import Models
@@ -66,15 +67,16 @@ class Embedding:
         models = self._models()
         return models.embedder(self.record.embedder() or models.preferred_embedder)
 
-    def begin_change(self, embedder: Embedder) -> Job:
-        """Begin, or go on with, a change of embedder. Searches use the old vectors until `end_change`."""
-        upcoming = VectorRecord(self._database, upcoming=True)
-        if upcoming.embedder() not in ("", embedder.name):
-            discard_upcoming(self._database)
-        return Job(upcoming, lambda: embedder)
+    def plan_change(self, embedder: Embedder) -> Job:
+        """What a change of embedder still has to do."""
+        with self._one_change_at_a_time():
+            return self._upcoming(embedder)
 
-    def end_change(self) -> None:
-        switch_to_upcoming(self._database)
+    def change(self, embedder: Embedder) -> Events:
+        """Begin, or go on with, a change of embedder. Searches use the old vectors until it ends."""
+        with self._one_change_at_a_time():
+            yield from self._upcoming(embedder).run()
+            switch_to_upcoming(self._database)
 
     def query_vector(self, query: Query, *, even_if_blind: bool = False) -> Steps[Vectors | None]:
         """The query's vector, or None and a notice: keywords alone are better than no answer."""
@@ -92,7 +94,7 @@ class Embedding:
                 query.vectors[key] = None
                 yield from embedder.prepare()
                 yield from embedder.admit([query.text])
-                query.vectors[key] = embedder.embed([query.text])[0]
+                query.vectors[key] = embedder.embed([query.text], is_query=True)[0]
             if (vector := query.vectors[key]) is None:
                 return None
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
@@ -103,6 +105,21 @@ class Embedding:
             return None
         yield from self._clear_small_backlog()
         return vector
+
+    def _upcoming(self, embedder: Embedder) -> Job:
+        upcoming = VectorRecord(self._database, upcoming=True)
+        if upcoming.embedder() not in ("", embedder.name):
+            discard_upcoming(self._database)
+        return Job(upcoming, lambda: embedder)
+
+    @contextmanager
+    def _one_change_at_a_time(self) -> Iterator[None]:
+        if (lock := self._database.lock("reindex")) is None:
+            raise StoreError(f"{self.label} is being reindexed by another memorybot.", "Wait until that has finished.")
+        try:
+            yield
+        finally:
+            lock.release()
 
     def _clear_small_backlog(self) -> Events:
         waiting = len(self.record.missing(_BACKLOG_BEFORE_A_SEARCH))

@@ -69,6 +69,16 @@ class ConversationRecord:
                 connection.execute(notes.delete().where(_owned(notes, conversation.user, conversation.store)))
             append_messages(connection, conversation, [new], old.position)
 
+    def add_broken_retry(self, conversation: Conversation, old_id: int, new: Message) -> None:
+        """Keep, once, an answer that broke off, as if the one that it was to replace had replaced it."""
+        with self._database.write() as connection:
+            old = connection.execute(_WITH_CONVERSATION.where(messages.c.id == old_id)).first()
+            if old is None:
+                return  # forgotten meanwhile
+            beside = (messages.c.conversation_id == old.conversation_id, messages.c.position == old.position)
+            if not connection.scalar(select(messages.c.id).where(*beside, messages.c.text == new.text)):
+                append_messages(connection, conversation, [replace(new, status="replaced")], old.position)
+
     def merge(self, threads: Sequence[Thread], user: str) -> int:
         """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many."""
         added = 0

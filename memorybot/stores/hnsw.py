@@ -11,9 +11,9 @@ from typing import Any
 
 import hnswlib
 import numpy as np
-from filelock import FileLock
 
 from memorybot.config import make_private_folder
+from memorybot.stores.locks import index_lock
 from memorybot.stores.protocols import Batch, Feed, Position, Scope, Vectors
 
 _LINKS = 16
@@ -73,7 +73,7 @@ class HnswIndex:
         return len(self._owners)
 
     def erase(self) -> None:
-        with self._lock():
+        with index_lock(self._index_folder, self.kind):
             shutil.rmtree(self._folder, ignore_errors=True)
         self._empty()
 
@@ -110,11 +110,8 @@ class HnswIndex:
         if needed > self._graph.get_max_elements():
             self._graph.resize_index(_with_headroom(needed))
 
-    def _lock(self) -> FileLock:
-        return FileLock(make_private_folder(self._index_folder) / "vectors.lock")
-
     def _save(self, feed: Feed) -> None:
-        with self._lock():
+        with index_lock(self._index_folder, self.kind):
             if not (self._graph and self._position and feed.passed(self._position)):
                 return  # erased meanwhile: these vectors must not come back to the disk
             graph_file = make_private_folder(self._folder) / "graph.new"
@@ -139,7 +136,7 @@ class HnswIndex:
     def _load(self, feed: Feed) -> None:
         """Take up the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
         graph_file = self._folder / "graph.hnsw"
-        with self._lock():
+        with index_lock(self._index_folder, self.kind):
             try:
                 checksum, _, text = (self._folder / "manifest").read_bytes().partition(b"\n")
                 # hnswlib follows a damaged file's links, and takes any dimensions, without checking them.

@@ -9,12 +9,12 @@ from dataclasses import astuple
 from pathlib import Path
 
 import tantivy
-from filelock import FileLock
 from tantivy import Occur, Query
 
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError
 from memorybot.stores import terms
+from memorybot.stores.locks import index_lock
 from memorybot.stores.protocols import Feed, Keywords, Position, Scope
 
 # The position is a document of its own, so that it commits together with the data. Real ids start at 1.
@@ -51,7 +51,7 @@ class TantivyIndex:
         head = feed.head()
         if head.number == 0 or (self._position == head and self._files_are_as_verified()):
             return
-        with self._lock():  # tantivy allows one writer
+        with index_lock(self._index_folder, self.kind):  # tantivy allows one writer
             index = self._open()
             try:
                 if index is None or not feed.passed(self._position):
@@ -75,7 +75,7 @@ class TantivyIndex:
         return self._searcher.num_docs - 1 if self._searcher else 0  # one is the position
 
     def erase(self) -> None:
-        with self._lock():
+        with index_lock(self._index_folder, self.kind):
             self._discard()
 
     def _search(self, query: Keywords, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
@@ -93,16 +93,11 @@ class TantivyIndex:
         ids = searcher.fast_field_values("id", [address for _, address in hits])
         return {id: score for id, (score, _) in zip(ids, hits, strict=True) if isinstance(id, int)}
 
-    def _lock(self) -> FileLock:
-        return FileLock(make_private_folder(self._index_folder) / "keywords.lock")
-
     def _open(self) -> tantivy.Index | None:
         """Open the index as it is on disk now. None if it is missing or damaged."""
         try:
             self._verify_files()
             index = tantivy.Index.open(str(self._folder))
-            if index.schema != _SCHEMA:
-                return None
             index.config_reader("manual")
             self._read(index)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
@@ -110,11 +105,11 @@ class TantivyIndex:
         return index
 
     def _verify_files(self) -> None:
-        """Check each new segment file against the CRC in its footer: tantivy does not, and panics on damage."""
-        live = {
-            part["segment_id"].replace("-", "")
-            for part in json.loads((self._folder / "meta.json").read_bytes())["segments"]
-        }
+        """Check the list of segments, and each new file, against its CRC: tantivy does not, and panics on damage."""
+        meta = (self._folder / "meta.json").read_bytes()
+        if int((self._folder / "meta.crc").read_bytes()) != zlib.crc32(meta):
+            raise ValueError(f"{self._folder / 'meta.json'} is damaged")
+        live = {part["segment_id"].replace("-", "") for part in json.loads(meta)["segments"]}
         verified = {}
         for path in self._folder.iterdir():
             if path.name.partition(".")[0] in live:
@@ -180,6 +175,7 @@ class TantivyIndex:
                 writer.commit()
         finally:
             writer.wait_merging_threads()  # also lets go of the writer
+            (self._folder / "meta.crc").write_text(str(zlib.crc32((self._folder / "meta.json").read_bytes())))
         self._verify_files()
         self._read(index)
 

@@ -1,15 +1,16 @@
 """Records in SQLite: a folder each, in the home."""
 
+import os
 import platform
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from memorybot.config import Settings, make_private_folder
@@ -37,15 +38,22 @@ class SqliteRecords:
 
     def names(self, kind: Kind) -> list[str]:
         if kind == "memory":
-            return [""] if self.find(kind, "") else []
+            return [""] if self.find(kind, "") or self._has_lost_memory() else []
         found = self.folder(kind, "").glob(f"*/{RECORD_FILE}")
         return [path.parent.name for path in found if not path.parent.name.startswith(".")]
 
     def find(self, kind: Kind, name: str) -> str | None:
-        return name or kind if (self.folder(kind, name) / RECORD_FILE).is_file() else None
+        try:
+            return str((self.folder(kind, name) / RECORD_FILE).stat().st_ino)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
     def open(self, kind: Kind, name: str) -> "SqliteDatabase":
-        return SqliteDatabase(self.folder(kind, name))
+        folder = self.folder(kind, name)
+        if kind == "memory" and self._has_lost_memory():
+            hint = f"Restore it from a backup, or delete {folder} to begin with an empty memory."
+            raise StoreError(f"{folder / RECORD_FILE} is missing.", hint)
+        return SqliteDatabase(folder)
 
     def rename(self, kind: Kind, old: str, new: str) -> None:
         self.folder(kind, old).rename(self.folder(kind, new))
@@ -65,11 +73,15 @@ class SqliteRecords:
         folders = {"store": settings.stores_dir, "memory": settings.memory_dir, "table": settings.home / "tables"}
         return folders[kind] / name
 
+    def _has_lost_memory(self) -> bool:
+        """A new one in its place would hide the loss."""
+        return (self.folder("memory", "") / "index").is_dir() and not self.find("memory", "")
+
 
 class SqliteDatabase(Database):
     def __init__(self, folder: Path) -> None:
         self.folder = make_private_folder(folder)
-        self.path = folder / RECORD_FILE
+        self.path = folder.absolute() / RECORD_FILE
         self._damage: StoreError | None = None
         if not self.path.exists():
             with FileLock(self.folder / "creation.lock"):
@@ -139,7 +151,13 @@ class SqliteDatabase(Database):
         return f"{platform.node()} {self.path.resolve()}"
 
     def close(self) -> None:
-        self._engine.dispose()
+        with ExitStack() as stack:
+            # The last connection to close writes the log into the file, unless it is one that can only read.
+            if self._damage and _has_log(self.path):
+                with suppress(sqlite3.Error):
+                    reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
+                    stack.enter_context(closing(reader)).execute("PRAGMA schema_version")
+            self._engine.dispose()
 
     def _create(self) -> None:
         """Under another name, so that a record which is there and empty is known to be damaged."""
@@ -176,15 +194,23 @@ class SqliteDatabase(Database):
         return self._damage
 
 
+def _has_log(path: Path) -> bool:
+    log = path.with_name(f"{path.name}-wal")
+    return log.is_file() and log.stat().st_size > 0
+
+
 def _engine_of(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        connect_args={"timeout": WRITER_WAIT_SECONDS},
+    # Even a reader creates files beside the record, unless it is told that nothing changes.
+    options = "" if os.access(path.parent, os.W_OK) or _has_log(path) else "?immutable=1"
+    return create_engine(
+        "sqlite://",
+        creator=lambda: sqlite3.connect(
+            path.as_uri() + options, WRITER_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        ),  # `write` begins transactions itself
+        poolclass=QueuePool,
         max_overflow=-1,
         hide_parameters=True,
     )
-    event.listen(engine, "connect", _configure)
-    return engine
 
 
 def _turn_on_wal(path: Path) -> None:
@@ -193,7 +219,3 @@ def _turn_on_wal(path: Path) -> None:
             connection.execute("PRAGMA journal_mode=WAL")
     except sqlite3.Error as error:
         raise StoreError(f"Cannot write {path}: {error}.", "Check the disk and its free space.") from error
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # `write` begins transactions itself

@@ -62,3 +62,15 @@ def test_a_damaged_record_is_named_and_costs_no_older_backup(run, handbook, home
     assert sorted(path.name for path in tmp_path.iterdir()) == ["b.zip", "c.zip", "home"]
     with Memorybot() as bot, pytest.raises(MemorybotError, match="in a folder that exists"):
         bot.backup("nowhere/b.zip")
+
+
+def test_a_lost_memory_or_a_wrong_home_costs_no_older_backup(run, home, tmp_path):
+    run(stdin="Hello\n/new\nA ferret\n")
+    run("backup", "b.zip")
+    before = (tmp_path / "b.zip").read_bytes()
+    assert "Check --home" in run("--home", "hoem", "backup", "b.zip", status=1).stderr
+    (home / "memory" / "record.sqlite").unlink()
+    for command in ("doctor", "ask Hello", "backup b.zip"):
+        assert "record.sqlite is missing. Restore it" in run(*command.split(), status=1).stderr
+    assert (tmp_path / "b.zip").read_bytes() == before
+    assert "It is incomplete." in run("backup", "c.zip", status=1).stdout

@@ -71,3 +71,13 @@ def test_usage_counts_the_turn_the_day_and_the_history(open_chat, vocabulary):
     rows = [" ".join(line.split()) for line in open_chat()("Two.", "/usage").splitlines()]
     assert {"last turn 1 11 7", "today, answers 2 22 14", "today, upkeep 1 11 7", "today, in all 3 33 21"} < set(rows)
     assert f"take {vocabulary.count_message('Two.') + vocabulary.count_message('Noted.')} tokens" in rows[-1]
+
+
+def test_a_retry_that_breaks_off_leaves_the_whole_answer(open_chat, provider, tmp_path):
+    chat = open_chat()
+    provider.say("The code is 7351.", Reply("Stub", reset=True), "Next.", "Better.")
+    chat("What is the code?", "/retry")
+    assert [message.text for message in chat.session.transcript(5)] == ["What is the code?", "The code is 7351."]
+    chat("/export all.jsonl")
+    assert "Stub" in (tmp_path / "all.jsonl").read_text()
+    assert "Stub" not in chat("/new", "/recall stub code")

@@ -123,3 +123,11 @@ def test_why_does_not_quote_what_another_terminal_erased(open_chat):
     assert "Zarquon" in here("I know Zarquon.", "/new", "Whom do I know?", "/why")
     there("/forget Zarquon")
     assert "Zarquon" not in here("/why")
+
+
+def test_words_in_the_name_of_a_source_cost_the_log_only_that_line(open_chat, home):
+    write(home / "docs" / "divorce.md", "The heron nests in May.")
+    chat = open_chat()
+    chat("When does the heron nest?", "/forget divorce")
+    assert files_holding(home / "chat_logs", "divorce") == []
+    assert "> When does the heron nest?" in chat("/logs")

@@ -42,3 +42,10 @@ def test_the_manual_lists_the_commands_as_the_registry_has_them():
     ]
     table = "\n".join(["| Command | Does |", "| --- | --- |", *rows]) + "\n\n"
     assert table in (ROOT / "docs" / "manual" / "commands.md").read_text(), f"Put this in commands.md:\n{table}"
+
+
+def test_help_has_one_line_of_80_columns_for_each_command(open_chat):
+    chat = open_chat()
+    lines = chat("/help").splitlines()
+    assert (len(lines), max(map(len, lines)) <= 80) == (len(all_commands()) + 3, True)
+    assert "/add-url /url URL [SELECTOR]" in chat("/help url")

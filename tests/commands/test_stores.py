@@ -50,3 +50,33 @@ def test_a_store_is_deleted_with_or_without_its_conversations(open_chat, home):
     assert "eats at dawn" in chat("/recall ferret")
     assert files_holding(home / "memory", "parrot") == []
     assert "no store b" in chat("/delete-store b")
+
+
+def test_a_store_that_another_terminal_made_anew_takes_what_is_added(open_chat, tmp_path):
+    here, there = open_chat(), open_chat()
+    here("/search heron")
+    there("/delete-store default")
+    here(f"/docs {write(tmp_path / 'a.txt', 'Herons nest.')}")
+    assert "Herons nest." in open_chat()("/search heron")
+
+
+def test_a_private_store_keeps_its_wall_when_another_terminal_renames_it(open_chat):
+    here, there = open_chat(), open_chat()
+    here("/ccs work", "/private on")
+    there("/rename-store work job")
+    here("My salary is 5150.")
+    assert "5150" not in there("/ccs default", "/recall salary")
+
+
+def test_a_second_reindex_waits_its_turn(open_chat, provider, tmp_path):
+    here, there = open_chat(), open_chat()
+    write(tmp_path / "a.md", "# Part\n\nHerons nest.\n\n" * 300)
+    here("/docs a.md")
+    under_way = here.session.handle("/reindex store wide")
+    next(under_way)
+    for embedder in ("wide", "words"):
+        assert "being reindexed by another" in there(f"/reindex store {embedder}")
+    list(under_way)
+    provider.embeddings.clear()
+    assert "wide" in there("/search heron", "/lcs")
+    assert provider.embedded == ["heron"]

@@ -246,3 +246,8 @@ def test_the_store_can_be_named_after_the_command(run, tmp_path, exported):
     line = {"conversation": "a", "role": "user", "content": "Hello", "time": "2024-01-01T10:00:00"}
     run("import", write(tmp_path / "a.jsonl", json.dumps(line)), "--store", "boat")
     assert [message["store"] for message in exported()] == ["boat"]
+
+
+def test_a_line_that_is_nested_too_deep_names_the_limit(open_chat, tmp_path):
+    write(tmp_path / "in.jsonl", '{"a": ' + "[" * 5_000)
+    assert "raise MAX_JSON_DEPTH" in open_chat()("/import in.jsonl")

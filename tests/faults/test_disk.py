@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -85,6 +86,10 @@ def test_a_read_only_home_says_so_and_asks_no_model(run, provider, handbook, hom
         assert "writable" in restricted(without_roots_power, stdin="Hello\n").stderr
         assert len(provider.chats) == 1
         assert "Before" in restricted(without_roots_power, "logs").stdout
+        for arguments in (["export", "all.jsonl"], ["backup", "b.zip"]):
+            assert restricted(without_roots_power, *arguments).returncode == 0
+        assert "Before" in (tmp_path / "all.jsonl").read_text()
+        assert "memory/record.sqlite" in zipfile.ZipFile(tmp_path / "b.zip").namelist()
         assert "cannot be written to" in restricted(without_roots_power, "doctor").stderr
         assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == before
     finally:

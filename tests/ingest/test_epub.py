@@ -1,4 +1,3 @@
-
 import pytest
 
 from memorybot.config import Limits

@@ -129,3 +129,15 @@ def test_remove_by_name_folder_and_pattern(start, tmp_path):
     assert "Give its whole path" in shown
     assert "has no source nothing" in shown
     assert start("/remove b", "/remove *.csv")[1] == ["same.txt", "z.txt"]
+
+
+def test_raising_a_limit_lets_in_what_it_had_kept_out(open_chat, home, monkeypatch):
+    write(home / "docs" / "old.json", '"Storks"')
+    open_chat()("/sources")
+    write(home / "docs" / "old.json", '[[["Herons"]]]')
+    write(home / "docs" / "new.json", '[[["Egrets"]]]')
+    monkeypatch.setenv("MAX_JSON_DEPTH", "2")
+    assert open_chat()("/sources").count("deeper than the limit") == 2
+    monkeypatch.setenv("MAX_JSON_DEPTH", "5")
+    shown = open_chat()("/search herons egrets")
+    assert ("Herons" in shown, "Egrets" in shown) == (True, True)

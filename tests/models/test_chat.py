@@ -108,3 +108,13 @@ def test_another_provider_goes_through_langchain(run, provider, monkeypatch):
     assert json.loads(done.stdout)["answer"] == "Through LangChain"
     assert "cut at MAX_ANSWER_TOKENS" in done.stderr
     assert provider.chats[0]["model"] == "deepseek-chat"
+    provider.say(Reply("Take two of the", finish_reason=None))
+    assert "broke off" in run("ask", "Hello", status=1).stderr
+
+
+def test_only_the_reason_says_whether_an_answer_is_whole(open_chat, provider):
+    stop = 'data: {"choices": [{"delta": {}, "finish_reason": "stop"}]}\n\n'
+    provider.say(Reply("Half", finish_reason="error"), Reply("Whole", tail=stop, reset=True))
+    chat = open_chat()
+    assert chat("One", "Two").count("Error") == 1
+    assert [message.status for message in chat.session.transcript(4)[1::2]] == ["cut", "whole"]

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 import signal
+import sys
 
 import pexpect
 
@@ -163,3 +165,13 @@ def test_long_cells_and_backslashes_are_shown_whole(open_terminal, provider):
     terminal = open_terminal()
     terminal.enter("Go", until=r"Open C:\Users\_me")
     assert terminal.text.partition("> Go")[2].count("q") == 150
+
+
+def test_a_person_is_asked_also_when_the_output_is_piped(open_terminal, run):
+    run("ask", "A ferret.")
+    command = f"{shlex.quote(sys.executable)} -m memorybot | cat"
+    terminal = open_terminal("-c", f"import os; os.system({command!r})")
+    terminal.press("/reset\r")
+    terminal.wait_for("(yes, no)")
+    terminal.press("no\r")
+    terminal.wait_for("Nothing was changed.")

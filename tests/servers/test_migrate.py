@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 
 from memorybot import Memorybot, MemoryStore, events
+from memorybot.memory.traces import Traces
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
 from tests.support.kills import Ordeal
@@ -83,3 +86,14 @@ def test_a_killed_migration_goes_on(server, provider):
     for _ in range(4):
         ordeal.kill_during("migrate", new_servers=server("postgres").start().settings)
     assert ordeal.acknowledged["source"]
+
+
+def test_an_erasure_that_was_cut_short_before_the_move_is_finished(use, run, home, monkeypatch):
+    run("ask", "Zarquon called.")
+    with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(SystemExit):
+        patch.setattr(Traces, "erase", lambda *_: sys.exit())
+        bot.forget("zarquon")
+    use("postgres")
+    run("migrate")
+    run("search", "--memory", "anything")
+    assert files_holding(home, "zarquon") == []

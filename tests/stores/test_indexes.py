@@ -10,6 +10,7 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import StoreError
+from memorybot.stores import locks
 from tests.support.chat import write
 
 
@@ -121,3 +122,31 @@ def test_one_wrong_digit_in_what_describes_an_index(store):
             place = chance.choice([digit.start() for digit in re.finditer(r"\d", text)][:40])
             write(store / "index" / name, f"{text[:place]}{(int(text[place]) + 5) % 10}{text[place + 1 :]}")
             assert best("w42x") == expected
+
+
+def test_a_wrong_size_of_a_segment_with_deletions(store, tmp_path):
+    write(tmp_path / "big.md", (tmp_path / "big.md").read_text().partition("# Part 95")[0])
+    with Memorybot() as bot:
+        bot.add("big.md")
+    meta = store / "index" / "keywords" / "meta.json"
+    assert '"max_doc": 101' in meta.read_text()
+    write(meta, meta.read_text().replace('"max_doc": 101', '"max_doc": 11'))
+    assert "w42x" in best("w42x")[0][0]
+
+
+def test_a_damaged_record_with_a_log_is_left_untouched_too(store, home, tmp_path, bot):
+    bot.add(write(tmp_path / "a.txt", "An aardvark."))
+    killed = shutil.copytree(home, tmp_path / "killed") / "db" / "default"
+    flip_the_middle(killed / "record.sqlite")
+    before = [(killed / name).read_bytes() for name in ("record.sqlite", "record.sqlite-wal")]
+    with Memorybot(tmp_path / "killed") as other, pytest.raises(StoreError, match="left as it is"):
+        other.search("w1x")
+    assert [(killed / name).read_bytes() for name in ("record.sqlite", "record.sqlite-wal")] == before
+
+
+def test_a_search_goes_on_when_a_suspended_program_holds_an_index(store, monkeypatch):
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0.01)
+    heard = []
+    with locks.index_lock(store / "index", "keywords"), Memorybot(on_event=heard.append) as bot:
+        assert "w42x" in str(bot.search("w42x"))
+    assert "Another memorybot is holding" in str(heard)

@@ -93,7 +93,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         provider = self.server.provider
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        size = int(self.headers.get("Content-Length", 1))
+        if len(data := self.rfile.read(size)) < size:
+            raise ConnectionError
+        body = json.loads(data)
         sent_key = self.headers.get("Authorization", "").removeprefix("Bearer ")
         if provider.key and sent_key != provider.key:
             self._refuse(Refusal(401, {"message": f"Incorrect API key: {sent_key}", "code": "invalid_api_key"}))

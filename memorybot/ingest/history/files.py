@@ -31,6 +31,9 @@ def read_history(path: Path, limits: Limits) -> Iterator[Thread | Fact | SourceE
             check_nesting(data, limits)
             yield from _read_array(name, text)
         elif text.lstrip().startswith("{") or name.lower().endswith(".jsonl"):
+            for line in text.split("\n"):  # each alone, since a broken one leaves brackets open
+                if line.count("[") + line.count("{") > limits.max_json_depth:
+                    check_nesting(line.encode(errors="replace"), limits)
             yield from jsonl.read(text)
         else:
             raise SourceError(f"{name} is not a chat history.", _FORMATS)

@@ -1,0 +1,26 @@
+"""The lock on an embedded index, which has one writer at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memorybot.config import make_private_folder
+from memorybot.errors import IndexDownError
+
+WAIT_SECONDS = 20  # the other may have been suspended with Ctrl-Z
+
+
+@contextmanager
+def index_lock(folder: Path, kind: str) -> Iterator[None]:
+    lock = FileLock(make_private_folder(folder) / f"{kind}.lock")
+    try:
+        lock.acquire(WAIT_SECONDS)
+    except Timeout:
+        busy = f"Another memorybot is holding the index of {kind} in {folder}."
+        raise IndexDownError(busy, "Let it finish, or end it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
