@@ -59,7 +59,7 @@ class Ordeal:
 
     def __init__(self, provider, seed, how=signal.SIGKILL):
         provider.gate = lambda body: (
-            body.get("stream") and Reply(answer_to(body["messages"][-1]["content"].split()[-1]))
+            body.get("stream") and Reply(answer_to(body["messages"][-1]["content"].split()[-1]), pause=0.002)
         )
         self.kills, self.acknowledged = Counter(), Counter()
         self._home = Path(os.environ["MEMORYBOT_HOME"])
@@ -115,13 +115,14 @@ class Ordeal:
         self._check(maybe_forgotten=question)
 
     def _migrate(self, new_servers):
-        before = dict(os.environ)
-        os.environ.update(new_servers())
+        """On a copy, since a home that has moved no longer records in its embedded memory."""
+        before, moved = dict(os.environ), self._copy()
+        os.environ.update(new_servers(), MEMORYBOT_HOME=str(moved))
         try:
             self._run("migrate", ["migrate"])
             with Memorybot() as bot:
                 bot.migrate()
-            self._check_home(self._home)
+            self._check_home(moved)
         finally:
             os.environ.clear()
             os.environ.update(before)
@@ -185,10 +186,12 @@ class Ordeal:
 
     def _check(self, **doubts):
         """On a copy, so that the next kill can land in the recovery from this one."""
+        self._check_home(self._copy(), **doubts)
+
+    def _copy(self):
         copy = self._home.with_name("copy")
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(self._home, copy)
-        self._check_home(copy, **doubts)
+        return shutil.copytree(self._home, copy)
 
     def _check_home(self, home, maybe_sources=(), maybe_forgotten=None, embedder=None):
         heard = []

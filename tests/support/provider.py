@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import threading
+import time
 import zlib
 from collections import deque
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ KEY = "sk-test-0123456789abcdefghijklmnop"
 class Reply:
     text: str = "Noted."
     finish_reason: str | None = "stop"  # None ends the body early
+    pause: float = 0  # seconds after each word
     stall: bool = False  # after the text, until the server closes
     reset: bool = False  # after the text, the socket drops
     tail: str = ""  # raw events after the text
@@ -137,6 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **provider.headers()})
         for word in re.findall(r"\s*\S+|\s+", reply.text):
             self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]})
+            if reply.pause:
+                time.sleep(reply.pause)
         if reply.tail:
             self._chunk(reply.tail)
         if reply.reset:
