@@ -172,10 +172,12 @@ class TantivyIndex:
                 marker.add_bytes("position", json.dumps([terms.VERSION, *astuple(position)]).encode())
                 writer.delete_documents_by_term("id", _POSITION_ID)
                 writer.add_document(marker)
+                # A commit that is cut short leaves files that the next one refuses to overwrite. So rebuild after it.
+                (self._folder / "meta.crc").unlink(missing_ok=True)
                 writer.commit()
         finally:
             writer.wait_merging_threads()  # also lets go of the writer
-            (self._folder / "meta.crc").write_text(str(zlib.crc32((self._folder / "meta.json").read_bytes())))
+        (self._folder / "meta.crc").write_text(str(zlib.crc32((self._folder / "meta.json").read_bytes())))
         self._verify_files()
         self._read(index)
 
