@@ -5,12 +5,14 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import StoreError
 from memorybot.stores import locks
+from memorybot.stores.keywords import TantivyIndex
 from tests.support.chat import write
 
 
@@ -150,3 +152,24 @@ def test_a_search_goes_on_when_a_suspended_program_holds_an_index(store, monkeyp
     with locks.index_lock(store / "index", "keywords"), Memorybot(on_event=heard.append) as bot:
         assert "w42x" in str(bot.search("w42x"))
     assert "Another memorybot is holding" in str(heard)
+
+
+def test_a_commit_that_was_cut_short_does_not_block_the_next(store, tmp_path, monkeypatch):
+    meta, open_index = store / "index" / "keywords" / "meta.json", TantivyIndex._open
+    before = meta.read_bytes()
+
+    def with_a_failing_commit(self):
+        writer = open_index(self).writer(20_000_000, 1)
+
+        def commit():  # its files are written, and the list of segments is not
+            writer.commit()
+            meta.write_bytes(before)
+            raise KeyboardInterrupt
+
+        return Mock(writer=lambda *_, **__: Mock(wraps=writer, commit=commit))
+
+    with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(KeyboardInterrupt):
+        bot.search("w1x")
+        patch.setattr(TantivyIndex, "_open", with_a_failing_commit)
+        bot.add(write(tmp_path / "a.txt", "An aardvark."))
+    assert best("aardvark")[0][0] == "An aardvark."
