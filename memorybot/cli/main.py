@@ -18,6 +18,7 @@ from memorybot.commands.lookup import read_logs
 from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
+from memorybot.interrupts import interrupt_when_safe
 from memorybot.models.sdk_types import defer_sdk_types
 from memorybot.repl.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.text import decode, printable
@@ -212,6 +213,8 @@ def main() -> NoReturn:
     for name in {"SIGHUP", "SIGTERM"} & set(dir(signal)):
         if signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # nohup ignores one
             signal.signal(getattr(signal, name), lambda *_: sys.exit())
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a shell's & ignores it
+        signal.signal(signal.SIGINT, interrupt_when_safe)
     run = Run()
     status = _exit_status(run)
     if run.bot:

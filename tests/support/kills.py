@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from memorybot import Memorybot, events
+from memorybot.interrupts import interrupt_when_safe
 from tests.support.chat import files_holding, write
 from tests.support.provider import Reply
 
@@ -31,7 +32,7 @@ def _chat(environment, lines, pipe):
     os.environ.clear()
     os.environ.update(environment)
     is_busy = False
-    signal.signal(signal.SIGINT, lambda *arguments: is_busy and signal.default_int_handler(*arguments))
+    signal.signal(signal.SIGINT, lambda *arguments: is_busy and interrupt_when_safe(*arguments))
     bot = Memorybot(on_event=pipe.send)
     session = bot.session(interactive=False)
     pipe.send("ready")
@@ -173,7 +174,8 @@ class Ordeal:
         return shown
 
     def _take_note(self, shown):
-        assert [event for seen in shown.values() for event in seen if isinstance(event, events.Failure)] == []
+        failures = [(line, one) for line, seen in shown.items() for one in seen if isinstance(one, events.Failure)]
+        assert not failures, failures
         for line, seen in shown.items():
             if line.startswith("q") and (text := "".join(one.text for one in seen if isinstance(one, events.Text))):
                 is_whole = any(isinstance(event, events.Answered) for event in seen)
