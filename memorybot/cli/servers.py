@@ -1,5 +1,6 @@
 """`memorybot serve` and `memorybot web`."""
 
+import signal
 import socket
 from contextlib import suppress
 from importlib.util import find_spec
@@ -29,7 +30,9 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
         finish(owner.prepare_for_callers(), show)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         show(Notice(f"Serving the store {name} at {address}. Ctrl-C stops it.", quiet=True))
-        with suppress(KeyboardInterrupt, SystemExit):  # uvicorn raises its signal again once it has shut down
+        # uvicorn raises its signal again once it has shut down, and that must not be put off until after this block.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with suppress(KeyboardInterrupt, SystemExit):
             serve(bot, token, listener)
 
 

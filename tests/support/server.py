@@ -1,6 +1,7 @@
 """The real `serve` or `web` command, on a free port."""
 
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from tests.support.chat import wait_until
 
 
 @contextmanager
-def running(*arguments):
+def running(*arguments, stop=signal.SIGTERM):
     """Gives its address."""
     with tempfile.NamedTemporaryFile() as output:
         command = [sys.executable, "-m", "memorybot", *arguments, "--port", "0"]
@@ -22,6 +23,6 @@ def running(*arguments):
             assert process.poll() is None, said()
             yield re.search(r"(http://\S+\d)\.? .*Ctrl-C", said())[1]
         finally:
-            process.terminate()
+            process.send_signal(stop)
             process.wait(30)
         assert (process.returncode, "Traceback" in said()) == (0, False), said()

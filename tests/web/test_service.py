@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import sys
 import threading
@@ -48,6 +49,12 @@ def test_it_needs_a_token_a_port_and_its_extra(run, monkeypatch, bot):
         servers.run_service(bot, "127.0.0.1", 0)
     with pytest.raises(SettingsError, match=r"memorybot\[web\]"):
         servers.run_browser_page(bot, 0)
+
+
+def test_ctrl_c_is_a_normal_end(provider, monkeypatch):
+    monkeypatch.setenv("MEMORYBOT_API_TOKEN", TOKEN)
+    with running("serve", stop=signal.SIGINT) as url:  # which expects the exit status 0
+        assert httpx.get(f"{url}/health", timeout=45).json() == {"status": "ok"}
 
 
 def test_a_private_store_is_served_only_by_name_and_a_lost_one_fails(serving, open_chat, run):
