@@ -12,6 +12,7 @@ from memorybot.cli.main import cli
 from memorybot.commands import registry
 from memorybot.config import VARIABLES
 from memorybot.dialog import Context, Matched
+from memorybot.interrupts import interrupt_when_safe
 from memorybot.library.intake import Report
 from memorybot.session import Session
 from memorybot.types import Answer, Message, Passage, Source, Usage
@@ -32,6 +33,7 @@ def signature(function):
 
 def python():
     yield from (f"memorybot.{name}" for name in memorybot.__all__)
+    yield f"{interrupt_when_safe.__module__}.{interrupt_when_safe.__name__}"
     classes = [getattr(memorybot, name) for name in memorybot.__all__ if name[0].isupper()]
     methods = {kind: [name for name in vars(kind) if name == "__init__" or name[0] != "_"] for kind in classes}
     methods |= {Session: ["handle", "look", "transcript", "close"], Context: ["set", "match", "is_set"]}
