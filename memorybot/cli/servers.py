@@ -2,7 +2,8 @@
 
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from memorybot.app import Memorybot
@@ -30,9 +31,7 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
         finish(owner.prepare_for_callers(), show)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         show(Notice(f"Serving the store {name} at {address}. Ctrl-C stops it.", quiet=True))
-        # uvicorn raises its signal again once it has shut down, and that must not be put off until after this block.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        with suppress(KeyboardInterrupt, SystemExit):
+        with _until_stopped():
             serve(bot, token, listener)
 
 
@@ -44,8 +43,16 @@ def run_browser_page(bot: Memorybot, port: int) -> None:
     with _listen("127.0.0.1", port) as listener:
         port = listener.getsockname()[1]
     PlainRenderer().show(Notice(f"Open http://127.0.0.1:{port} in a browser. Ctrl-C stops it.", quiet=True))
-    with suppress(KeyboardInterrupt, SystemExit):
+    with _until_stopped():
         run_page(bot.session(), port)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    # A held Ctrl-C waits for our own code, which a server does not come back to while it runs.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with suppress(KeyboardInterrupt, SystemExit):  # uvicorn raises its signal again once it has shut down
+        yield
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -3,12 +3,14 @@ import signal
 import sys
 import threading
 import time
+from contextlib import ExitStack
 from traceback import walk_stack
 
 import pytest
 from filelock import FileLock
 
 from memorybot import Memorybot, events
+from memorybot.cli import servers
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.stores.locks import index_lock
 from tests.support.chat import write
@@ -64,3 +66,18 @@ def test_a_second_ctrl_c_ends_the_wait_for_a_lock(tmp_path):
         with index_lock(tmp_path, "words"):
             pytest.fail("Another holds it.")
     assert sys.gettrace() is None
+
+
+def test_ctrl_c_while_the_page_is_starting_stops_it(bot, monkeypatch):
+    steps = []
+
+    def start(*_):
+        steps.append("starting")
+        with ExitStack() as fragile:
+            fragile.callback(lambda: signal.raise_signal(signal.SIGINT))
+        sys.settrace(None)  # a held Ctrl-C would end the whole test run
+        steps.append("serving")
+
+    monkeypatch.setattr("memorybot.web.launch.run_page", start)
+    servers.run_browser_page(bot, 0)
+    assert steps == ["starting"]
