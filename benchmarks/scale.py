@@ -15,10 +15,10 @@ from benchmarks.prose import Prose
 from benchmarks.synthetic import SyntheticProvider, fill_home
 from benchmarks.terminal import TimedChat
 from memorybot import Memorybot, events
-from memorybot.stores.feed import RecordFeed
-from memorybot.stores.hnsw import HnswIndex
-from memorybot.stores.protocols import Scope
-from memorybot.stores.sqlite import SqliteDatabase
+from memorybot.storage.indexes.hnsw import HnswIndex
+from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.sqlite import SqliteDatabase
 
 _QUERIES = 300
 _TURNS = 100

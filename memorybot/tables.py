@@ -19,16 +19,16 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 
 from memorybot.config import VARIABLES, find_home, load_settings, make_private_folder
 from memorybot.errors import StoreError, UsageError
-from memorybot.stores.backends import Backends
-from memorybot.stores.conversations import ConversationRecord
-from memorybot.stores.database import NO_LIMIT, Database
-from memorybot.stores.documents import DocumentRecord, SourceEntry
-from memorybot.stores.feed import RecordFeed
-from memorybot.stores.passages import PassageRecord, StoredPassage
-from memorybot.stores.protocols import KeywordIndex, Scope, Vectors
-from memorybot.stores.remote import token
-from memorybot.stores.terms import terms
-from memorybot.stores.vectors import VectorRecord
+from memorybot.storage.backends import Backends
+from memorybot.storage.indexes.remote import token
+from memorybot.storage.indexes.terms import terms
+from memorybot.storage.protocols import KeywordIndex, Scope, Vectors
+from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.conversations import ConversationRecord
+from memorybot.storage.sql.database import NO_LIMIT, Database
+from memorybot.storage.sql.documents import DocumentRecord, SourceEntry
+from memorybot.storage.sql.passages import PassageRecord, StoredPassage
+from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.text import storable
 from memorybot.types import Conversation, Message, Piece
 
@@ -85,7 +85,7 @@ class ScalarStore:
         if client is None:
             self._index = backends.keyword_index(self._database)
         else:
-            from memorybot.stores.elastic import Elastic, ElasticIndex
+            from memorybot.storage.indexes.elastic import Elastic, ElasticIndex
 
             self._index = ElasticIndex(Elastic("http://the-client", client), self._database)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from memorybot.memory.memory import Memory
     from memorybot.models.providers import Models
     from memorybot.models.tokens import TokenCounter
-    from memorybot.stores.backends import Backends
+    from memorybot.storage.backends import Backends
 
 Part = TypeVar("Part")
 
@@ -52,7 +52,7 @@ class Workspace:
 
     @property
     def backends(self) -> "Backends":
-        from memorybot.stores.backends import Backends
+        from memorybot.storage.backends import Backends
 
         return self._once("backends", lambda: Backends(self.settings))
 

@@ -14,8 +14,8 @@ from memorybot.memory.statements import is_instruction, may_hold_instruction, su
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query
-from memorybot.stores.digests import Digest, Unread
-from memorybot.stores.terms import terms
+from memorybot.storage.indexes.terms import terms
+from memorybot.storage.sql.summaries import Digest, Unread
 from memorybot.text import one_line, storable
 from memorybot.types import Conversation, Fact, Message
 from memorybot.workspace import Workspace

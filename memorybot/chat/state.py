@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from memorybot.library.intake import Intake
     from memorybot.library.store import ContextStore
     from memorybot.retrieval.query import Query
-    from memorybot.stores.database import Lock
-    from memorybot.stores.protocols import Scope
+    from memorybot.storage.protocols import Scope
+    from memorybot.storage.sql.database import Lock
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
 _RECENT_ACTIONS = 3

@@ -58,8 +58,8 @@ def back_up(workspace: Workspace, path: Path) -> Events:
 
 def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Steps[tuple[Contents, bool]]:
     """Copies of the records, and whether they are all there."""
-    from memorybot.stores.protocols import KINDS
-    from memorybot.stores.sqlite import RECORD_FILE
+    from memorybot.storage.protocols import KINDS
+    from memorybot.storage.sql.sqlite import RECORD_FILE
 
     settings, embedded = workspace.settings, workspace.backends.embedded
     places = {"store": _place(settings, settings.stores_dir, "db"), "table": "tables"}

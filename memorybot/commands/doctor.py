@@ -17,8 +17,8 @@ from memorybot.text import count, file_size
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memorybot.stores.database import Database
-    from memorybot.stores.protocols import Index, Kind
+    from memorybot.storage.protocols import Index, Kind
+    from memorybot.storage.sql.database import Database
 
 _LEAST_FREE_BYTES = 50_000_000
 
@@ -90,7 +90,7 @@ def _check_home(settings: Settings) -> Events:
 
 
 def _check_records(workspace: Workspace, embedders: set[str]) -> Events:
-    from memorybot.stores.protocols import KINDS
+    from memorybot.storage.protocols import KINDS
 
     try:
         found = [(kind, name) for kind in KINDS for name in sorted(workspace.backends.records.names(kind))]
@@ -102,7 +102,7 @@ def _check_records(workspace: Workspace, embedders: set[str]) -> Events:
 
 
 def _check_record(workspace: Workspace, kind: "Kind", name: str, embedders: set[str]) -> Events:
-    from memorybot.stores.vectors import VectorRecord
+    from memorybot.storage.sql.vectors import VectorRecord
 
     backends = workspace.backends
     with closing(backends.records.open(kind, name)) as record:
@@ -124,7 +124,7 @@ def _check_record(workspace: Workspace, kind: "Kind", name: str, embedders: set[
 
 
 def _check_index(index: "Index", record: "Database") -> Events:
-    from memorybot.stores.checking import check_index
+    from memorybot.storage.indexes.repair import check_index
 
     try:
         passages = yield from check_index(index, record)

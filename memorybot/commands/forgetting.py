@@ -11,7 +11,7 @@ from memorybot.text import count, one_line, some_of, storable
 
 if TYPE_CHECKING:
     from memorybot.memory.phrase import Phrase
-    from memorybot.stores.forgetting import Matches
+    from memorybot.storage.sql.erasure import Matches
 
 _SHOWN = 20
 _LARGEST_FILE_READ = 200_000_000

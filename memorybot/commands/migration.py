@@ -10,15 +10,15 @@ from memorybot.text import count
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memorybot.stores.backends import Backends
-    from memorybot.stores.database import Database
-    from memorybot.stores.protocols import Kind
+    from memorybot.storage.backends import Backends
+    from memorybot.storage.protocols import Kind
+    from memorybot.storage.sql.database import Database
 
 _SERVERS = ("DATABASE_URL", "MILVUS_URI", "ZILLIZ_URI", "ELASTICSEARCH_URL")
 
 
 def migrate(workspace: Workspace) -> Events:
-    from memorybot.stores.protocols import KINDS
+    from memorybot.storage.protocols import KINDS
 
     if not workspace.settings.values.keys() & _SERVERS:
         raise SettingsError("No server is set.", "Set DATABASE_URL, MILVUS_URI or ELASTICSEARCH_URL, and run it again.")
@@ -42,8 +42,8 @@ def migrate(workspace: Workspace) -> Events:
 
 
 def _copy(label: str, backends: "Backends", origin: "Database", kind: "Kind", name: str) -> Events:
-    from memorybot.stores.copying import Copy, highest_ids, sizes
-    from memorybot.stores.postgres import PostgresRecords
+    from memorybot.storage.sql.copying import Copy, highest_ids, sizes
+    from memorybot.storage.sql.postgres import PostgresRecords
 
     server = backends.records
     assert isinstance(server, PostgresRecords)
@@ -67,7 +67,7 @@ def _amounts(numbers: Mapping[str, int]) -> str:
 
 
 def _index(label: str, backends: "Backends", record: "Database") -> Events:
-    from memorybot.stores.checking import check_index
+    from memorybot.storage.indexes.repair import check_index
 
     for index in backends.remote_indexes(record):
         passages = yield from check_index(index, record)

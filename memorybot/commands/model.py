@@ -39,7 +39,7 @@ def model(state: ChatState, argument: str) -> Events:
 @command("/usage", is_open=True)
 def usage(state: ChatState, _: str) -> Events:
     """Show the tokens of the last turn and of today. It compares them with resending the whole history."""
-    from memorybot.stores.database import NO_LIMIT
+    from memorybot.storage.sql.database import NO_LIMIT
 
     memory, counter = state.workspace.memory, state.workspace.tokens
     spent = memory.usage.today(state.user)

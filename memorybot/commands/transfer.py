@@ -108,7 +108,7 @@ def write_file(state: ChatState, path: Path, example: str, write: Callable[[], E
 
 
 def _import_threads(state: ChatState, items: Iterable[Thread | Fact | SourceError]) -> Events:
-    from memorybot.stores.database import in_batches
+    from memorybot.storage.sql.database import in_batches
 
     memory, resolve = state.workspace.memory, state.workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else state.store_name)

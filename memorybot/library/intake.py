@@ -16,7 +16,7 @@ from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
 from memorybot.keys import without_own_keys
 from memorybot.library.store import ContextStore
-from memorybot.stores.documents import SourceEntry
+from memorybot.storage.sql.documents import SourceEntry
 from memorybot.text import count, some_of
 from memorybot.types import Fetched, Section
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from memorybot.library.names import valid_names
 from memorybot.library.store import ContextStore
 from memorybot.models.providers import Models
-from memorybot.stores.backends import Backends
+from memorybot.storage.backends import Backends
 
 
 class Library:

@@ -10,9 +10,9 @@ from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.variety import varied
-from memorybot.stores.backends import Backends
-from memorybot.stores.documents import DocumentRecord
-from memorybot.stores.protocols import Scope
+from memorybot.storage.backends import Backends
+from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.documents import DocumentRecord
 from memorybot.types import Passage
 
 _POOL = 30

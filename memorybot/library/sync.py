@@ -22,7 +22,7 @@ from memorybot.library.intake import (
 )
 from memorybot.library.library import Library
 from memorybot.library.store import ContextStore
-from memorybot.stores.documents import SourceEntry
+from memorybot.storage.sql.documents import SourceEntry
 from memorybot.text import count, some_of
 
 

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 
 from memorybot.memory.periods import Period, periods_in
 from memorybot.retrieval.query import Query
-from memorybot.stores.protocols import Scope
-from memorybot.stores.terms import terms
-from memorybot.stores.timeline import Place, Timeline
+from memorybot.storage.indexes.terms import terms
+from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.timeline import Place, Timeline
 from memorybot.types import Role
 
 # In standard deviations of a search's scores, like every score here.

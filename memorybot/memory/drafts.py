@@ -15,7 +15,7 @@ from memorybot.chatlog import ChatLog
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError, describe_os_error
 from memorybot.keys import without_own_keys
-from memorybot.stores.conversations import ConversationRecord
+from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.text import cite, storable
 from memorybot.types import OWNER, Conversation, Message, Source
 

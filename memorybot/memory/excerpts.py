@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from memorybot.ingest.split import split_text
-from memorybot.stores.timeline import Place
+from memorybot.storage.sql.timeline import Place
 from memorybot.types import Message, Piece
 
 VERSION = 1  # raise it with any change here, and every message is split and embedded again

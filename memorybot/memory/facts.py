@@ -15,10 +15,10 @@ from memorybot.events import Notice, Steps, watched
 from memorybot.memory.statements import is_instruction, say_the_same, subject_key, subject_of, topics_of
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
-from memorybot.stores.database import in_batches
-from memorybot.stores.facts import FactRecord
-from memorybot.stores.protocols import Scope, Vectors
-from memorybot.stores.terms import terms
+from memorybot.storage.indexes.terms import terms
+from memorybot.storage.protocols import Scope, Vectors
+from memorybot.storage.sql.database import in_batches
+from memorybot.storage.sql.facts import FactRecord
 from memorybot.text import one_line, storable
 from memorybot.types import Fact
 

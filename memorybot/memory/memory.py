@@ -19,16 +19,16 @@ from memorybot.memory.traces import Traces
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.query import Query
-from memorybot.stores.backends import Backends
-from memorybot.stores.conversations import ConversationRecord
-from memorybot.stores.database import Database, Lock
-from memorybot.stores.digests import DigestRecord
-from memorybot.stores.facts import FactRecord
-from memorybot.stores.forgetting import ForgettingRecord, Matches
-from memorybot.stores.protocols import Scope
-from memorybot.stores.settings import SettingsRecord
-from memorybot.stores.timeline import Timeline
-from memorybot.stores.usage import UsageRecord
+from memorybot.storage.backends import Backends
+from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.conversations import ConversationRecord
+from memorybot.storage.sql.database import Database, Lock
+from memorybot.storage.sql.erasure import ForgettingRecord, Matches
+from memorybot.storage.sql.facts import FactRecord
+from memorybot.storage.sql.settings import SettingsRecord
+from memorybot.storage.sql.summaries import DigestRecord
+from memorybot.storage.sql.timeline import Timeline
+from memorybot.storage.sql.usage import UsageRecord
 from memorybot.types import OWNER, Conversation
 
 _RESUME_WITHIN_SECONDS = 12 * 3600

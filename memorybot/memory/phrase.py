@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from memorybot.errors import UsageError
-from memorybot.stores.terms import UNSPACED
+from memorybot.storage.indexes.terms import UNSPACED
 
 # What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
 _LETTER = f"[^\\W_{UNSPACED}]"

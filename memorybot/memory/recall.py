@@ -13,8 +13,8 @@ from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.variety import varied
-from memorybot.stores.protocols import Keywords, Scope
-from memorybot.stores.timeline import Place, Timeline
+from memorybot.storage.protocols import Keywords, Scope
+from memorybot.storage.sql.timeline import Place, Timeline
 from memorybot.types import Passage
 
 CHARACTERS_PER_CONVERSATION = 1_000

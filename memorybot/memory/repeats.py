@@ -6,9 +6,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from memorybot.retrieval.variety import is_copy, overlap, shape_of
-from memorybot.stores.passages import StoredPassage
-from memorybot.stores.protocols import Keywords
-from memorybot.stores.timeline import Place
+from memorybot.storage.protocols import Keywords
+from memorybot.storage.sql.passages import StoredPassage
+from memorybot.storage.sql.timeline import Place
 
 _QUESTIONS_CHECKED = 3  # one that could crowd out its answer is among the very best
 _PIECES_PER_MESSAGE = 3

@@ -11,11 +11,11 @@ from memorybot.models.providers import Models
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
-from memorybot.stores.backends import Backends
-from memorybot.stores.database import Database
-from memorybot.stores.feed import RecordFeed
-from memorybot.stores.passages import PassageRecord
-from memorybot.stores.protocols import Index, Scope
+from memorybot.storage.backends import Backends
+from memorybot.storage.protocols import Index, Scope
+from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.passages import PassageRecord
 
 
 class Corpus:

@@ -12,9 +12,9 @@ from memorybot.models.providers import Models
 from memorybot.models.retry import retrying
 from memorybot.models.tokens import TokenCounter
 from memorybot.retrieval.query import Query
-from memorybot.stores.database import Database, in_batches
-from memorybot.stores.protocols import Vectors
-from memorybot.stores.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
+from memorybot.storage.protocols import Vectors
+from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
 
 _ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
 _CONFIRM_ABOVE_TOKENS = 1_000_000

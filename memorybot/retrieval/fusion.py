@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memorybot.stores.passages import StoredPassage
-from memorybot.stores.protocols import Vectors
+from memorybot.storage.protocols import Vectors
+from memorybot.storage.sql.passages import StoredPassage
 
 # The local embedder gives unrelated texts a cosine near 0, and seldom one as high as this.
 LEAST_SIMILARITY = 0.2

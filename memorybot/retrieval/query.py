@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from memorybot.stores.protocols import Vectors
-from memorybot.stores.terms import terms
+from memorybot.storage.indexes.terms import terms
+from memorybot.storage.protocols import Vectors
 from memorybot.types import Message
 
 _SUBJECT_CHARACTERS = 300

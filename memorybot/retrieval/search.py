@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 
 from memorybot.retrieval.fusion import Hit, fuse
-from memorybot.stores.passages import PassageRecord, StoredPassage
-from memorybot.stores.protocols import Vectors
+from memorybot.storage.protocols import Vectors
+from memorybot.storage.sql.passages import PassageRecord, StoredPassage
 
 KeywordScorer = Callable[[Collection[int]], Mapping[int, float]]
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
-from memorybot.stores.protocols import Keywords
+from memorybot.storage.protocols import Keywords
 
 # Shares of word pairs that two texts have in common. Rows of a table can be alike and still all be wanted.
 _ALIKE = 0.7

@@ -62,6 +62,6 @@ def _closest(tasks: Sequence[Task], name: str) -> list[Task]:
 
 
 def _words(text: str) -> set[str]:
-    from memorybot.stores.terms import terms
+    from memorybot.storage.indexes.terms import terms
 
     return set(terms(text))

@@ -12,7 +12,7 @@ from filelock import FileLock
 from memorybot import Memorybot, events
 from memorybot.cli import servers
 from memorybot.interrupts import interrupt_when_safe
-from memorybot.stores.locks import index_lock
+from memorybot.storage.indexes.locks import index_lock
 from tests.support.chat import write
 
 

@@ -1,3 +1,3 @@
 """The contract of the embedded back ends, on each server and on all three."""
 
-from tests.stores.test_contract import *  # noqa: F403
+from tests.storage.test_contract import *  # noqa: F403

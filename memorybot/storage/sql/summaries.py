@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from memorybot.stores.conversations import is_conversation, to_message
-from memorybot.stores.database import Database, get_meta
-from memorybot.stores.facts import add_facts
-from memorybot.stores.schema import UNREAD, conversations, messages, notes
+from memorybot.storage.sql.conversations import is_conversation, to_message
+from memorybot.storage.sql.database import Database, get_meta
+from memorybot.storage.sql.facts import add_facts
+from memorybot.storage.sql.schema import UNREAD, conversations, messages, notes
 from memorybot.types import Conversation, Fact, Message
 
 _THIS = [conversations.c[name] == bindparam(name) for name in ("name", "user", "store")]

@@ -13,8 +13,8 @@ import hnswlib
 import numpy as np
 
 from memorybot.config import make_private_folder
-from memorybot.stores.locks import index_lock
-from memorybot.stores.protocols import Batch, Feed, Position, Scope, Vectors
+from memorybot.storage.indexes.locks import index_lock
+from memorybot.storage.protocols import Batch, Feed, Position, Scope, Vectors
 
 _LINKS = 16
 _BUILD_EFFORT = 128

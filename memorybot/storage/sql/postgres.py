@@ -32,10 +32,10 @@ from sqlalchemy.schema import CreateSchema, DropSchema
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import SettingsError, StoreError, missing_extra
-from memorybot.stores.database import WRITER_WAIT_SECONDS, Database, Lock
-from memorybot.stores.home_id import home_id
-from memorybot.stores.protocols import Kind
-from memorybot.stores.schema import MIGRATIONS, tables
+from memorybot.storage.protocols import Kind
+from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.storage.sql.home_id import home_id
+from memorybot.storage.sql.schema import MIGRATIONS, tables
 from memorybot.text import one_line
 
 _SCHEMA = "memorybot"

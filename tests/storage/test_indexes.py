@@ -11,8 +11,8 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import StoreError
-from memorybot.stores import locks
-from memorybot.stores.keywords import TantivyIndex
+from memorybot.storage.indexes import locks
+from memorybot.storage.indexes.tantivy import TantivyIndex
 from tests.support.chat import write
 
 

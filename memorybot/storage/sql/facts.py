@@ -6,9 +6,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, select
 
-from memorybot.stores.database import Database, in_batches
-from memorybot.stores.schema import facts
-from memorybot.stores.tombstones import Tombstones, fact_key
+from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.schema import facts
+from memorybot.storage.sql.tombstones import Tombstones, fact_key
 from memorybot.types import Fact
 
 _OF_USER = facts.c.user == bindparam("user")

@@ -6,8 +6,8 @@ from datetime import date
 
 from sqlalchemy import and_, select
 
-from memorybot.stores.database import Database
-from memorybot.stores.schema import bookings, usage
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.schema import bookings, usage
 from memorybot.types import Usage
 
 

@@ -6,8 +6,8 @@ from hashlib import sha256
 
 from sqlalchemy import Connection, select
 
-from memorybot.stores.database import get_meta
-from memorybot.stores.schema import tombstones
+from memorybot.storage.sql.database import get_meta
+from memorybot.storage.sql.schema import tombstones
 from memorybot.types import Fact, Message
 
 

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from sqlalchemy import Connection, bindparam, inspect, select
 
 from memorybot.errors import StoreError
-from memorybot.stores.schema import MIGRATIONS, meta
+from memorybot.storage.sql.schema import MIGRATIONS, meta
 
 WRITER_WAIT_SECONDS = 60
 NO_LIMIT = 2**31 - 1  # the largest that every database takes

@@ -10,8 +10,8 @@ from hashlib import sha256
 from urllib.parse import urlsplit
 
 from memorybot.errors import IndexDownError, SettingsError
-from memorybot.stores.database import Database
-from memorybot.stores.protocols import Batch, Feed, Position
+from memorybot.storage.protocols import Batch, Feed, Position
+from memorybot.storage.sql.database import Database
 
 POSITION_ID = 0  # the position is an entry of its own. Real ids start at 1
 CONNECT_SECONDS = 2

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, select
 
 from memorybot.errors import StoreError
-from memorybot.stores.database import NO_LIMIT, Database, get_meta, set_meta
-from memorybot.stores.feed import indexed_text, log_changes
-from memorybot.stores.protocols import Vectors
-from memorybot.stores.schema import changes, passages
+from memorybot.storage.protocols import Vectors
+from memorybot.storage.sql.change_log import indexed_text, log_changes
+from memorybot.storage.sql.database import NO_LIMIT, Database, get_meta, set_meta
+from memorybot.storage.sql.schema import changes, passages
 
 
 class VectorRecord:

@@ -6,9 +6,9 @@ from typing import Literal
 
 from sqlalchemy import Connection, and_, or_, select
 
-from memorybot.stores.database import Database
-from memorybot.stores.protocols import Batch, Entry, Position
-from memorybot.stores.schema import changes, counters, meta, passages
+from memorybot.storage.protocols import Batch, Entry, Position
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.schema import changes, counters, meta, passages
 
 FeedName = Literal["text", "vector"]
 

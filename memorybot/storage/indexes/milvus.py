@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 
 from memorybot.errors import IndexDownError, missing_extra
-from memorybot.stores.database import Database
-from memorybot.stores.protocols import Batch, Scope, Vectors
-from memorybot.stores.remote import (
+from memorybot.storage.indexes.remote import (
     CONNECT_SECONDS,
     POSITION_ID,
     READ_SECONDS,
@@ -24,6 +22,8 @@ from memorybot.stores.remote import (
     Server,
     token,
 )
+from memorybot.storage.protocols import Batch, Scope, Vectors
+from memorybot.storage.sql.database import Database
 from memorybot.text import one_line
 
 _MOST_HITS = 1_024  # on Zilliz Cloud's smaller plans

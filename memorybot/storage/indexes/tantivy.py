@@ -13,9 +13,9 @@ from tantivy import Occur, Query
 
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError
-from memorybot.stores import terms
-from memorybot.stores.locks import index_lock
-from memorybot.stores.protocols import Feed, Keywords, Position, Scope
+from memorybot.storage.indexes import terms
+from memorybot.storage.indexes.locks import index_lock
+from memorybot.storage.protocols import Feed, Keywords, Position, Scope
 
 # The position is a document of its own, so that it commits together with the data. Real ids start at 1.
 _POSITION_ID = 0

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Protocol
 
 from memorybot.config import Settings
 from memorybot.errors import IndexDownError
-from memorybot.stores.database import Database
-from memorybot.stores.hnsw import HnswIndex
-from memorybot.stores.keywords import TantivyIndex
-from memorybot.stores.protocols import KeywordIndex, Kind, VectorIndex
-from memorybot.stores.sqlite import SqliteRecords
+from memorybot.storage.indexes.hnsw import HnswIndex
+from memorybot.storage.indexes.tantivy import TantivyIndex
+from memorybot.storage.protocols import KeywordIndex, Kind, VectorIndex
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.sqlite import SqliteRecords
 
 if TYPE_CHECKING:
-    from memorybot.stores.elastic import Elastic
-    from memorybot.stores.milvus import Milvus
-    from memorybot.stores.remote import RemoteIndex
+    from memorybot.storage.indexes.elastic import Elastic
+    from memorybot.storage.indexes.milvus import Milvus
+    from memorybot.storage.indexes.remote import RemoteIndex
 
 
 class Records(Protocol):
@@ -41,7 +41,7 @@ class Backends:
         self.embedded = SqliteRecords(settings)
         self.records: Records = self.embedded
         if "DATABASE_URL" in settings.values:
-            from memorybot.stores.postgres import PostgresRecords
+            from memorybot.storage.sql.postgres import PostgresRecords
 
             self.records = PostgresRecords(settings)
 
@@ -52,21 +52,21 @@ class Backends:
     def vector_index(self, database: Database) -> VectorIndex:
         if self._milvus is None:
             return HnswIndex(database.folder / "index")
-        from memorybot.stores.milvus import MilvusIndex
+        from memorybot.storage.indexes.milvus import MilvusIndex
 
         return MilvusIndex(self._milvus, database)
 
     def keyword_index(self, database: Database) -> KeywordIndex:
         if self._elastic is None:
             return TantivyIndex(database.folder / "index")
-        from memorybot.stores.elastic import ElasticIndex
+        from memorybot.storage.indexes.elastic import ElasticIndex
 
         return ElasticIndex(self._elastic, database)
 
     def remote_indexes(self, database: Database) -> list["RemoteIndex"]:
         if not self.has_index_server:
             return []
-        from memorybot.stores.remote import RemoteIndex
+        from memorybot.storage.indexes.remote import RemoteIndex
 
         indexes = (self.keyword_index(database), self.vector_index(database))
         return [index for index in indexes if isinstance(index, RemoteIndex)]
@@ -88,7 +88,7 @@ class Backends:
     def _milvus(self) -> "Milvus | None":
         if not {"MILVUS_URI", "ZILLIZ_URI"} & self.settings.values.keys():
             return None
-        from memorybot.stores.milvus import Milvus
+        from memorybot.storage.indexes.milvus import Milvus
 
         return Milvus(self.settings.values)
 
@@ -96,6 +96,6 @@ class Backends:
     def _elastic(self) -> "Elastic | None":
         if not (url := self.settings.values.get("ELASTICSEARCH_URL")):
             return None
-        from memorybot.stores.elastic import Elastic
+        from memorybot.storage.indexes.elastic import Elastic
 
         return Elastic(url)

@@ -10,12 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, Table, func, select
 
 from memorybot.errors import StoreError
-from memorybot.stores.conversations import to_message
-from memorybot.stores.database import Database, get_meta, in_batches, set_meta
-from memorybot.stores.facts import add_facts, read_facts
-from memorybot.stores.feed import log_changes
-from memorybot.stores.passages import delete_passages
-from memorybot.stores.schema import (
+from memorybot.storage.sql.change_log import log_changes
+from memorybot.storage.sql.conversations import to_message
+from memorybot.storage.sql.database import Database, get_meta, in_batches, set_meta
+from memorybot.storage.sql.facts import add_facts, read_facts
+from memorybot.storage.sql.passages import delete_passages
+from memorybot.storage.sql.schema import (
     conversations,
     facts,
     left_out,
@@ -27,8 +27,8 @@ from memorybot.stores.schema import (
     tombstones,
     usage,
 )
-from memorybot.stores.settings import key_in_home
-from memorybot.stores.tombstones import Tombstones, fact_key, message_key
+from memorybot.storage.sql.settings import key_in_home
+from memorybot.storage.sql.tombstones import Tombstones, fact_key, message_key
 from memorybot.types import Fact
 
 Row = Mapping[Any, Any]

@@ -7,10 +7,8 @@ from typing import Any
 
 import httpx
 
-from memorybot.stores import terms
-from memorybot.stores.database import Database
-from memorybot.stores.protocols import Batch, Keywords, Scope
-from memorybot.stores.remote import (
+from memorybot.storage.indexes import terms
+from memorybot.storage.indexes.remote import (
     CONNECT_SECONDS,
     POSITION_ID,
     READ_SECONDS,
@@ -19,6 +17,8 @@ from memorybot.stores.remote import (
     Server,
     token,
 )
+from memorybot.storage.protocols import Batch, Keywords, Scope
+from memorybot.storage.sql.database import Database
 
 _MOST_HITS = 10_000
 _MOST_TERMS = 900  # a query may have 1,024 clauses

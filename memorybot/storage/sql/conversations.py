@@ -9,12 +9,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, func, select
 
-from memorybot.stores.database import Database, set_meta
-from memorybot.stores.facts import move_facts
-from memorybot.stores.feed import log_changes
-from memorybot.stores.passages import delete_passages, replace_passages
-from memorybot.stores.schema import conversations, facts, messages, notes, passages
-from memorybot.stores.tombstones import Tombstones, message_key
+from memorybot.storage.sql.change_log import log_changes
+from memorybot.storage.sql.database import Database, set_meta
+from memorybot.storage.sql.facts import move_facts
+from memorybot.storage.sql.passages import delete_passages, replace_passages
+from memorybot.storage.sql.schema import conversations, facts, messages, notes, passages
+from memorybot.storage.sql.tombstones import Tombstones, message_key
 from memorybot.types import Conversation, Message, Piece, Thread
 
 Splitter = Callable[[Message, Message | None], Sequence[Piece]]  # a message, and the one before it

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from memorybot.stores.database import Database
-from memorybot.stores.schema import settings
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.schema import settings
 
 _ONE = select(settings.c.value).where(settings.c.user == bindparam("user"), settings.c.key == bindparam("key"))
 _OF_ONE_HOME = ("store", "node_files")

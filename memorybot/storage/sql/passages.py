@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from memorybot.stores.database import Database, in_batches
-from memorybot.stores.feed import log_changes
-from memorybot.stores.schema import passages
+from memorybot.storage.sql.change_log import log_changes
+from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.schema import passages
 from memorybot.types import Piece
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, func, select
 
-from memorybot.stores.database import Database, in_batches
-from memorybot.stores.protocols import Scope
-from memorybot.stores.schema import conversations, messages, passages
+from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.schema import conversations, messages, passages
 from memorybot.types import Role
 
 _PLACES = (

@@ -2,11 +2,11 @@
 
 from memorybot.errors import StoreError
 from memorybot.events import Progress, Steps
-from memorybot.stores.database import Database
-from memorybot.stores.feed import RecordFeed
-from memorybot.stores.passages import PassageRecord
-from memorybot.stores.protocols import Index
-from memorybot.stores.vectors import VectorRecord
+from memorybot.storage.protocols import Index
+from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.passages import PassageRecord
+from memorybot.storage.sql.vectors import VectorRecord
 
 
 def check_index(index: Index, record: Database) -> Steps[int]:

@@ -6,11 +6,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, func, literal, select, tuple_
 
-from memorybot.stores.database import Database, in_batches
-from memorybot.stores.passages import delete_passages, replace_passages
-from memorybot.stores.protocols import Vectors
-from memorybot.stores.schema import left_out, passages, sources
-from memorybot.stores.vectors import VectorRecord
+from memorybot.storage.protocols import Vectors
+from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.passages import delete_passages, replace_passages
+from memorybot.storage.sql.schema import left_out, passages, sources
+from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.types import Piece
 
 

@@ -8,12 +8,12 @@ from itertools import groupby
 
 from sqlalchemy import Connection, select
 
-from memorybot.stores.conversations import begin_erasure, to_message
-from memorybot.stores.database import Database, get_meta, in_batches, set_meta
-from memorybot.stores.facts import delete_facts, read_facts
-from memorybot.stores.passages import delete_passages
-from memorybot.stores.schema import conversations, messages, notes, passages
-from memorybot.stores.tombstones import Tombstones, fact_key, message_key
+from memorybot.storage.sql.conversations import begin_erasure, to_message
+from memorybot.storage.sql.database import Database, get_meta, in_batches, set_meta
+from memorybot.storage.sql.facts import delete_facts, read_facts
+from memorybot.storage.sql.passages import delete_passages
+from memorybot.storage.sql.schema import conversations, messages, notes, passages
+from memorybot.storage.sql.tombstones import Tombstones, fact_key, message_key
 from memorybot.types import Fact, Message
 
 Test = Callable[[str], bool]

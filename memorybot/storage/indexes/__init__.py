@@ -1,0 +1,1 @@
+"""The keyword and vector indexes. They are caches, which catch up from the change log of the record."""

@@ -1,0 +1,1 @@
+"""The SQL record, which is the truth: its schema, its two databases, and one module of queries for each subject."""
