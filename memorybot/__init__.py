@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from memorybot.app import Memorybot
     from memorybot.dialog import ContextMap
     from memorybot.errors import MemorybotError
-    from memorybot.tables import MemoryStore, ScalarStore, VectorStore
+    from memorybot.store_api import MemoryStore, ScalarStore, VectorStore
 
 __version__ = "0.1.0"
 __all__ = ["ContextMap", "MemoryStore", "Memorybot", "MemorybotError", "ScalarStore", "VectorStore", "errors", "events"]
@@ -25,7 +25,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name.islower():
         return import_module(f"{__name__}.{name}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF.get(name, 'tables')}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF.get(name, 'store_api')}"), name)
 
 
 def __dir__() -> list[str]:

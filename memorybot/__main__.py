@@ -5,7 +5,7 @@ import os
 
 def main() -> None:
     try:
-        from memorybot.cli import main as command_line
+        from memorybot.frontends.cli import main as command_line
 
         command_line.main()
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 from memorybot import Memorybot, events
-from memorybot.cli import servers
+from memorybot.frontends.cli import servers
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.storage.indexes.locks import index_lock
 from tests.support.chat import write
@@ -78,6 +78,6 @@ def test_ctrl_c_while_the_page_is_starting_stops_it(bot, monkeypatch):
         sys.settrace(None)  # a held Ctrl-C would end the whole test run
         steps.append("serving")
 
-    monkeypatch.setattr("memorybot.web.launch.run_page", start)
+    monkeypatch.setattr("memorybot.frontends.page.launch.run_page", start)
     servers.run_browser_page(bot, 0)
     assert steps == ["starting"]

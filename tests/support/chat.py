@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from memorybot import Memorybot
-from memorybot.repl.plain import PlainRenderer
+from memorybot.frontends.rendering.plain import PlainRenderer
 
 
 class Chat:

@@ -18,9 +18,9 @@ from memorybot.commands.lookup import read_logs
 from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
+from memorybot.frontends.rendering.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.models.sdk_types import defer_sdk_types
-from memorybot.repl.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.text import decode, printable
 from memorybot.types import Passage
 
@@ -53,7 +53,7 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
     run: Run = context.obj
     run.home, run.store, run.debug = home, store, debug
     if context.invoked_subcommand is None:
-        from memorybot.repl.loop import run_repl
+        from memorybot.frontends.repl.loop import run_repl
 
         run.bot = Memorybot(home, store)
         run_repl(run.bot, debug)
@@ -153,7 +153,7 @@ def logs(run: Run, day: str, words: str) -> None:
 @click.pass_obj
 def serve(run: Run, port: int, host: str) -> None:
     """Answer POST /messages for many users, each with a memory of their own."""
-    from memorybot.cli.servers import run_service
+    from memorybot.frontends.cli.servers import run_service
 
     run.bot = Memorybot(run.home, run.store)
     run_service(run.bot, host, port, is_store_named=run.store is not None)
@@ -164,7 +164,7 @@ def serve(run: Run, port: int, host: str) -> None:
 @click.pass_obj
 def web(run: Run, port: int) -> None:
     """Chat in a browser, on this machine."""
-    from memorybot.cli.servers import run_browser_page
+    from memorybot.frontends.cli.servers import run_browser_page
 
     run.bot = Memorybot(run.home, run.store)
     run_browser_page(run.bot, port)

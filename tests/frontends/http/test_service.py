@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from memorybot import Memorybot
-from memorybot.cli import servers
 from memorybot.commands.registry import all_commands
 from memorybot.errors import SettingsError
+from memorybot.frontends.cli import servers
 from tests.support.chat import files_holding, wait_until, write
 from tests.support.provider import Refusal, Reply
 from tests.support.server import running

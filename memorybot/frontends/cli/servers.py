@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from memorybot.app import Memorybot
 from memorybot.errors import MemorybotError, SettingsError, missing_extra
 from memorybot.events import Notice, finish
-from memorybot.repl.plain import PlainRenderer
+from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.types import OWNER
 
 
@@ -24,7 +24,7 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
     name = owner.state.store_name
     if not is_store_named and name in owner.state.workspace.memory.private_stores(OWNER):
         raise SettingsError(f"The current store, {name}, is private.", "Name the store to serve with --store.")
-    from memorybot.web.service import serve
+    from memorybot.frontends.http.api import serve
 
     with _listen(host, port) as listener:
         bot.session("")  # settles the store now, whatever the owner switches to later
@@ -38,7 +38,7 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
 def run_browser_page(bot: Memorybot, port: int) -> None:
     if not find_spec("streamlit"):
         raise missing_extra("memorybot web", "web")
-    from memorybot.web.launch import run_page
+    from memorybot.frontends.page.launch import run_page
 
     with _listen("127.0.0.1", port) as listener:
         port = listener.getsockname()[1]

@@ -6,12 +6,12 @@ import streamlit as st
 
 from memorybot.errors import MemorybotError
 from memorybot.events import Failure, Question, Result
+from memorybot.frontends.page import markup
+from memorybot.frontends.page.sidebar import show_sidebar
+from memorybot.frontends.page.worker import Desk, Job, Standing
+from memorybot.frontends.rendering.progress import describe
 from memorybot.memory.excerpts import without_marks
-from memorybot.repl.progress import describe
 from memorybot.text import one_line
-from memorybot.web import markup
-from memorybot.web.desk import Desk, Job, Standing
-from memorybot.web.sidebar import show_sidebar
 
 _FRAME_SECONDS = 0.1
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from memorybot.repl.markdown import MarkdownStream, warm_up
-from memorybot.repl.plain import PlainRenderer
+from memorybot.frontends.rendering.markdown import MarkdownStream, warm_up
+from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.text import printable
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from memorybot.events import Table
+from memorybot.frontends.page import markup
+from memorybot.frontends.page.uploads import save_uploads
+from memorybot.frontends.page.worker import Desk, Standing
 from memorybot.text import one_line
-from memorybot.web import markup
-from memorybot.web.desk import Desk, Standing
-from memorybot.web.uploads import save_uploads
 
 
 def show_sidebar(desk: Desk, standing: Standing, *, is_busy: bool) -> None:

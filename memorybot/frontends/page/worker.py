@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from memorybot.errors import MemorybotError
 from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text
-from memorybot.repl.plain import unexpected
+from memorybot.frontends.rendering.plain import unexpected
 from memorybot.session import Session
 from memorybot.types import Conversation, Message, Preferences, Source
 

@@ -21,11 +21,11 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.errors import MemorybotError
 from memorybot.events import Event, Failure, Progress
+from memorybot.frontends.http.middleware import Gate
+from memorybot.frontends.http.replies import Reply, ReplyBuilder
+from memorybot.frontends.http.sessions import Callers, TooFastError
 from memorybot.session import Session
 from memorybot.text import printable
-from memorybot.web.callers import Callers, TooFastError
-from memorybot.web.gate import Gate
-from memorybot.web.replies import Reply, ReplyBuilder
 
 _log = logging.getLogger("uvicorn.error")
 _REFUSALS: dict[int | str, dict[str, Any]] = {

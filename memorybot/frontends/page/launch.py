@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
+from memorybot.frontends.page.worker import Desk
 from memorybot.session import Session
-from memorybot.web.desk import Desk
 
 
 def run_page(session: Session, port: int) -> None:
@@ -30,4 +30,4 @@ def run_page(session: Session, port: int) -> None:
         "logger_level": "warning",
     }
     bootstrap.load_config_options(options)
-    bootstrap.run(str(Path(__file__).with_name("page.py")), False, [], options)
+    bootstrap.run(str(Path(__file__).with_name("script.py")), False, [], options)

@@ -14,8 +14,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
 from memorybot.events import Event, Progress
-from memorybot.repl.completion import CommandCompleter
-from memorybot.repl.progress import describe
+from memorybot.frontends.rendering.progress import describe
+from memorybot.frontends.repl.completion import CommandCompleter
 from memorybot.session import Session
 from memorybot.text import printable, storable
 

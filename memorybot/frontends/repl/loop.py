@@ -8,7 +8,7 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.config import Settings
 from memorybot.events import Event, Failure, Notice, Progress, Quit, Text, finish
-from memorybot.repl.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
+from memorybot.frontends.rendering.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -23,7 +23,7 @@ def run_repl(bot: Memorybot, debug: bool) -> None:
 
 
 def _run_on_terminal(session: Session, debug: bool) -> None:
-    from memorybot.repl.prompt import Prompt
+    from memorybot.frontends.repl.prompt import Prompt
 
     renderer = cache(choose_renderer)  # Rich is slow to import, so that happens while the user types
     print(_banner(session.state.workspace.settings))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from memorybot.errors import MemorybotError
 from memorybot.events import Answered, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
-from memorybot.repl.progress import ProgressLine
+from memorybot.frontends.rendering.progress import ProgressLine
 from memorybot.text import cite, one_line, printable
 from memorybot.types import Source
 
@@ -87,7 +87,7 @@ class PlainRenderer:
 def choose_renderer() -> PlainRenderer:
     if not sys.stdout.isatty():
         return PlainRenderer()
-    from memorybot.repl.styled import StyledRenderer
+    from memorybot.frontends.rendering.styled import StyledRenderer
 
     return StyledRenderer()
 

@@ -1,0 +1,1 @@
+"""The front ends: they read input and render events. Nothing else prints."""

@@ -1,0 +1,1 @@
+"""The HTTP service, `memorybot serve`. It needs the extra `serve`."""

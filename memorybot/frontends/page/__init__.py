@@ -1,0 +1,1 @@
+"""The browser page, `memorybot web`. It needs the extra `web`."""

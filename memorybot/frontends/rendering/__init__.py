@@ -1,0 +1,1 @@
+"""How events look as text, shared by the front ends."""

@@ -1,1 +1,0 @@
-"""The HTTP service and the browser page. Each needs an extra."""
