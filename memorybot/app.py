@@ -10,12 +10,12 @@ from memorybot.chat.state import ChatState, Resume
 from memorybot.commands.documents import add_sources
 from memorybot.commands.forgetting import forget_words
 from memorybot.commands.lookup import find_passages
-from memorybot.commands.migration import migrate
-from memorybot.commands.opening import notice_node_files, open_store
 from memorybot.commands.transfer import export_history, import_history, write_file
 from memorybot.config import find_home, load_settings
 from memorybot.errors import UsageError
 from memorybot.events import Event, Question, Steps, T, finish
+from memorybot.services.migration import migrate
+from memorybot.services.stores import notice_node_files, open_store
 from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
@@ -23,7 +23,7 @@ from memorybot.workspace import Workspace
 if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
 
-    from memorybot.library.intake import Report
+    from memorybot.documents.ingestion import Report
 
 Listener = Callable[[Event], None]
 
@@ -76,7 +76,7 @@ class Memorybot:
         `attached` is text that follows the question, and from which no fact about the user is learnt.
         """
         self._workspace.warm_up_chat()
-        from memorybot.chat.engine import take_turn
+        from memorybot.chat.turn import take_turn
 
         self._open_store()
         state = self._new_state("always" if resume else "never")
@@ -103,13 +103,13 @@ class Memorybot:
 
     def doctor(self) -> bool:
         """Check the settings, models, records and indexes, and repair the indexes. Returns whether all is well."""
-        from memorybot.commands.doctor import examine
+        from memorybot.services.doctor import examine
 
         return self._run(examine(self._workspace))
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write the home, without its keys, to a zip or a tar file."""
-        from memorybot.commands.backup import back_up
+        from memorybot.services.backup import back_up
 
         file = Path(os.path.expanduser(path))
         self._run(write_file(self._state, file, "backup.zip", lambda: back_up(self._workspace, file)))

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from memorybot.errors import SettingsError, message_too_long
-from memorybot.keys import note_keys
+from memorybot.redaction import note_keys
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 OPENAI_URL = "https://api.openai.com/v1"

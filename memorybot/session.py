@@ -9,10 +9,10 @@ from memorybot.chat.state import ChatState
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
 from memorybot.commands.lookup import find_passages
-from memorybot.commands.opening import open_store
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question, finish
-from memorybot.keys import without_keys
+from memorybot.redaction import without_keys
+from memorybot.services.stores import open_store
 from memorybot.text import storable
 from memorybot.types import Message
 
@@ -97,7 +97,7 @@ class Session:
             yield from self._run_command(name, argument)
             return
         yield from self._wait_until_ready()
-        from memorybot.chat.engine import take_turn
+        from memorybot.chat.turn import take_turn
 
         try:
             yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
@@ -136,7 +136,7 @@ class Session:
         state.upkeep.start()
 
     def _warm_up(self) -> None:
-        import memorybot.chat.engine  # noqa: F401
+        import memorybot.chat.turn  # noqa: F401
 
         workspace = self.state.workspace
         if workspace.settings.max_prompt_tokens < _ROOMY_TOKENS:

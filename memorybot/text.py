@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memorybot.errors import SourceError
-from memorybot.keys import without_own_keys
+from memorybot.redaction import without_own_keys
 from memorybot.types import Passage
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memorybot.background import Background
-from memorybot.chatlog import ChatLog
 from memorybot.config import Settings, make_private_folder
+from memorybot.documents.names import resolve_store_name, valid_names
 from memorybot.errors import MemorybotError
 from memorybot.events import Events, Notice
-from memorybot.library.names import resolve_store_name, valid_names
+from memorybot.memory.daily_log import ChatLog
 from memorybot.types import OWNER
 
 if TYPE_CHECKING:
-    from memorybot.library.library import Library
+    from memorybot.documents.stores import Library
     from memorybot.memory.memory import Memory
     from memorybot.models.providers import Models
     from memorybot.models.tokens import TokenCounter
@@ -58,7 +58,7 @@ class Workspace:
 
     @property
     def library(self) -> "Library":
-        from memorybot.library.library import Library
+        from memorybot.documents.stores import Library
 
         return self._once("library", lambda: Library(self.backends, lambda: self.models))
 

@@ -11,10 +11,10 @@ from memorybot import errors, events
 from memorybot.commands import registry
 from memorybot.config import VARIABLES
 from memorybot.dialog import Context, Matched
+from memorybot.documents.ingestion import Report
 from memorybot.frontends.cli.main import cli
 from memorybot.frontends.http.api import create_app
 from memorybot.interrupts import interrupt_when_safe
-from memorybot.library.intake import Report
 from memorybot.session import Session
 from memorybot.types import Answer, Message, Passage, Source, Usage
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from memorybot.chatlog import ChatLog
-from memorybot.keys import note_keys, without_keys, without_password
+from memorybot.memory.daily_log import ChatLog
+from memorybot.redaction import note_keys, without_keys, without_password
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY, Refusal
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from memorybot.chat.briefing import SLOT_NAMES, Briefing
 from memorybot.chat.fences import fenced
+from memorybot.chat.slots import SLOT_NAMES, Briefing
 from memorybot.chat.templates import fill, today_in_words
 from memorybot.errors import message_too_long
 from memorybot.memory.excerpts import speaker_of, without_marks

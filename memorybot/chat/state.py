@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memorybot.chat.upkeep import Upkeep
 from memorybot.dialog import Context, Matcher
+from memorybot.documents.names import resolve_store_name
 from memorybot.errors import StoreError
 from memorybot.events import Event, Events, Notice, Question, Result, Steps
-from memorybot.library.names import resolve_store_name
 from memorybot.text import short_name
 from memorybot.types import OWNER, Conversation, Passage, Preferences, Usage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
-    from memorybot.library.intake import Intake
-    from memorybot.library.store import ContextStore
+    from memorybot.documents.ingestion import Intake
+    from memorybot.documents.store import ContextStore
     from memorybot.retrieval.query import Query
     from memorybot.storage.protocols import Scope
     from memorybot.storage.sql.database import Lock
@@ -95,7 +95,7 @@ class ChatState:
         self.actions = [report, *(action for action in self.actions if action != report)][:_RECENT_ACTIONS]
 
     def intake(self) -> "Intake":
-        from memorybot.library.intake import Intake
+        from memorybot.documents.ingestion import Intake
 
         return Intake(self.store, self.workspace.settings)
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.side_calls import SubAgent
 from memorybot.chat.state import ChatState
+from memorybot.chat.sub_agent import SubAgent
 from memorybot.errors import MemorybotError
 from memorybot.events import Notice, Progress, Steps
 from memorybot.memory.excerpts import speaker_of, without_marks

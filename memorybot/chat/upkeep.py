@@ -82,7 +82,7 @@ class Upkeep:
             yield from (event for event in memory.corpus.catch_up() if isinstance(event, Progress))
 
     def _learn(self) -> Events:
-        from memorybot.chat.learning import EXCHANGES_PER_CALL, learn
+        from memorybot.chat.extraction import EXCHANGES_PER_CALL, learn
 
         memory = self._workspace.memory
         if not self._workspace.settings.upkeep or time.time() < self._paused_until:

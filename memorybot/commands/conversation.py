@@ -74,7 +74,7 @@ def resume(state: ChatState, argument: str) -> Events:
 @command("/retry", is_open=True)
 def retry(state: ChatState, _: str) -> Events:
     """Answer the last message again. The replaced answer is never recalled."""
-    from memorybot.chat.engine import retake_turn
+    from memorybot.chat.turn import retake_turn
 
     try:
         yield from retake_turn(state)

@@ -16,7 +16,7 @@ from memorybot.events import Events, Result, Table
 from memorybot.text import count, short_name, some_of
 
 if TYPE_CHECKING:
-    from memorybot.library.intake import Intake
+    from memorybot.documents.ingestion import Intake
 
 _ADDRESS = re.compile(r"https?://|(www\.|m\.)?youtu(be\.com|\.be)/", re.IGNORECASE)
 
@@ -32,7 +32,7 @@ def add_docs(state: ChatState, argument: str) -> Events:
 @command("/add-url", "/url", takes="URL [SELECTOR] [MAX_LINKS] [MIN_CHARS]")
 def add_url(state: ChatState, argument: str) -> Events:
     """Crawl a site. It takes the text in SELECTOR (body) of up to MAX_LINKS (20) pages of MIN_CHARS (200) or more."""
-    from memorybot.library.remote import add_site
+    from memorybot.documents.remote import add_site
 
     url, *rest = split_arguments(argument)
     selector = rest.pop(0) if rest and not rest[0].isdigit() else "body"
@@ -49,8 +49,8 @@ def add_url(state: ChatState, argument: str) -> Events:
 @command("/add-youtube", "/yt", takes="URL_OR_ID")
 def add_youtube(state: ChatState, argument: str) -> Events:
     """Add the transcript of a YouTube video."""
+    from memorybot.documents.remote import add_video
     from memorybot.ingest.youtube import video_id
-    from memorybot.library.remote import add_video
 
     if (video := video_id(whole_argument(argument))) is None:
         raise UsageError(f"{argument!r} is not a YouTube video.", "Give a video's link, or its id of 11 characters.")
@@ -83,7 +83,7 @@ def remove(state: ChatState, argument: str) -> Events:
 @command("/sync")
 def sync_store(state: ChatState, _: str) -> Events:
     """Read changed files again. It also follows docs/, and embeds whatever is waiting."""
-    from memorybot.library.sync import sync
+    from memorybot.documents.sync import sync
 
     workspace, intake = state.workspace, state.intake()
     yield from sync(intake, workspace.library, workspace.settings.default_store, outside_docs=True)
@@ -95,7 +95,7 @@ def sync_store(state: ChatState, _: str) -> Events:
 def add_sources(state: ChatState, intake: "Intake", names: Sequence[str], bases: Sequence[Path]) -> Events:
     yield from intake.add_paths([name for name in names if not _ADDRESS.match(name)], bases)
     for address in filter(_ADDRESS.match, names):
-        from memorybot.library.remote import add_address
+        from memorybot.documents.remote import add_address
 
         yield from add_address(intake, address, user_language(state.workspace.settings.values))
     yield from _conclude(state, intake)

@@ -1,9 +1,9 @@
 """Commands that look without asking the model."""
 
 from memorybot.chat.state import ChatState
-from memorybot.chatlog import ChatLog, parse_day
 from memorybot.commands.registry import command, whole_argument
 from memorybot.events import Events, Found, Notice, Result, Steps, Table
+from memorybot.memory.daily_log import ChatLog, parse_day
 from memorybot.text import cite, one_line, storable
 from memorybot.types import Passage, Preferences
 

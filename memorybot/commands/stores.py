@@ -2,10 +2,10 @@
 
 from memorybot.chat.state import ChatState
 from memorybot.commands.conversation import announce_conversation
-from memorybot.commands.opening import open_store
 from memorybot.commands.registry import command, split_arguments, whole_argument
 from memorybot.errors import StoreError, UsageError
 from memorybot.events import Events, Failure, Result, Table
+from memorybot.services.stores import open_store
 from memorybot.text import count, file_size
 
 

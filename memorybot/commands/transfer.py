@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from memorybot.chat.state import ChatState
 from memorybot.commands.indexing import index_waiting
 from memorybot.commands.registry import command, whole_argument
+from memorybot.documents.names import usable_store_name
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Progress, Result
-from memorybot.keys import without_own_keys
-from memorybot.library.names import usable_store_name
+from memorybot.redaction import without_own_keys
 from memorybot.text import count, short_name
 from memorybot.types import Fact, Fetched, Thread
 
@@ -38,9 +38,9 @@ def export_command(state: ChatState, argument: str) -> Events:
 
 
 def import_history(state: ChatState, path: Path) -> Events:
-    from memorybot.commands.node_settings import offer_node_settings
     from memorybot.ingest.history.files import read_history
     from memorybot.ingest.history.node import NodeFolder
+    from memorybot.services.node_import import offer_node_settings
 
     if not path.exists():
         raise SourceError(f"There is no {path}.", "Check the path.")
@@ -53,8 +53,8 @@ def import_history(state: ChatState, path: Path) -> Events:
 
 
 def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -> Events:
+    from memorybot.documents.ingestion import Intake
     from memorybot.ingest.history.node import read_memory, read_store
-    from memorybot.library.intake import Intake
 
     workspace, corpora = state.workspace, []
     for name, path in node.stores().items():

@@ -11,10 +11,10 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from memorybot.chatlog import ChatLog
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError, describe_os_error
-from memorybot.keys import without_own_keys
+from memorybot.memory.daily_log import ChatLog
+from memorybot.redaction import without_own_keys
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.text import cite, storable
 from memorybot.types import OWNER, Conversation, Message, Source

@@ -12,7 +12,7 @@ import numpy as np
 
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Notice, Steps, watched
-from memorybot.memory.statements import is_instruction, say_the_same, subject_key, subject_of, topics_of
+from memorybot.memory.fact_syntax import is_instruction, say_the_same, subject_key, subject_of, topics_of
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms

@@ -7,15 +7,15 @@ from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from datetime import datetime
 
-from memorybot.chatlog import ChatLog
 from memorybot.errors import IndexDownError, StoreError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
+from memorybot.memory.daily_log import ChatLog
 from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
+from memorybot.memory.file_erasure import Traces
 from memorybot.memory.phrase import Phrase
 from memorybot.memory.recall import Excerpt, recall
-from memorybot.memory.traces import Traces
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.query import Query

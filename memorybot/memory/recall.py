@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from memorybot.events import Steps
-from memorybot.memory.clues import Clues, read_clues
+from memorybot.memory.duplicates import Candidate, without_repeats
 from memorybot.memory.excerpts import date_in_words, speaker_of
-from memorybot.memory.repeats import Candidate, without_repeats
+from memorybot.memory.query_hints import Clues, read_clues
 from memorybot.retrieval.corpus import Corpus
+from memorybot.retrieval.diversity import varied
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
-from memorybot.retrieval.variety import varied
 from memorybot.storage.protocols import Keywords, Scope
 from memorybot.storage.sql.timeline import Place, Timeline
 from memorybot.types import Passage

@@ -10,8 +10,8 @@ from memorybot.background import in_thread
 from memorybot.errors import ProviderError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.endpoints import Endpoint, request_parameters
-from memorybot.models.limiter import Limiter
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
+from memorybot.models.rate_limit import Limiter
 from memorybot.models.retry import retrying
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage

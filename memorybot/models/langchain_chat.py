@@ -10,8 +10,8 @@ from memorybot.background import in_thread
 from memorybot.config import Settings
 from memorybot.errors import ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
-from memorybot.models.limiter import Limiter
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
+from memorybot.models.rate_limit import Limiter
 from memorybot.models.schemas import Schema
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, Usage

@@ -11,8 +11,8 @@ from memorybot.events import Events, Steps
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.downloads import model_folder
 from memorybot.models.endpoints import Endpoint
-from memorybot.models.limiter import Limiter
 from memorybot.models.protocols import Finish
+from memorybot.models.rate_limit import Limiter
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 

@@ -9,8 +9,8 @@ from memorybot.errors import ProviderError
 from memorybot.events import Events
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.endpoints import COMPATIBLE_PROVIDERS, find_endpoint
-from memorybot.models.limiter import MARGIN, Ledger, Limiter
 from memorybot.models.protocols import ChatModel, Embedder
+from memorybot.models.rate_limit import MARGIN, Ledger, Limiter
 from memorybot.models.tokens import TokenCounter
 
 Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host

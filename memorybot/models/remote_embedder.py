@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memorybot.events import Events
 from memorybot.models.endpoints import Endpoint
-from memorybot.models.limiter import Limiter
+from memorybot.models.rate_limit import Limiter
 
 if TYPE_CHECKING:
     from openai import OpenAI, RequestOptions

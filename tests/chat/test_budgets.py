@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from memorybot import Memorybot, events
 from memorybot.config import RateLimits, load_settings
-from memorybot.models import limiter, retry
+from memorybot.models import rate_limit, retry
 from memorybot.types import ChatMessage
 from tests.memory.test_recall import SUBJECTS
 from tests.support.chat import write
@@ -89,7 +89,7 @@ def clock(monkeypatch):
     """Time that passes only when somebody sleeps."""
     clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    for module in (limiter, retry):
+    for module in (rate_limit, retry):
         monkeypatch.setattr(module, "time", clock)
     return clock
 
@@ -147,7 +147,7 @@ def test_a_groq_key_alone_is_a_whole_set_up(groq_key, provider, open_chat, handb
 
 
 def test_200_turns_stay_inside_groqs_free_plan(groq_key, clock, provider, vocabulary, open_chat, home, monkeypatch):
-    monkeypatch.setattr(limiter, "countdown", lambda _, seconds: clock.sleep(seconds) or ())  # a day in one step
+    monkeypatch.setattr(rate_limit, "countdown", lambda _, seconds: clock.sleep(seconds) or ())  # a day in one step
     groq = Groq(provider, clock, vocabulary)
     write(home / "docs" / "a.txt", "\n\n".join(groq.prose(15) for _ in range(20)))
     assert "Error" not in open_chat()(*(groq.prose(2) for _ in range(200)))
@@ -186,7 +186,7 @@ def test_embedding_calls_keep_the_limit_too(clock, provider, vocabulary, monkeyp
 
 def test_upkeep_leaves_room_for_the_next_turn(clock, vocabulary, bot):
     ledger = bot.session().state.workspace.memory.usage
-    limits = limiter.Limiter("model", RateLimits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
+    limits = rate_limit.Limiter("model", RateLimits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
     assert list(limits.admit([], 1_000)) == []
     assert "Going on in" in next(limits.admit([], 1_000, is_upkeep=True)).label
     assert list(limits.admit([], 1_000)) == []

@@ -42,7 +42,7 @@ Memorybot().search("orchids")
         assert "ninth day" in again.search("orchids")[0].text
 
 
-@pytest.mark.parametrize("module", ["memorybot.app", "click", "memorybot.chat.engine", "sqlalchemy", "hnswlib"])
+@pytest.mark.parametrize("module", ["memorybot.app", "click", "memorybot.chat.turn", "sqlalchemy", "hnswlib"])
 def test_ctrl_c_during_an_import_gives_no_traceback(module):
     script = f"""
 import signal, sys

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memorybot.memory.statements import is_instruction
+from memorybot.memory.fact_syntax import is_instruction
 from tests.support.chat import write
 
 

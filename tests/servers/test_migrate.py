@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from memorybot import Memorybot, MemoryStore, events
-from memorybot.memory.traces import Traces
+from memorybot.memory.file_erasure import Traces
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
 from tests.support.kills import Ordeal

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from memorybot import Memorybot, tools
-from memorybot.models.limiter import Limiter
+from memorybot.models.rate_limit import Limiter
 from memorybot.models.retry import countdown
 from memorybot.tools import calendar
 from tests.chat.test_budgets import prompt_tokens

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from memorybot.library.names import valid_names
-from memorybot.library.store import ContextStore
+from memorybot.documents.names import valid_names
+from memorybot.documents.store import ContextStore
 from memorybot.models.providers import Models
 from memorybot.storage.backends import Backends
 

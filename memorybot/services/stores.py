@@ -8,7 +8,7 @@ from memorybot.types import OWNER
 
 
 def open_store(state: ChatState) -> Events:
-    from memorybot.library.sync import sync
+    from memorybot.documents.sync import sync
 
     _ = state.preferences  # from the memory, so that a home of a newer format is refused before any store changes
     yield from state.create_store()

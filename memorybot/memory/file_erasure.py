@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from memorybot.chatlog import ChatLog, unquoted
 from memorybot.config import Settings, rewrite_private_file
+from memorybot.memory.daily_log import ChatLog, unquoted
 from memorybot.memory.phrase import Phrase
 
 _HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a comment, then lines that start with +

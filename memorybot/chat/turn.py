@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from memorybot.chat.acting import is_from_a_tool
-from memorybot.chat.gathering import gather
+from memorybot.chat.context import gather
 from memorybot.chat.state import ChatState
+from memorybot.chat.tool_use import is_from_a_tool
 from memorybot.errors import MemorybotError, ProviderError, StoreError, UsageError
 from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
-from memorybot.keys import without_keys
 from memorybot.memory.excerpts import cited_numbers
+from memorybot.redaction import without_keys
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Usage
 

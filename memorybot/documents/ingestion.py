@@ -9,13 +9,13 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.config import Settings
+from memorybot.documents.store import ContextStore
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress
 from memorybot.ingest import readers, split
 from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
-from memorybot.keys import without_own_keys
-from memorybot.library.store import ContextStore
+from memorybot.redaction import without_own_keys
 from memorybot.storage.sql.documents import SourceEntry
 from memorybot.text import count, some_of
 from memorybot.types import Fetched, Section

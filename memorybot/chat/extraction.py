@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.side_calls import SubAgent
+from memorybot.chat.sub_agent import SubAgent
 from memorybot.events import Events, Notice
 from memorybot.memory.excerpts import without_marks
+from memorybot.memory.fact_syntax import is_instruction, may_hold_instruction, subject_of
 from memorybot.memory.facts import MAX_FACT_CHARACTERS
-from memorybot.memory.statements import is_instruction, may_hold_instruction, subject_of
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query

@@ -7,9 +7,9 @@ from itertools import islice
 from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
+from memorybot.retrieval.diversity import varied
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
-from memorybot.retrieval.variety import varied
 from memorybot.storage.backends import Backends
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.documents import DocumentRecord

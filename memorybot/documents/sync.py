@@ -7,10 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from memorybot.errors import StoreError
-from memorybot.events import Events, Notice, Steps
-from memorybot.ingest.files import walk
-from memorybot.library.intake import (
+from memorybot.documents.ingestion import (
     Intake,
     digest,
     file_in_docs,
@@ -20,8 +17,11 @@ from memorybot.library.intake import (
     last_failure,
     path_in_docs,
 )
-from memorybot.library.library import Library
-from memorybot.library.store import ContextStore
+from memorybot.documents.store import ContextStore
+from memorybot.documents.stores import Library
+from memorybot.errors import StoreError
+from memorybot.events import Events, Notice, Steps
+from memorybot.ingest.files import walk
 from memorybot.storage.sql.documents import SourceEntry
 from memorybot.text import count, some_of
 

@@ -12,7 +12,7 @@ from memorybot.commands.setup import greet
 from memorybot.config import VARIABLES, Settings, read_env_file
 from memorybot.errors import MemorybotError, SettingsError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps, Table
-from memorybot.keys import is_secret_name, without_password
+from memorybot.redaction import is_secret_name, without_password
 from memorybot.text import count, file_size
 from memorybot.workspace import Workspace
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from memorybot.config import Settings, read_env_file
 from memorybot.errors import MemorybotError, StoreError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps
-from memorybot.keys import is_secret_name, without_keys, without_password
+from memorybot.redaction import is_secret_name, without_keys, without_password
 from memorybot.text import count, file_size
 from memorybot.workspace import Workspace
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from memorybot import Memorybot
+from memorybot.memory.file_erasure import Traces
 from memorybot.memory.phrase import Phrase
-from memorybot.memory.traces import Traces
 from tests.support.chat import files_holding, import_history, write
 
 

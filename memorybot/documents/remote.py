@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from memorybot.documents.ingestion import Intake
 from memorybot.errors import SourceError
 from memorybot.events import Events, Notice, Progress
 from memorybot.ingest import web
 from memorybot.ingest.crawl import Gone, Skipped, crawl
 from memorybot.ingest.youtube import fetch_transcript, video_id
-from memorybot.keys import without_password
-from memorybot.library.intake import Intake
+from memorybot.redaction import without_password
 
 
 def add_address(intake: Intake, address: str, language: str) -> Events:

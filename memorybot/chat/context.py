@@ -1,11 +1,11 @@
 """Collects what a turn sends, and fits it into a prompt."""
 
-from memorybot.chat.acting import act
-from memorybot.chat.briefing import Briefing
 from memorybot.chat.prompt import Prompt, PromptBuilder
+from memorybot.chat.slots import Briefing
 from memorybot.chat.state import ChatState
 from memorybot.chat.templates import base_template
 from memorybot.chat.thinking import think
+from memorybot.chat.tool_use import act
 from memorybot.events import Steps
 from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.excerpts import date_in_words

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.side_calls import SubAgent
 from memorybot.chat.state import ChatState
+from memorybot.chat.sub_agent import SubAgent
 from memorybot.errors import MemorybotError, ToolError
 from memorybot.events import Event, Events, Failure, Notice, Progress, Question, Result, Steps
 from memorybot.memory.excerpts import speaker_of, without_marks

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from memorybot.retrieval.variety import is_copy, overlap, shape_of
+from memorybot.retrieval.diversity import is_copy, overlap, shape_of
 from memorybot.storage.protocols import Keywords
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.storage.sql.timeline import Place
