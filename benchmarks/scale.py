@@ -17,7 +17,7 @@ from benchmarks.terminal import TimedChat
 from memorybot import Memorybot, events
 from memorybot.storage.indexes.hnsw import HnswIndex
 from memorybot.storage.protocols import Scope
-from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.sqlite import SqliteDatabase
 
 _QUERIES = 300
@@ -45,7 +45,7 @@ def share_of_exact_top_ten(store: Path, provider: SyntheticProvider) -> float:
         ids, blobs = zip(*record.execute("SELECT id, vector FROM passages"), strict=True)
     vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)
     index = HnswIndex(store / "index")
-    list(index.catch_up(RecordFeed(SqliteDatabase(store), "vector")))
+    list(index.catch_up(SqlChangeLog(SqliteDatabase(store), "vector")))
     found = 0
     for number in range(_QUERIES):
         query = provider.vector(f"query {number}").astype(np.float32)

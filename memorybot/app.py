@@ -54,17 +54,17 @@ class Memorybot:
     def add(self, *sources: str | os.PathLike[str]) -> "Report":
         """Add files, folders, patterns, web pages and videos. One that cannot be read is in the report's `skipped`."""
         self._open_store()
-        intake = self._state.intake()
+        ingestion = self._state.ingestion()
         bases = [Path.cwd(), self._workspace.settings.docs_dir]
-        self._run(add_sources(self._state, intake, [os.fspath(source) for source in sources], bases))
-        return intake.report
+        self._run(add_sources(self._state, ingestion, [os.fspath(source) for source in sources], bases))
+        return ingestion.report
 
     def search(self, query: str, k: int | None = None, *, memory: bool = False) -> list[Passage]:
         """The passages, or with `memory` the excerpts of past conversations, that a first turn would retrieve."""
         if k is not None and k < 0:
             raise UsageError(f"k cannot be {k}.", "Give a whole number from 0.")
         name = self._state.store_name
-        if not memory and (name == self._workspace.settings.default_store or self._workspace.library.has(name)):
+        if not memory and (name == self._workspace.settings.default_store or self._workspace.stores.has(name)):
             self._open_store()
         elif not self._is_store_open:
             self._run(notice_node_files(self._state))

@@ -23,7 +23,7 @@ from memorybot.storage.backends import Backends
 from memorybot.storage.indexes.remote import token
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import KeywordIndex, Scope, Vectors
-from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.storage.sql.database import NO_LIMIT, Database
 from memorybot.storage.sql.documents import DocumentRecord, SourceEntry
@@ -58,7 +58,7 @@ class VectorStore:
     def search(self, query: str, k: int = 10) -> list[Document]:
         vector = self._checked([self._embeddings.embed_query(query)], 1)[0]
         with self._lock:
-            list(self._index.catch_up(RecordFeed(self._database, "vector")))
+            list(self._index.catch_up(SqlChangeLog(self._database, "vector")))
             found = PassageRecord(self._database).fetch(self._index.nearest(vector, Scope(), k) if k > 0 else ())
         return _documents(sorted(found, key=lambda one: -float(np.frombuffer(one.vector or b"", "<f4") @ vector)))
 
@@ -97,7 +97,7 @@ class ScalarStore:
 
     def search(self, query: str, k: int = 10) -> list[Document]:
         with self._lock:
-            list(self._index.catch_up(RecordFeed(self._database, "text")))
+            list(self._index.catch_up(SqlChangeLog(self._database, "text")))
             scores = self._index.best(dict.fromkeys(terms(storable(query)), 1.0), Scope(), max(k, 0))
         return _documents(sorted(PassageRecord(self._database).fetch(scores), key=lambda one: -scores[one.id]))
 

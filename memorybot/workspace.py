@@ -10,11 +10,11 @@ from memorybot.config import Settings, make_private_folder
 from memorybot.documents.names import resolve_store_name, valid_names
 from memorybot.errors import MemorybotError
 from memorybot.events import Events, Notice
-from memorybot.memory.daily_log import ChatLog
+from memorybot.memory.daily_log import DailyLog
 from memorybot.types import OWNER
 
 if TYPE_CHECKING:
-    from memorybot.documents.stores import Library
+    from memorybot.documents.stores import ContextStores
     from memorybot.memory.memory import Memory
     from memorybot.models.providers import Models
     from memorybot.models.tokens import TokenCounter
@@ -26,7 +26,7 @@ Part = TypeVar("Part")
 class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.chat_log = ChatLog(settings.home / "chat_logs")
+        self.daily_log = DailyLog(settings.home / "chat_logs")
         self._parts: dict[str, Any] = {}
         self._disclosed: set[str] = set()
         self._running: list[Background] = []
@@ -57,21 +57,21 @@ class Workspace:
         return self._once("backends", lambda: Backends(self.settings))
 
     @property
-    def library(self) -> "Library":
-        from memorybot.documents.stores import Library
+    def stores(self) -> "ContextStores":
+        from memorybot.documents.stores import ContextStores
 
-        return self._once("library", lambda: Library(self.backends, lambda: self.models))
+        return self._once("stores", lambda: ContextStores(self.backends, lambda: self.models))
 
     @property
     def memory(self) -> "Memory":
         from memorybot.memory.memory import Memory
 
-        return self._once("memory", lambda: Memory(self.backends, self.chat_log, lambda: self.models))
+        return self._once("memory", lambda: Memory(self.backends, self.daily_log, lambda: self.models))
 
     def store_names(self) -> list[str]:
         """Embedded ones are listed without a library that is slow to import."""
         if "DATABASE_URL" in self.settings.values:
-            return self.library.names()
+            return self.stores.names()
         return valid_names(path.name for path in self.settings.stores_dir.glob("*/"))
 
     def resolve_store(self, name: str) -> str:
@@ -103,8 +103,8 @@ class Workspace:
         while wait and (running := [job for job in self._running if not job.done]):
             running[0].cancel()
             running[0].wait()
-        if "library" in self._parts:
-            self.library.close()
+        if "stores" in self._parts:
+            self.stores.close()
         if "memory" in self._parts:
             self.memory.database.close()
         if "backends" in self._parts:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memorybot.memory.daily_log import ChatLog
+from memorybot.memory.daily_log import DailyLog
 from memorybot.redaction import note_keys, without_keys, without_password
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY, Refusal
@@ -40,7 +40,7 @@ def test_a_message_cannot_forge_a_log_entry(bot, provider, home, line_end):
     write(home / "docs" / "a\n## 2020.md", "Hi")
     provider.say(forged)
     bot.ask(forged)
-    log = ChatLog(home / "chat_logs")
+    log = DailyLog(home / "chat_logs")
     (entry,) = log.entries(log.days()[0])
     assert [line[:4] for line in entry.splitlines() if line[:1] not in ("", ">")] == ["## 2", "**Yo", "**me", "- [1"]
 

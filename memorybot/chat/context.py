@@ -1,7 +1,7 @@
 """Collects what a turn sends, and fits it into a prompt."""
 
 from memorybot.chat.prompt import Prompt, PromptBuilder
-from memorybot.chat.slots import Briefing
+from memorybot.chat.slots import Slots
 from memorybot.chat.state import ChatState
 from memorybot.chat.templates import base_template
 from memorybot.chat.thinking import think
@@ -41,7 +41,7 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
 
     query = Query.in_conversation(question.text, earlier)
     facts = yield from memory.facts.relevant(query, scope)
-    digest = memory.digests.get(state.conversation)
+    summary = memory.summaries.get(state.conversation)
     tools = configured_tools(settings) if state.is_owner and not query.is_small_talk else []
     thought = ""
     if preferences.think:
@@ -52,9 +52,9 @@ def gather(state: ChatState, question: Message, old_answer_id: int) -> Steps[Pro
         return None
     documents = yield from state.search_documents(query, preferences.passages)
     builder.fit_briefing(
-        Briefing(
-            notes=digest.notes,
-            summary=(digest.summary,) if digest.summary and preferences.window else (),
+        Slots(
+            notes=summary.notes,
+            summary=(summary.text,) if summary.text and preferences.window else (),
             thought=(thought,) if thought else (),
             facts=tuple(f"{fact} (said on {date_in_words(fact.time)})" for fact in facts if not fact.standing),
             actions=tuple(line for action in (failure, *state.actions) for line in action.splitlines()),

@@ -15,7 +15,7 @@ from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import TEXT, list_of, record_of
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
-from memorybot.storage.sql.summaries import Digest, Unread
+from memorybot.storage.sql.summaries import Summary, Unread
 from memorybot.text import one_line, storable
 from memorybot.types import Conversation, Fact, Message
 from memorybot.workspace import Workspace
@@ -32,23 +32,23 @@ _KEEPER = SubAgent(UPKEEP, record_of(facts=list_of(_FACT), summary=TEXT, notes=l
 
 def learn(workspace: Workspace, conversation: Conversation, has_ended: bool) -> Events:
     memory = workspace.memory
-    unread = memory.digests.unread(conversation, 4 * EXCHANGES_PER_CALL)
+    unread = memory.summaries.unread(conversation, 4 * EXCHANGES_PER_CALL)
     if not has_ended and unread.messages and unread.messages[-1].role == "assistant":
         unread = replace(unread, messages=unread.messages[:-1])  # /retry may yet replace it, so it waits
     questions = [message for message in unread.messages if message.role == "user"]
     if all(Query(question.text).is_small_talk for question in questions):
-        memory.digests.mark_read(unread, unread.digest, [])
+        memory.summaries.mark_read(unread, unread.summary, [])
         return
     scope = memory.scope(conversation.user, conversation.store)
     known = _nearest([history[-1] for history in memory.facts.histories(scope)], questions)
     reply = yield from _KEEPER.ask(workspace, conversation.user, lambda length: _material(unread, known, length))
     if reply is None:  # asking again would cost as much, and fail as likely
-        memory.digests.mark_read(unread, unread.digest, [])
+        memory.summaries.mark_read(unread, unread.summary, [])
         return
     notes = [line for note in reply["notes"] if (line := _line(note, _NOTE_CHARACTERS))][-_NOTES:]
-    digest = Digest(_line(reply["summary"], _SUMMARY_CHARACTERS) or unread.digest.summary, tuple(notes))
+    summary = Summary(_line(reply["summary"], _SUMMARY_CHARACTERS) or unread.summary.text, tuple(notes))
     facts = memory.facts.news(scope, _grounded(reply["facts"][:_FACTS_PER_CALL], questions, conversation.store))
-    if memory.digests.mark_read(unread, digest, facts) and facts:
+    if memory.summaries.mark_read(unread, summary, facts) and facts:
         yield Notice(
             f"Learnt: {'; '.join(one_line(str(fact), 80).rstrip('.') for fact in facts)}. See /facts.", quiet=True
         )
@@ -70,8 +70,8 @@ def _material(unread: Unread, known: Sequence[Fact], length: int) -> str:
         else:
             lines.append(f"Assistant: {one_line(without_marks(message), length // 3)}")
     parts = [
-        fenced("summary", [one_line(unread.digest.summary, 6 * length)]),
-        fenced("notes", [one_line(note, length) for note in unread.digest.notes], "\n"),
+        fenced("summary", [one_line(unread.summary.text, 6 * length)]),
+        fenced("notes", [one_line(note, length) for note in unread.summary.notes], "\n"),
         fenced("facts", [one_line(str(fact), 120) for fact in known[: length // 20]], "\n"),
         fenced("conversation", lines, "\n"),
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from memorybot.chat.fences import fenced
-from memorybot.chat.slots import SLOT_NAMES, Briefing
+from memorybot.chat.slots import SLOT_NAMES, Slots
 from memorybot.chat.templates import fill, today_in_words
 from memorybot.errors import message_too_long
 from memorybot.memory.excerpts import speaker_of, without_marks
@@ -54,16 +54,16 @@ class PromptBuilder:
         self._budget = budget
         self._window: list[Message] = []
         self._window_dropped = 0
-        self._briefing = self._offered = Briefing()
+        self._briefing = self._offered = Slots()
         fixed = self._count(self._render([], []))
         self._room = budget - fixed
         if self._room < 0:
             raise message_too_long(f"with the base prompt it takes {fixed:,} tokens of {budget:,}")
 
-    def fit_briefing(self, briefing: Briefing) -> None:
+    def fit_briefing(self, briefing: Slots) -> None:
         """Standing instructions may take all the room. The rest gives way in its own order."""
         self._offered = briefing
-        if briefing == Briefing():
+        if briefing == Slots():
             return
         fixed = self._budget - self._room
         for self._briefing in briefing.shrinking():

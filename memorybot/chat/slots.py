@@ -17,7 +17,7 @@ _MOST_LINES = 60
 
 
 @dataclass(frozen=True)
-class Briefing:
+class Slots:
     """Each slot is lines of text, the one to keep longest first. Slots give way in the order of these fields."""
 
     notes: tuple[str, ...] = ()
@@ -29,13 +29,13 @@ class Briefing:
 
     @property
     def is_only_instructions(self) -> bool:
-        return self == Briefing(instructions=self.instructions)
+        return self == Slots(instructions=self.instructions)
 
     def text(self, *fields: str) -> str:
         parts = (fenced(SLOT_NAMES[field].replace(" ", "_"), getattr(self, field), "\n") for field in fields)
         return "\n\n".join(filter(None, parts))
 
-    def shrinking(self) -> Iterator["Briefing"]:
+    def shrinking(self) -> Iterator["Slots"]:
         """Itself, and then less and less of it, down to nothing. A long list of facts gives way before all else."""
         rest = replace(self, facts=self.facts[:_MOST_LINES])
         yield rest

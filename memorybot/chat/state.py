@@ -16,7 +16,7 @@ from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
-    from memorybot.documents.ingestion import Intake
+    from memorybot.documents.ingestion import Ingestion
     from memorybot.documents.store import ContextStore
     from memorybot.retrieval.query import Query
     from memorybot.storage.protocols import Scope
@@ -77,7 +77,7 @@ class ChatState:
 
     @property
     def store(self) -> "ContextStore":
-        return self.workspace.library.open(self.store_name)
+        return self.workspace.stores.open(self.store_name)
 
     @property
     def scope(self) -> "Scope":
@@ -86,7 +86,7 @@ class ChatState:
     def search_documents(self, query: "Query", limit: int) -> Steps[list[Passage]]:
         """Only the owner sees where on this machine a file is."""
         name, workspace = self.store_name, self.workspace
-        if not (self.is_owner or name == workspace.settings.default_store or workspace.library.has(name)):
+        if not (self.is_owner or name == workspace.settings.default_store or workspace.stores.has(name)):
             raise StoreError(f"There is no store {name}.", "Create it, or start the service on another.")
         found = yield from self.store.search(query, limit)
         return found if self.is_owner else [replace(one, source=short_name(one.source)) for one in found]
@@ -94,16 +94,16 @@ class ChatState:
     def note_action(self, report: str) -> None:
         self.actions = [report, *(action for action in self.actions if action != report)][:_RECENT_ACTIONS]
 
-    def intake(self) -> "Intake":
-        from memorybot.documents.ingestion import Intake
+    def ingestion(self) -> "Ingestion":
+        from memorybot.documents.ingestion import Ingestion
 
-        return Intake(self.store, self.workspace.settings)
+        return Ingestion(self.store, self.workspace.settings)
 
     def create_store(self) -> Events:
         """Create the current store if it is new, and say what that means for recall."""
-        library, name = self.workspace.library, self.store_name
-        if not library.has(name):
-            library.open(name)
+        stores, name = self.workspace.stores, self.store_name
+        if not stores.has(name):
+            stores.open(name)
             if name in self.workspace.memory.private_stores(self.user):
                 yield Notice(f"Created the store {name}. It is private, as the last of that name was.")
             elif name != self.workspace.settings.default_store:

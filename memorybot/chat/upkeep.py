@@ -90,7 +90,7 @@ class Upkeep:
         if not (lock := memory.claim_upkeep(self._user)):
             return
         try:
-            waiting = ((one, count, memory.has_ended(one)) for one, count in memory.digests.waiting(self._user))
+            waiting = ((one, count, memory.has_ended(one)) for one, count in memory.summaries.waiting(self._user))
             due = ((one, ended) for one, count, ended in waiting if ended or count >= EXCHANGES_PER_CALL)
             for conversation, has_ended in islice(due, _CALLS_PER_RUN):
                 yield from learn(self._workspace, conversation, has_ended)

@@ -16,7 +16,7 @@ from memorybot.events import Events, Result, Table
 from memorybot.text import count, short_name, some_of
 
 if TYPE_CHECKING:
-    from memorybot.documents.ingestion import Intake
+    from memorybot.documents.ingestion import Ingestion
 
 _ADDRESS = re.compile(r"https?://|(www\.|m\.)?youtu(be\.com|\.be)/", re.IGNORECASE)
 
@@ -26,7 +26,7 @@ def add_docs(state: ChatState, argument: str) -> Events:
     """Add files, folders or patterns. A path is absolute, or relative to docs/, then to the current folder."""
     bases = _bases(state)
     is_one_path = any(os.path.exists(base / os.path.expanduser(argument)) for base in bases)
-    yield from add_sources(state, state.intake(), [argument] if is_one_path else split_arguments(argument), bases)
+    yield from add_sources(state, state.ingestion(), [argument] if is_one_path else split_arguments(argument), bases)
 
 
 @command("/add-url", "/url", takes="URL [SELECTOR] [MAX_LINKS] [MIN_CHARS]")
@@ -41,9 +41,9 @@ def add_url(state: ChatState, argument: str) -> Events:
     max_links, min_chars = [*rest, *["20", "200"][len(rest) :]]
     pages = whole_number(max_links, "MAX_LINKS", most=100_000)
     characters = whole_number(min_chars, "MIN_CHARS", most=1_000_000)
-    intake = state.intake()
-    yield from add_site(intake, url, selector, max(1, pages), characters)
-    yield from _conclude(state, intake)
+    ingestion = state.ingestion()
+    yield from add_site(ingestion, url, selector, max(1, pages), characters)
+    yield from _conclude(state, ingestion)
 
 
 @command("/add-youtube", "/yt", takes="URL_OR_ID")
@@ -54,9 +54,9 @@ def add_youtube(state: ChatState, argument: str) -> Events:
 
     if (video := video_id(whole_argument(argument))) is None:
         raise UsageError(f"{argument!r} is not a YouTube video.", "Give a video's link, or its id of 11 characters.")
-    intake = state.intake()
-    yield from add_video(intake, video, user_language(state.workspace.settings.values))
-    yield from _conclude(state, intake)
+    ingestion = state.ingestion()
+    yield from add_video(ingestion, video, user_language(state.workspace.settings.values))
+    yield from _conclude(state, ingestion)
 
 
 @command("/sources")
@@ -85,25 +85,25 @@ def sync_store(state: ChatState, _: str) -> Events:
     """Read changed files again. It also follows docs/, and embeds whatever is waiting."""
     from memorybot.documents.sync import sync
 
-    workspace, intake = state.workspace, state.intake()
-    yield from sync(intake, workspace.library, workspace.settings.default_store, outside_docs=True)
-    yield Result(f"Store {intake.store.name}: {intake.report}.")
+    workspace, ingestion = state.workspace, state.ingestion()
+    yield from sync(ingestion, workspace.stores, workspace.settings.default_store, outside_docs=True)
+    yield Result(f"Store {ingestion.store.name}: {ingestion.report}.")
     yield from workspace.memory.split_messages()
-    yield from index_waiting(state, [intake.store.corpus, workspace.memory.corpus])
+    yield from index_waiting(state, [ingestion.store.corpus, workspace.memory.corpus])
 
 
-def add_sources(state: ChatState, intake: "Intake", names: Sequence[str], bases: Sequence[Path]) -> Events:
-    yield from intake.add_paths([name for name in names if not _ADDRESS.match(name)], bases)
+def add_sources(state: ChatState, ingestion: "Ingestion", names: Sequence[str], bases: Sequence[Path]) -> Events:
+    yield from ingestion.add_paths([name for name in names if not _ADDRESS.match(name)], bases)
     for address in filter(_ADDRESS.match, names):
         from memorybot.documents.remote import add_address
 
-        yield from add_address(intake, address, user_language(state.workspace.settings.values))
-    yield from _conclude(state, intake)
+        yield from add_address(ingestion, address, user_language(state.workspace.settings.values))
+    yield from _conclude(state, ingestion)
 
 
-def _conclude(state: ChatState, intake: "Intake") -> Events:
-    yield Result(f"Store {intake.store.name}: {intake.report}.")
-    yield from index_waiting(state, [intake.store.corpus])
+def _conclude(state: ChatState, ingestion: "Ingestion") -> Events:
+    yield Result(f"Store {ingestion.store.name}: {ingestion.report}.")
+    yield from index_waiting(state, [ingestion.store.corpus])
 
 
 def _bases(state: ChatState) -> list[Path]:

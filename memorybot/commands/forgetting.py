@@ -30,8 +30,8 @@ def forget_words(state: ChatState, words: str) -> Events:
     phrase = Phrase(words)
     yield Progress("Searching")
     memory.drafts.recover()
-    found = memory.forgetting.find(state.user, phrase.is_in)
-    in_files = memory.traces.count(phrase) if state.is_owner else 0
+    found = memory.erasure.find(state.user, phrase.is_in)
+    in_files = memory.files.count(phrase) if state.is_owner else 0
 
     def erase() -> Events:
         yield Progress("Erasing")
@@ -76,9 +76,9 @@ def _say_what_stays(state: ChatState, phrase: "Phrase") -> Events:
     if not state.is_owner:
         return
     workspace = state.workspace
-    for name in workspace.library.names():
+    for name in workspace.stores.names():
         try:
-            store = workspace.library.open(name)
+            store = workspace.stores.open(name)
             holders = {source for source, text in store.corpus.record.texts() if phrase.is_in(text)}
         except StoreError as error:
             yield Notice(str(error))

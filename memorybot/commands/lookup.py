@@ -3,7 +3,7 @@
 from memorybot.chat.state import ChatState
 from memorybot.commands.registry import command, whole_argument
 from memorybot.events import Events, Found, Notice, Result, Steps, Table
-from memorybot.memory.daily_log import ChatLog, parse_day
+from memorybot.memory.daily_log import DailyLog, parse_day
 from memorybot.text import cite, one_line, storable
 from memorybot.types import Passage, Preferences
 
@@ -54,7 +54,7 @@ def why(state: ChatState, _: str) -> Events:
 def logs(state: ChatState, argument: str) -> Events:
     """Read or search the daily logs. The default is the latest day."""
     day, _, words = argument.partition("--search")
-    yield from read_logs(state.workspace.chat_log, whole_argument(day.strip()), whole_argument(words.strip()))
+    yield from read_logs(state.workspace.daily_log, whole_argument(day.strip()), whole_argument(words.strip()))
 
 
 def find_passages(state: ChatState, text: str, limit: int | None, *, memory: bool) -> Steps[list[Passage]]:
@@ -68,14 +68,14 @@ def find_passages(state: ChatState, text: str, limit: int | None, *, memory: boo
         limit = state.preferences.conversations if limit is None else limit
         excerpts = yield from workspace.memory.recall(query, state.scope, state.store_name, limit)
         return [excerpt.passage for excerpt in excerpts]
-    if not workspace.library.has(state.store_name):
-        others = f" The stores are: {', '.join(workspace.library.names())}." if state.is_owner else ""
+    if not workspace.stores.has(state.store_name):
+        others = f" The stores are: {', '.join(workspace.stores.names())}." if state.is_owner else ""
         yield Notice(f"There is no store {state.store_name}.{others}")
         return []
     return (yield from state.search_documents(query, state.preferences.passages if limit is None else limit))
 
 
-def read_logs(log: ChatLog, day: str, words: str) -> Events:
+def read_logs(log: DailyLog, day: str, words: str) -> Events:
     known = log.days()
     days = [parse_day(day)] if day else known if words else known[-1:]
     entries = list(log.search(words, days))

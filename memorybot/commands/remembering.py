@@ -63,14 +63,16 @@ def list_facts(state: ChatState, argument: str) -> Events:
 @command("/notes", takes="[clear]", is_open=True)
 def notes(state: ChatState, argument: str) -> Events:
     """Show or clear the bot's notes. It keeps them for its later turns in this store."""
-    digests = state.workspace.memory.digests
+    summaries = state.workspace.memory.summaries
     if argument.lower() == "clear":
-        digests.clear_notes(state.user, state.store_name)
+        summaries.clear_notes(state.user, state.store_name)
         yield Result("The notes are cleared.")
     elif argument:
         raise UsageError("/notes does not take that.", "Write /notes or /notes clear.")
     else:
-        yield Result("\n".join(f"- {note}" for note in digests.get(state.conversation).notes) or "There are no notes.")
+        yield Result(
+            "\n".join(f"- {note}" for note in summaries.get(state.conversation).notes) or "There are no notes."
+        )
 
 
 @command("/private", takes="[on|off]", is_open=True)

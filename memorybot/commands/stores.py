@@ -22,11 +22,11 @@ def change_context_store(state: ChatState, argument: str) -> Events:
 @command("/list-context-stores", "/lcs")
 def list_context_stores(state: ChatState, _: str) -> Events:
     """List the stores. Each has its sources, passages, size and embedder."""
-    library = state.workspace.library
+    stores = state.workspace.stores
     rows = []
-    for name in library.names():
+    for name in stores.names():
         try:
-            store = library.open(name)
+            store = stores.open(name)
             sizes = (f"{store.sources.count():,}", f"{store.corpus.record.count():,}", file_size(store.database.size()))
             rows.append(
                 (
@@ -53,7 +53,7 @@ def rename_store(state: ChatState, argument: str) -> Events:
         new = names[-1]
     elif new in workspace.store_names():
         raise UsageError(f"There is already a store {new}.", "Choose another name.")
-    workspace.library.rename(old, new)
+    workspace.stores.rename(old, new)
     workspace.memory.rename_store(state.user, old, new)
     if old == state.store_name:
         state.switch_store(new)
@@ -70,7 +70,7 @@ def delete_store(state: ChatState, argument: str) -> Events:
     what = f"the store {name} and its {conversations}" if flag else f"the store {name}, keeping its {conversations}"
 
     def delete() -> Events:
-        workspace.library.delete(name)
+        workspace.stores.delete(name)
         if flag:
             workspace.memory.erase(state.user, name)
         yield Result(f"Deleted {what}.")
@@ -83,6 +83,6 @@ def delete_store(state: ChatState, argument: str) -> Events:
 
 def _existing(state: ChatState, name: str) -> str:
     name = state.workspace.resolve_store(name)
-    if not state.workspace.library.has(name):
+    if not state.workspace.stores.has(name):
         raise UsageError(f"There is no store {name}.", "/lcs lists them.")
     return name

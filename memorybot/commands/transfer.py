@@ -53,22 +53,22 @@ def import_history(state: ChatState, path: Path) -> Events:
 
 
 def import_node(state: ChatState, node: "NodeFolder", *, may_ask: bool = True) -> Events:
-    from memorybot.documents.ingestion import Intake
+    from memorybot.documents.ingestion import Ingestion
     from memorybot.ingest.history.node import read_memory, read_store
 
     workspace, corpora = state.workspace, []
     for name, path in node.stores().items():
-        store = workspace.library.open(workspace.resolve_store(usable_store_name(name)))
-        intake = Intake(store, workspace.settings)
+        store = workspace.stores.open(workspace.resolve_store(usable_store_name(name)))
+        ingestion = Ingestion(store, workspace.settings)
         try:
-            sources = read_store(path, intake.limits)
+            sources = read_store(path, ingestion.limits)
             in_docs = node.paths_in_docs(sources)
             for source, sections in sources.items():
                 imported = Fetched(source, short_name(source), tuple(sections))
-                yield from intake.add_imported(imported, in_docs.get(source, ""))
+                yield from ingestion.add_imported(imported, in_docs.get(source, ""))
         except SourceError as error:
             yield Failure(error)
-        yield Result(f"Store {store.name}: {intake.report}.")
+        yield Result(f"Store {store.name}: {ingestion.report}.")
         corpora.append(store.corpus)
     if memory := node.memory():
         try:

@@ -42,7 +42,7 @@ class Report:
         return (", ".join(parts) or "no changes") + size
 
 
-class Intake:
+class Ingestion:
     """One batch of work on a store. A bad source is reported and never stops the rest."""
 
     def __init__(self, store: ContextStore, settings: Settings) -> None:

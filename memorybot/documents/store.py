@@ -7,7 +7,7 @@ from itertools import islice
 from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
-from memorybot.retrieval.diversity import varied
+from memorybot.retrieval.diversity import diversified
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.storage.backends import Backends
@@ -36,7 +36,7 @@ class ContextStore:
         search = yield from self.corpus.search(query, Scope(), _POOL + 2 * limit)
         takes_any = _ASKS_OF_DOCUMENTS.search(query.message)
         relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
-        hits = list(islice(varied(relevant, _with_headings, query.keywords), 1 if query.is_small_talk else limit))
+        hits = list(islice(diversified(relevant, _with_headings, query.keywords), 1 if query.is_small_talk else limit))
         keys = self.sources.keys({hit.passage.parent_id for hit in hits})
         return [
             Passage(hit.passage.id, hit.passage.text, key, hit.passage.location, hit.score)

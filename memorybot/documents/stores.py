@@ -9,7 +9,7 @@ from memorybot.models.providers import Models
 from memorybot.storage.backends import Backends
 
 
-class Library:
+class ContextStores:
     def __init__(self, backends: Backends, models: Callable[[], Models]) -> None:
         self._backends = backends
         self._records = backends.records

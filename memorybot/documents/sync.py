@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from memorybot.documents.ingestion import (
-    Intake,
+    Ingestion,
     digest,
     file_in_docs,
     file_key,
@@ -18,7 +18,7 @@ from memorybot.documents.ingestion import (
     path_in_docs,
 )
 from memorybot.documents.store import ContextStore
-from memorybot.documents.stores import Library
+from memorybot.documents.stores import ContextStores
 from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.files import walk
@@ -26,23 +26,23 @@ from memorybot.storage.sql.documents import SourceEntry
 from memorybot.text import count, some_of
 
 
-def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: bool) -> Events:
+def sync(ingestion: Ingestion, all_stores: ContextStores, default_store: str, *, outside_docs: bool) -> Events:
     """Follow the changes in docs/ and, with `outside_docs`, those of files added from elsewhere."""
-    store, docs_dir = intake.store, intake.docs_dir
+    store, docs_dir = ingestion.store, ingestion.docs_dir
     entries = store.sources.entries(of_this_home=True)
     files = [entry for entry in entries if entry.file_state]
     in_docs = [entry for entry in files if entry.docs_path]
-    changed = yield from _check_outside(intake, [entry for entry in files if not entry.docs_path], outside_docs)
+    changed = yield from _check_outside(ingestion, [entry for entry in files if not entry.docs_path], outside_docs)
     to_add: list[Path] = []
     loaded = f"docs_loaded{store.database.home}"
     is_first_run = store.name == default_store and not store.database.meta(loaded)
 
     if docs_dir.is_dir():
-        changed += yield from _check_docs(intake, in_docs)
+        changed += yield from _check_docs(ingestion, in_docs)
         awaited = (file_in_docs(entry.docs_path, docs_dir) for entry in entries if is_stand_in(entry))
         changed += filter(os.path.isfile, dict.fromkeys(awaited))
-        others = [] if is_first_run else [name for name in library.names() if name != store.name]
-        new = _new_files(docs_dir, chain([store], _sound(library, others)))
+        others = [] if is_first_run else [name for name in all_stores.names() if name != store.name]
+        new = _new_files(docs_dir, chain([store], _sound(all_stores, others)))
         if store.name == default_store and not others:
             to_add = new
         elif new:
@@ -53,55 +53,55 @@ def sync(intake: Intake, library: Library, default_store: str, *, outside_docs: 
 
     # A new file that cannot be read is reported once, and not again until it changes or the user asks for a sync.
     unreadable = {} if outside_docs else store.sources.left_out()
-    to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != intake.failed_state(path)]
-    yield from intake.add_files(changed + to_add)
+    to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != ingestion.failed_state(path)]
+    yield from ingestion.add_files(changed + to_add)
     for path in to_add:
-        if str(path) in intake.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
-            store.sources.leave_out(docs_path, intake.failed_state(path))
+        if str(path) in ingestion.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
+            store.sources.leave_out(docs_path, ingestion.failed_state(path))
     if is_first_run:
         store.database.set_meta(loaded, "yes")
         if not store.sources.count():
             yield Notice(f"There are no documents in {docs_dir} yet. Put some there, or use /add-docs PATH.")
 
 
-def _check_outside(intake: Intake, entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:
+def _check_outside(ingestion: Ingestion, entries: Sequence[SourceEntry], look_for_changes: bool) -> Steps[list[Path]]:
     missing = {entry.key for entry in entries if not os.path.isfile(entry.key)}
     if missing:
         yield Notice(f"Missing on disk, but kept in the store: {some_of(sorted(missing))}. /remove takes a source out.")
     changed = []
     for entry in entries:
         is_watched = entry.key not in missing and (look_for_changes or last_failure(entry))
-        if is_watched and (yield from _has_changed(intake, entry, Path(entry.key))):
+        if is_watched and (yield from _has_changed(ingestion, entry, Path(entry.key))):
             changed.append(Path(entry.key))
     return changed
 
 
-def _check_docs(intake: Intake, entries: Sequence[SourceEntry]) -> Steps[list[Path]]:
+def _check_docs(ingestion: Ingestion, entries: Sequence[SourceEntry]) -> Steps[list[Path]]:
     """Remove the files that were deleted, and return those that may have changed."""
-    sources = intake.store.sources
+    sources = ingestion.store.sources
     changed, deleted = [], []
     for entry in entries:
-        path = file_in_docs(entry.docs_path, intake.docs_dir)
+        path = file_in_docs(entry.docs_path, ingestion.docs_dir)
         if os.path.isfile(path):
             if (key := file_key(path)) != entry.key and not sources.get(key):  # the home was moved or copied
                 sources.update(entry.key, replace(entry, key=key))
-            if (yield from _has_changed(intake, entry, path)):
+            if (yield from _has_changed(ingestion, entry, path)):
                 changed.append(path)
         elif _is_deleted(path) and _is_deleted(Path(entry.key)):
             deleted.append(entry.key)
     if deleted:
         sources.remove(deleted)
-        intake.report.removed += deleted
+        ingestion.report.removed += deleted
     return changed
 
 
-def _has_changed(intake: Intake, entry: SourceEntry, path: Path) -> Steps[bool]:
+def _has_changed(ingestion: Ingestion, entry: SourceEntry, path: Path) -> Steps[bool]:
     """A file that is still as it was when it failed is reported again, since its old text goes on answering."""
     state, cause = last_failure(entry) or (entry.file_state, "")
-    if state != (intake.failed_state(path) if cause else file_state(path)):
+    if state != (ingestion.failed_state(path) if cause else file_state(path)):
         return True
     if cause:
-        yield intake.skip_but_keep(path, cause)
+        yield ingestion.skip_but_keep(path, cause)
     return False
 
 
@@ -111,10 +111,10 @@ def _is_deleted(path: Path) -> bool:
     return nearest != path and os.path.exists(nearest) and os.access(nearest, os.R_OK | os.X_OK)
 
 
-def _sound(library: Library, names: Iterable[str]) -> Iterator[ContextStore]:
+def _sound(all_stores: ContextStores, names: Iterable[str]) -> Iterator[ContextStore]:
     for name in names:
         with suppress(StoreError):  # it says so when it is used, and must not stop another's start
-            yield library.open(name)
+            yield all_stores.open(name)
 
 
 def _holds(store: ContextStore, keys: Collection[str], path: Path) -> bool:

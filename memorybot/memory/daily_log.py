@@ -22,7 +22,7 @@ _CITATION = re.compile(r"^- \[\d+\] .*\n", re.MULTILINE)
 _FRAME = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
 
 
-class ChatLog:
+class DailyLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError, describe_os_error
-from memorybot.memory.daily_log import ChatLog
+from memorybot.memory.daily_log import DailyLog
 from memorybot.redaction import without_own_keys
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.text import cite, storable
@@ -55,7 +55,7 @@ class Draft:
 
 
 class Drafts:
-    def __init__(self, folder: Path, conversations: ConversationRecord, log: ChatLog) -> None:
+    def __init__(self, folder: Path, conversations: ConversationRecord, log: DailyLog) -> None:
         self.is_behind = False  # one of this process could not be recorded
         self._folder = folder
         self._conversations = conversations

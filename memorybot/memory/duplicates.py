@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from memorybot.retrieval.diversity import is_copy, overlap, shape_of
+from memorybot.retrieval.diversity import is_copy, overlap, shingles
 from memorybot.storage.protocols import Keywords
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.storage.sql.timeline import Place
@@ -42,8 +42,8 @@ def without_repeats(ranked: Sequence[Candidate], keywords: Keywords, *, keep_ano
         seen.update(again)
         answered = [one for one in again if one in answers]
         if keep_another and answered and best in answers:
-            usual = shape_of(answers[best])
-            again.remove(min(answered, key=lambda one: (overlap(usual, shape_of(answers[one])), one)))
+            usual = shingles(answers[best])
+            again.remove(min(answered, key=lambda one: (overlap(usual, shingles(answers[one])), one)))
         repeats.update(again)
 
     kept = []

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from memorybot.config import Settings, rewrite_private_file
-from memorybot.memory.daily_log import ChatLog, unquoted
+from memorybot.memory.daily_log import DailyLog, unquoted
 from memorybot.memory.phrase import Phrase
 
 _HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a comment, then lines that start with +
 
 
-class Traces:
-    def __init__(self, settings: Settings, log: ChatLog) -> None:
+class FileEraser:
+    def __init__(self, settings: Settings, log: DailyLog) -> None:
         self._settings = settings
         self._log = log
 

@@ -10,10 +10,10 @@ from datetime import datetime
 from memorybot.errors import IndexDownError, StoreError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
-from memorybot.memory.daily_log import ChatLog
+from memorybot.memory.daily_log import DailyLog
 from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
-from memorybot.memory.file_erasure import Traces
+from memorybot.memory.file_erasure import FileEraser
 from memorybot.memory.phrase import Phrase
 from memorybot.memory.recall import Excerpt, recall
 from memorybot.models.providers import Models
@@ -23,10 +23,10 @@ from memorybot.storage.backends import Backends
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.storage.sql.database import Database, Lock
-from memorybot.storage.sql.erasure import ForgettingRecord, Matches
+from memorybot.storage.sql.erasure import ErasureRecord, Matches
 from memorybot.storage.sql.facts import FactRecord
 from memorybot.storage.sql.settings import SettingsRecord
-from memorybot.storage.sql.summaries import DigestRecord
+from memorybot.storage.sql.summaries import SummaryRecord
 from memorybot.storage.sql.timeline import Timeline
 from memorybot.storage.sql.usage import UsageRecord
 from memorybot.types import OWNER, Conversation
@@ -35,17 +35,17 @@ _RESUME_WITHIN_SECONDS = 12 * 3600
 
 
 class Memory:
-    def __init__(self, backends: Backends, log: ChatLog, models: Callable[[], Models]) -> None:
+    def __init__(self, backends: Backends, log: DailyLog, models: Callable[[], Models]) -> None:
         self._backends = backends
         self.database = backends.records.open("memory", "")
         self.conversations = ConversationRecord(self.database)
-        self.digests = DigestRecord(self.database)
+        self.summaries = SummaryRecord(self.database)
         self.settings = SettingsRecord(self.database)
         self.usage = UsageRecord(self.database)
-        self.forgetting = ForgettingRecord(self.database)
+        self.erasure = ErasureRecord(self.database)
         self.corpus = Corpus(self.database, backends, "The memory", models)
         self.facts = Facts(FactRecord(self.database), self.corpus.embedding)
-        self.traces = Traces(backends.settings, log)
+        self.files = FileEraser(backends.settings, log)
         self.drafts = Drafts(backends.settings.memory_dir / "drafts", self.conversations, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
         for finish in (self.scrub, self.drafts.recover):
@@ -110,8 +110,8 @@ class Memory:
     def forget(self, user: str, words: str) -> Matches:
         """Only the owner has logs and an input history."""
         self.drafts.recover()
-        self._erase_left_behind(lambda old: ForgettingRecord(old).erase(user, Phrase(words).is_in, words, False))
-        erased = self.forgetting.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
+        self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, Phrase(words).is_in, words, False))
+        erased = self.erasure.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
         self.scrub()
         return erased
 
@@ -127,9 +127,9 @@ class Memory:
 
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
-        self.forgetting.finish(self.traces.erase)
+        self.erasure.finish(self.files.erase)
         self._scrub(self.database)
-        self._erase_left_behind(lambda old: ForgettingRecord(old).finish(self.traces.erase))
+        self._erase_left_behind(lambda old: ErasureRecord(old).finish(self.files.erase))
 
     def split_messages(self) -> Events:
         """Give passages to the messages that have none yet."""

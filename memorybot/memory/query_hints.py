@@ -29,7 +29,7 @@ _LATELY = re.compile(r"\b(last time|earlier|before|recently|lately|just|last|pre
 
 
 @dataclass(frozen=True)
-class Clues:
+class QueryHints:
     query: Query  # without the speakers' names: in a message's text, a name is mostly the one spoken to
     speakers: frozenset[str]
     role: Role | None
@@ -46,7 +46,7 @@ class Clues:
         return _SPEAKER_BONUS * is_speaker + _PERIOD_BONUS * timing * (1 + self.wants_the_talk)
 
 
-def read_clues(query: Query, timeline: Timeline, scope: Scope, excluded: Collection[int]) -> Clues:
+def query_hints(query: Query, timeline: Timeline, scope: Scope, excluded: Collection[int]) -> QueryHints:
     text, known_speakers = query.message, timeline.speakers(scope.user)
     words = set(re.findall(r"\w+", text))
     # A name counts in any letter case, unless it is also a common word, as Will is.
@@ -62,4 +62,4 @@ def read_clues(query: Query, timeline: Timeline, scope: Scope, excluded: Collect
     asks_of_talk = bool(_ASKS_OF_TALK.search(text))
     if asks_of_talk and not periods and _LATELY.search(text) and (day := timeline.last_day(scope, excluded)):
         periods = [(day, day)]
-    return Clues(query, frozenset(named), role, tuple(periods), asks_of_talk and bool(periods))
+    return QueryHints(query, frozenset(named), role, tuple(periods), asks_of_talk and bool(periods))

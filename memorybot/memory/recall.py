@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from memorybot.events import Steps
 from memorybot.memory.duplicates import Candidate, without_repeats
 from memorybot.memory.excerpts import date_in_words, speaker_of
-from memorybot.memory.query_hints import Clues, read_clues
+from memorybot.memory.query_hints import QueryHints, query_hints
 from memorybot.retrieval.corpus import Corpus
-from memorybot.retrieval.diversity import varied
+from memorybot.retrieval.diversity import diversified
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.query import Query
 from memorybot.storage.protocols import Keywords, Scope
@@ -39,15 +39,15 @@ def recall(
     corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int]
 ) -> Steps[list[Excerpt]]:
     """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
-    clues = read_clues(query, timeline, scope, excluded)
-    search = yield from corpus.search(clues.query, scope, _POOL + 10 * limit, excluded)
-    if clues.periods:
-        search.include(timeline.during(clues.periods, scope, _POOL))
+    hints = query_hints(query, timeline, scope, excluded)
+    search = yield from corpus.search(hints.query, scope, _POOL + 10 * limit, excluded)
+    if hints.periods:
+        search.include(timeline.during(hints.periods, scope, _POOL))
     best = [hit for hit in search.hits[:_BEST_HITS] if hit.is_relevant]
     search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
     places = timeline.places({hit.passage.parent_id for hit in search.hits})
-    ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, clues, store)
-    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, clues.query.keywords)
+    ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, hints, store)
+    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, hints.query.keywords)
 
     starts: dict[int, tuple[float, int]] = {}
     chosen.sort(key=lambda one: (one.place.position, one.passage.position))
@@ -56,7 +56,7 @@ def recall(
     return [_excerpt(one, store) for one in sorted(chosen, key=lambda one: starts[one.place.conversation_id])]
 
 
-def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store: str) -> list[Candidate]:
+def _rank(hits: Sequence[Hit], places: Mapping[int, Place], hints: QueryHints, store: str) -> list[Candidate]:
     lent: dict[tuple[int, int], float] = defaultdict(float)
     lenders = {hit.passage.parent_id: hit.score for hit in reversed(hits) if hit.is_relevant and hit.score > 0}
     for message_id, score in lenders.items():
@@ -68,8 +68,8 @@ def _rank(hits: Sequence[Hit], places: Mapping[int, Place], clues: Clues, store:
     for hit in hits:
         place = places[hit.passage.parent_id]
         borrowed = lent[place.conversation_id, place.position]
-        if hit.is_relevant or borrowed or (clues.wants_the_talk and clues.in_period(place)):
-            own = hit.score + clues.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
+        if hit.is_relevant or borrowed or (hints.wants_the_talk and hints.in_period(place)):
+            own = hit.score + hints.bonus(place) + _CURRENT_STORE_BONUS * (place.store == store)
             candidates.append(Candidate(hit.passage, place, own + _NEIGHBOUR_SHARE * borrowed, own, hit.is_relevant))
     # A fact that was said once, in passing, has no neighbours to lend to it. The best hit by itself stays first.
     first = max(candidates, key=lambda one: one.own_score, default=None)
@@ -80,7 +80,7 @@ def _choose(ranked: Sequence[Candidate], limit: int, keywords: Keywords) -> list
     """The conversations that together are likeliest to hold the answer, and then the best of them that fits."""
     ranked = without_repeats(ranked, keywords, keep_another=limit > 2)
     weights: dict[int, float] = defaultdict(float)
-    for count, one in enumerate(varied(ranked, _line, keywords), 1):
+    for count, one in enumerate(diversified(ranked, _line, keywords), 1):
         weights[one.place.conversation_id] += math.exp(one.score) if count > 1 else math.inf
         if count >= _BEST_HITS and len(weights) >= limit:
             break
@@ -89,7 +89,7 @@ def _choose(ranked: Sequence[Candidate], limit: int, keywords: Keywords) -> list
     # Lazy, so that it goes by the room that is left.
     fitting = (one for one in ranked if one.place.conversation_id in conversations and len(one.passage.text) <= room)
     chosen = []
-    for one in varied(fitting, _line, keywords):
+    for one in diversified(fitting, _line, keywords):
         if len(one.passage.text) <= room:
             chosen.append(one)
             room -= len(one.passage.text)

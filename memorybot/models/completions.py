@@ -11,7 +11,7 @@ from memorybot.errors import ProviderError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.endpoints import Endpoint, request_parameters
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
-from memorybot.models.rate_limit import Limiter
+from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.retry import retrying
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
@@ -29,7 +29,7 @@ class CompletionsModel:
         self,
         endpoint: Endpoint,
         model: str,
-        limiter: Limiter,
+        limiter: RateLimiter,
         disclose: Callable[[str], Events] | None = None,
         **sampling: float,
     ) -> None:

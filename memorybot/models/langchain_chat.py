@@ -11,7 +11,7 @@ from memorybot.config import Settings
 from memorybot.errors import ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
-from memorybot.models.rate_limit import Limiter
+from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.schemas import Schema
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, Usage
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class LangChainModel:
-    def __init__(self, settings: Settings, limiter: Limiter, disclose: Callable[[str], Events] | None) -> None:
+    def __init__(self, settings: Settings, limiter: RateLimiter, disclose: Callable[[str], Events] | None) -> None:
         self._settings = settings
         self._limiter = limiter
         self._disclose = disclose

@@ -12,7 +12,7 @@ from memorybot.models.completions import CompletionsModel
 from memorybot.models.downloads import model_folder
 from memorybot.models.endpoints import Endpoint
 from memorybot.models.protocols import Finish
-from memorybot.models.rate_limit import Limiter
+from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 
@@ -34,7 +34,7 @@ def fetch_model(repository: str) -> Events:
 
 
 class LocalChatModel:
-    def __init__(self, settings: Settings, limiter: Limiter) -> None:
+    def __init__(self, settings: Settings, limiter: RateLimiter) -> None:
         self._limiter = limiter
         self._settings = settings
         self._path = settings.local_model or gguf_path(settings.model)

@@ -10,7 +10,7 @@ from memorybot.events import Events
 from memorybot.models.completions import CompletionsModel
 from memorybot.models.endpoints import COMPATIBLE_PROVIDERS, find_endpoint
 from memorybot.models.protocols import ChatModel, Embedder
-from memorybot.models.rate_limit import MARGIN, Ledger, Limiter
+from memorybot.models.rate_limit import MARGIN, Ledger, RateLimiter
 from memorybot.models.tokens import TokenCounter
 
 Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host
@@ -62,11 +62,11 @@ class Models:
             self._embedders[name] = self._create_embedder(name)
         return self._embedders[name]
 
-    def _limiter_for(self, provider: str, model: str) -> Limiter:
+    def _limiter_for(self, provider: str, model: str) -> RateLimiter:
         """The limits are the chat provider's: those of Groq's free plan say nothing about OpenAI's embedder."""
         limits = self.settings.rates if provider == self.settings.provider else RateLimits()
         largest_turn = math.ceil(MARGIN * self.settings.max_prompt_tokens) + self.settings.max_answer_tokens
-        return Limiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)
+        return RateLimiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)
 
     def _create_embedder(self, name: str) -> Embedder:
         if name == "local":

@@ -28,7 +28,7 @@ class Ledger(Protocol):
         """Book a request unless `wait_for`, given those `within` so many seconds, has it wait. Returns that wait."""
 
 
-class Limiter:
+class RateLimiter:
     """For one model of one provider, as providers count."""
 
     def __init__(

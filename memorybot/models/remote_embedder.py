@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memorybot.events import Events
 from memorybot.models.endpoints import Endpoint
-from memorybot.models.rate_limit import Limiter
+from memorybot.models.rate_limit import RateLimiter
 
 if TYPE_CHECKING:
     from openai import OpenAI, RequestOptions
@@ -23,7 +23,7 @@ _BATCH_SIZE = 128
 
 class RemoteEmbedder:
     def __init__(
-        self, endpoint: Endpoint, name: str, limiter: Limiter, disclose: Callable[[str], Events] | None
+        self, endpoint: Endpoint, name: str, limiter: RateLimiter, disclose: Callable[[str], Events] | None
     ) -> None:
         self.name = name
         self.is_paid = endpoint.provider != "ollama"

@@ -13,7 +13,7 @@ from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
 from memorybot.storage.protocols import Index, Scope
-from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.passages import PassageRecord
 
@@ -24,7 +24,7 @@ class Corpus:
         self.embedding = Embedding(database, label, models)
         self._vectors = backends.vector_index(database)
         self._keywords = backends.keyword_index(database) if backends.settings.uses_keywords else None
-        self._text_feed, self._vector_feed = RecordFeed(database, "text"), RecordFeed(database, "vector")
+        self._text_feed, self._vector_feed = SqlChangeLog(database, "text"), SqlChangeLog(database, "vector")
         self._is_used = False
         self._index_lock = threading.Lock()  # hnswlib cannot be searched while it is written to
 
@@ -62,7 +62,7 @@ class Corpus:
         search.include(nearest or (), scores)
         return search
 
-    def _ask(self, index: Index, feed: RecordFeed, question: Callable[[], T]) -> Steps[T | None]:
+    def _ask(self, index: Index, feed: SqlChangeLog, question: Callable[[], T]) -> Steps[T | None]:
         """None, and a notice, if its server is down."""
         try:
             yield from self._catch_up(index, feed)
@@ -75,7 +75,7 @@ class Corpus:
             yield _going_on_without(error)
             return None
 
-    def _catch_up(self, index: Index, feed: RecordFeed) -> Events:
+    def _catch_up(self, index: Index, feed: SqlChangeLog) -> Events:
         with self._index_lock:
             for batches, number in enumerate(index.catch_up(feed)):
                 if batches:

@@ -18,31 +18,31 @@ _COMPARED = 20  # copies score about the same, so they come close together
 _WORD = re.compile(r"[^\W\u0e00-\U0002ffff]+|\w")  # in scripts without spaces, a character
 
 Item = TypeVar("Item")
-Shape = frozenset[int]  # the hashes of its pairs of words
+Shingles = frozenset[int]  # the hashes of its pairs of words
 
 
 @lru_cache(256)
-def shape_of(text: str) -> Shape:
+def shingles(text: str) -> Shingles:
     return frozenset(map(hash, pairwise(["", *_WORD.findall(text.casefold())])))
 
 
-def overlap(one: Shape, other: Shape) -> float:
+def overlap(one: Shingles, other: Shingles) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
 
 
 def is_copy(one: str, other: str, keywords: Keywords) -> bool:
     """Two leases that differ only in the rent are copies, unless the question is about the rent."""
-    return overlap(shape_of(one), shape_of(other)) >= _COPY and _near(one, keywords) == _near(other, keywords)
+    return overlap(shingles(one), shingles(other)) >= _COPY and _near(one, keywords) == _near(other, keywords)
 
 
-def varied(best_first: Iterable[Item], text_of: Callable[[Item], str], keywords: Keywords) -> Iterator[Item]:
+def diversified(best_first: Iterable[Item], text_of: Callable[[Item], str], keywords: Keywords) -> Iterator[Item]:
     """The items without repeats and further copies. Those merely like two better ones come last."""
-    kept: deque[tuple[str, Shape]] = deque(maxlen=_COMPARED)
+    kept: deque[tuple[str, Shingles]] = deque(maxlen=_COMPARED)
     later = []
     for item in best_first:
         text = text_of(item)
-        shape = shape_of(text)
+        shape = shingles(text)
         alike = [other for other, other_shape in kept if overlap(shape, other_shape) >= _ALIKE]
         if text in alike:
             continue

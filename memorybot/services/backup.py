@@ -93,7 +93,7 @@ def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Ste
 
 def _logs(workspace: Workspace, scratch: Path) -> Contents:
     """Copies, since a chat may be writing to them."""
-    log, history = workspace.chat_log, workspace.settings.history_file
+    log, history = workspace.daily_log, workspace.settings.history_file
     texts = {f"chat_logs/{day}.md": log.read(day) for day in log.days()}
     if history.is_file():
         texts[history.name] = history.read_text(encoding="utf-8", errors="replace")

@@ -12,14 +12,14 @@ def open_store(state: ChatState) -> Events:
 
     _ = state.preferences  # from the memory, so that a home of a newer format is refused before any store changes
     yield from state.create_store()
-    intake = state.intake()
+    ingestion = state.ingestion()
     default_store = state.workspace.settings.default_store
-    yield from _aside(sync(intake, state.workspace.library, default_store, outside_docs=False))
-    report = intake.report
+    yield from _aside(sync(ingestion, state.workspace.stores, default_store, outside_docs=False))
+    report = ingestion.report
     yield from notice_node_files(state)
-    yield from _aside(index_waiting(state, [intake.store.corpus], may_ask=False))
+    yield from _aside(index_waiting(state, [ingestion.store.corpus], may_ask=False))
     if report.added or report.updated or report.removed:
-        yield Notice(f"Store {intake.store.name}, from docs/: {report}.")
+        yield Notice(f"Store {ingestion.store.name}, from docs/: {report}.")
 
 
 def notice_node_files(state: ChatState) -> Events:

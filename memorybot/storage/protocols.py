@@ -54,7 +54,7 @@ class Scope:
         return user == self.user and store not in self.hidden_stores
 
 
-class Feed(Protocol):
+class ChangeLog(Protocol):
     """A change log, as one index reads it."""
 
     def head(self) -> Position: ...
@@ -72,7 +72,7 @@ class Index(Protocol):
     def count(self) -> int:
         """How many passages it holds, as of its last catch-up."""
 
-    def catch_up(self, feed: Feed) -> Iterator[int]:
+    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
         """Apply what is new in the feed, and yield each change number reached."""
 
     def erase(self) -> None:

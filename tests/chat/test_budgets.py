@@ -186,7 +186,7 @@ def test_embedding_calls_keep_the_limit_too(clock, provider, vocabulary, monkeyp
 
 def test_upkeep_leaves_room_for_the_next_turn(clock, vocabulary, bot):
     ledger = bot.session().state.workspace.memory.usage
-    limits = rate_limit.Limiter("model", RateLimits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
+    limits = rate_limit.RateLimiter("model", RateLimits(tokens_per_minute=2_500), lambda: ledger, vocabulary)
     assert list(limits.admit([], 1_000)) == []
     assert "Going on in" in next(limits.admit([], 1_000, is_upkeep=True)).label
     assert list(limits.admit([], 1_000)) == []

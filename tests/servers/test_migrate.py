@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from memorybot import Memorybot, MemoryStore, events
-from memorybot.memory.file_erasure import Traces
+from memorybot.memory.file_erasure import FileEraser
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
 from tests.support.kills import Ordeal
@@ -91,7 +91,7 @@ def test_a_killed_migration_goes_on(server, provider):
 def test_an_erasure_that_was_cut_short_before_the_move_is_finished(use, run, home, monkeypatch):
     run("ask", "Zarquon called.")
     with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(SystemExit):
-        patch.setattr(Traces, "erase", lambda *_: sys.exit())
+        patch.setattr(FileEraser, "erase", lambda *_: sys.exit())
         bot.forget("zarquon")
     use("postgres")
     run("migrate")

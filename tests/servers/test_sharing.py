@@ -20,7 +20,7 @@ def texts(found):
 
 def remote_counts(bot):
     workspace = bot.session().state.workspace
-    indexes = workspace.backends.remote_indexes(workspace.library.open("default").database)
+    indexes = workspace.backends.remote_indexes(workspace.stores.open("default").database)
     return [index.count() for index in indexes]
 
 

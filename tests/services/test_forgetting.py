@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memorybot import Memorybot
-from memorybot.memory.file_erasure import Traces
+from memorybot.memory.file_erasure import FileEraser
 from memorybot.memory.phrase import Phrase
 from tests.support.chat import files_holding, import_history, write
 
@@ -77,7 +77,7 @@ def test_a_document_is_named_and_left(open_chat, handbook):
 def test_a_kill_half_way_is_finished_by_the_next_start(run, home, monkeypatch):
     run("ask", "Zarquon called.")
     with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(SystemExit):
-        patch.setattr(Traces, "erase", lambda *_: (_ for _ in ()).throw(SystemExit))
+        patch.setattr(FileEraser, "erase", lambda *_: (_ for _ in ()).throw(SystemExit))
         bot.forget("zarquon")
     assert files_holding(home / "chat_logs", "zarquon")
     run("search", "--memory", "anything")

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from memorybot import Memorybot, tools
-from memorybot.models.rate_limit import Limiter
+from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.retry import countdown
 from memorybot.tools import calendar
 from tests.chat.test_budgets import prompt_tokens
@@ -308,7 +308,7 @@ def test_a_wait_for_the_rate_limit_does_not_count(todoist, chat, order, provider
             yield from countdown("Staying under the rate limit.", 1.1)
 
     retool(deadline=1, act=lambda _: time.sleep(0.2) or "Done.")
-    monkeypatch.setattr(Limiter, "admit", admit)
+    monkeypatch.setattr(RateLimiter, "admit", admit)
     order("list")
     chat("What is due?")
     assert "Done." in actions(provider)

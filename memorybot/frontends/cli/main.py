@@ -19,7 +19,7 @@ from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
 from memorybot.frontends.rendering.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
 from memorybot.interrupts import interrupt_when_safe
-from memorybot.memory.daily_log import ChatLog
+from memorybot.memory.daily_log import DailyLog
 from memorybot.models.sdk_types import defer_sdk_types
 from memorybot.text import decode, printable
 from memorybot.types import Passage
@@ -144,7 +144,7 @@ def forget(run: Run, yes: bool, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def logs(run: Run, day: str, words: str) -> None:
     """Read the log of DAY (by default the latest), or search the logs."""
-    finish(read_logs(ChatLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
+    finish(read_logs(DailyLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
 
 
 @cli.command()

@@ -21,9 +21,9 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.errors import MemorybotError
 from memorybot.events import Event, Failure, Progress
-from memorybot.frontends.http.middleware import Gate
+from memorybot.frontends.http.middleware import RequestChecks
 from memorybot.frontends.http.replies import Reply, ReplyBuilder
-from memorybot.frontends.http.sessions import Callers, TooFastError
+from memorybot.frontends.http.sessions import TooFastError, UserSessions
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -50,8 +50,8 @@ def serve(bot: Memorybot, token: str, listener: socket.socket) -> None:
 def create_app(bot: Memorybot, token: str) -> FastAPI:
     app = FastAPI(title="memorybot", version=__version__, docs_url=None, redoc_url=None)  # those load remote scripts
     limits, open_paths = bot.session().state.workspace.settings.limits, frozenset({"/health", "/openapi.json"})
-    app.add_middleware(Gate, token=token, open_paths=open_paths, megabytes=limits.max_request_mb)
-    callers = Callers(bot, limits.max_messages_per_minute)
+    app.add_middleware(RequestChecks, token=token, open_paths=open_paths, megabytes=limits.max_request_mb)
+    callers = UserSessions(bot, limits.max_messages_per_minute)
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the gate does the checking
 
     @app.get("/health")
@@ -81,7 +81,7 @@ def create_app(bot: Memorybot, token: str) -> FastAPI:
     return app
 
 
-def _handle(callers: Callers, message: Message) -> AsyncIterator[Event]:
+def _handle(callers: UserSessions, message: Message) -> AsyncIterator[Event]:
     """Queue the message at once, so that it keeps its place. If its reader leaves, the answer is stopped."""
     loop = asyncio.get_running_loop()
     events: asyncio.Queue[Event | None] = asyncio.Queue()

@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
-class Gate:
+class RequestChecks:
     def __init__(self, app: ASGIApp, token: str, open_paths: frozenset[str], megabytes: float) -> None:
         self._megabytes = megabytes
         self._app = app

@@ -30,7 +30,7 @@ class _Caller:
     jobs: deque[Job] = field(default_factory=deque)  # the first is running
 
 
-class Callers:
+class UserSessions:
     def __init__(self, bot: Memorybot, per_minute: int) -> None:
         self._per_minute = per_minute
         self._bot = bot

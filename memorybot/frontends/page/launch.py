@@ -3,14 +3,14 @@
 import math
 from pathlib import Path
 
-from memorybot.frontends.page.worker import Desk
+from memorybot.frontends.page.worker import Worker
 from memorybot.session import Session
 
 
 def run_page(session: Session, port: int) -> None:
     from streamlit.web import bootstrap
 
-    Desk.current = Desk(session)
+    Worker.current = Worker(session)
     options = {
         "server_address": "127.0.0.1",
         "server_port": port,

@@ -1,4 +1,4 @@
-"""The browser page: the script that Streamlit runs at every click. It only draws, and the desk does the work."""
+"""The browser page: the script that Streamlit runs at every click. It only draws, and the worker does the work."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from memorybot.errors import MemorybotError
 from memorybot.events import Failure, Question, Result
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.sidebar import show_sidebar
-from memorybot.frontends.page.worker import Desk, Job, Standing
+from memorybot.frontends.page.worker import Job, Snapshot, Worker
 from memorybot.frontends.rendering.progress import describe
 from memorybot.memory.excerpts import without_marks
 from memorybot.text import one_line
@@ -16,22 +16,22 @@ from memorybot.text import one_line
 _FRAME_SECONDS = 0.1
 
 
-def show_page(desk: Desk) -> None:
-    view = desk.view()
+def show_page(worker: Worker) -> None:
+    view = worker.view()
     question, last_said = None, ""
-    if standing := view.standing:
+    if snapshot := view.snapshot:
         with st.sidebar:
-            show_sidebar(desk, standing, is_busy=bool(view.pending))
-        last_said = _show_conversation(desk, standing)
+            show_sidebar(worker, snapshot, is_busy=bool(view.pending))
+        last_said = _show_conversation(worker, snapshot)
         if not view.pending:
-            question = standing.question
-            _show_unanswered(standing.unanswered)
+            question = snapshot.question
+            _show_unanswered(snapshot.unanswered)
     for job in view.done:
         _show_output(job, last_said)
     if question:
-        _show_question(desk, question, last_said)
+        _show_question(worker, question, last_said)
     if view.pending:
-        _show_running(desk, view.pending[0])
+        _show_running(worker, view.pending[0])
     with st.bottom:
         with st.container():  # always there, so that the message box keeps its place, and with it the focus
             _show_queue(view.pending)
@@ -39,13 +39,13 @@ def show_page(desk: Desk) -> None:
             "Ask anything, or type /help",
             key="typed",
             disabled=bool(question and question.secret),
-            on_submit=lambda: desk.send(st.session_state["typed"], question),
+            on_submit=lambda: worker.send(st.session_state["typed"], question),
         )
 
 
-def _show_conversation(desk: Desk, standing: Standing) -> str:
+def _show_conversation(worker: Worker, snapshot: Snapshot) -> str:
     """Returns the last text."""
-    transcript = desk.transcript(standing.conversation)
+    transcript = worker.transcript(snapshot.conversation)
     for message, sources in transcript:
         with st.chat_message(message.role):
             text = message.text if sources else without_marks(message)
@@ -74,24 +74,24 @@ def _show_output(job: Job, last_said: str = "") -> None:
             st.html(html)
 
 
-def _show_question(desk: Desk, question: Question, last_said: str) -> None:
+def _show_question(worker: Worker, question: Question, last_said: str) -> None:
     if question.text != last_said:
         st.html(markup.plain(question.text))
     if question.secret:
         with st.form("secret", clear_on_submit=True):
             st.text_input("Key", type="password", key="key")
-            st.form_submit_button("Send", on_click=lambda: desk.send(st.session_state["key"], question))
+            st.form_submit_button("Send", on_click=lambda: worker.send(st.session_state["key"], question))
         return
     row = st.container(horizontal=True)
     for choice in question.choices:
         # A key for each question, so that a click that is on its way cannot land on the next one's button.
         key = f"choice {id(question)} {choice}"
-        row.button(markup.label(choice), key=key, on_click=desk.send, args=(choice, question))
+        row.button(markup.label(choice), key=key, on_click=worker.send, args=(choice, question))
 
 
 @st.fragment(run_every=_FRAME_SECONDS)
-def _show_running(desk: Desk, job: Job) -> None:
-    if not desk.is_running(job):
+def _show_running(worker: Worker, job: Job) -> None:
+    if not worker.is_running(job):
         st.rerun()
     if job.line and not job.command and not job.is_secret:
         st.chat_message("user").html(markup.plain(job.line))
@@ -118,6 +118,6 @@ def _show_queue(pending: Sequence[Job]) -> None:
 st.set_page_config("memorybot")
 st.html(markup.STYLE)
 try:
-    show_page(Desk.current)
+    show_page(Worker.current)
 except MemorybotError as error:
     st.html(markup.of_event(Failure(error)))

@@ -40,7 +40,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Snapshot:
     """The session between two lines. During one, only the worker may ask it: /new and /ccs change it in steps."""
 
     conversation: Conversation
@@ -51,20 +51,20 @@ class Standing:
 
 @dataclass(frozen=True)
 class View:
-    standing: Standing | None  # None until the start-up has ended
+    snapshot: Snapshot | None  # None until the start-up has ended
     done: Sequence[Job]
     pending: Sequence[Job]  # the first is running
 
 
-class Desk:
+class Worker:
     """The one session that all tabs show."""
 
-    current: ClassVar["Desk"]
+    current: ClassVar["Worker"]
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self._lock = threading.Lock()
-        self._standing: Standing | None = None
+        self._snapshot: Snapshot | None = None
         self._done: list[Job] = []
         self._pending: list[Job] = []
         self._sources: dict[int, tuple[Source, ...]] = {}  # by the id of the answer
@@ -82,13 +82,13 @@ class Desk:
         """As things are now, also after what a terminal has changed or erased."""
         with self._lock:
             if not self._pending:
-                self._standing = self._read_standing()
+                self._snapshot = self._read_snapshot()
                 if news := list(self.session.state.upkeep.take()):
                     self._done.append(Job("", output=news, erasure=self._last_erasure()))
-            if self._standing:  # output may quote what has been erased since
+            if self._snapshot:  # output may quote what has been erased since
                 erasure = self._last_erasure()
                 self._done = [job for job in self._done if job.erasure == erasure]
-            return View(self._standing, tuple(self._done), tuple(self._pending))
+            return View(self._snapshot, tuple(self._done), tuple(self._pending))
 
     def transcript(self, conversation: Conversation) -> list[tuple[Message, tuple[Source, ...]]]:
         """From the record, so that a reload, /resume and /forget all show as they are."""
@@ -112,20 +112,20 @@ class Desk:
 
     def _work(self, job: Job | None) -> None:
         while job:
-            standing = self._standing
+            snapshot = self._snapshot
             try:
                 try:
                     self._run(job)
                 finally:
-                    standing, job.erasure = self._read_standing(), self._last_erasure()
+                    snapshot, job.erasure = self._read_snapshot(), self._last_erasure()
             except Exception as error:  # the lines that wait must still run
                 job.output.append(Failure(error if isinstance(error, MemorybotError) else unexpected(error)))
             with self._lock:
-                self._standing = standing
+                self._snapshot = snapshot
                 self._done.append(self._pending.pop(0))
-                if standing and standing.unanswered and not job.command and any(not j.command for j in self._pending):
+                if snapshot and snapshot.unanswered and not job.command and any(not j.command for j in self._pending):
                     # The next message takes its place as the one to retry.
-                    job.output.append(Notice(f"Not answered: {standing.unanswered}"))
+                    job.output.append(Notice(f"Not answered: {snapshot.unanswered}"))
                 job = self._pending[0] if self._pending else None
 
     def _run(self, job: Job) -> None:
@@ -163,10 +163,10 @@ class Desk:
                 return
         yield from session.handle(line)
 
-    def _read_standing(self) -> Standing:
+    def _read_snapshot(self) -> Snapshot:
         state = self.session.state
         state.reread_preferences()  # a terminal may have changed them
-        return Standing(state.conversation, state.preferences, state.question, state.unanswered)
+        return Snapshot(state.conversation, state.preferences, state.question, state.unanswered)
 
     def _last_erasure(self) -> str:
         return self.session.state.workspace.memory.last_erasure()

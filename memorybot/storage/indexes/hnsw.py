@@ -14,7 +14,7 @@ import numpy as np
 
 from memorybot.config import make_private_folder
 from memorybot.storage.indexes.locks import index_lock
-from memorybot.storage.protocols import Batch, Feed, Position, Scope, Vectors
+from memorybot.storage.protocols import Batch, ChangeLog, Position, Scope, Vectors
 
 _LINKS = 16
 _BUILD_EFFORT = 128
@@ -37,7 +37,7 @@ class HnswIndex:
         self.was_rebuilt = False
         self._empty()
 
-    def catch_up(self, feed: Feed) -> Iterator[int]:
+    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
         if self._position == feed.head():
             return
         if not feed.passed(self._position):
@@ -110,7 +110,7 @@ class HnswIndex:
         if needed > self._graph.get_max_elements():
             self._graph.resize_index(_with_headroom(needed))
 
-    def _save(self, feed: Feed) -> None:
+    def _save(self, feed: ChangeLog) -> None:
         with index_lock(self._index_folder, self.kind):
             if not (self._graph and self._position and feed.passed(self._position)):
                 return  # erased meanwhile: these vectors must not come back to the disk
@@ -133,7 +133,7 @@ class HnswIndex:
             (self._folder / "manifest.new").replace(self._folder / "manifest")
         self._unsaved = 0
 
-    def _load(self, feed: Feed) -> None:
+    def _load(self, feed: ChangeLog) -> None:
         """Take up the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
         graph_file = self._folder / "graph.hnsw"
         with index_lock(self._index_folder, self.kind):

@@ -10,7 +10,7 @@ from hashlib import sha256
 from urllib.parse import urlsplit
 
 from memorybot.errors import IndexDownError, SettingsError
-from memorybot.storage.protocols import Batch, Feed, Position
+from memorybot.storage.protocols import Batch, ChangeLog, Position
 from memorybot.storage.sql.database import Database
 
 POSITION_ID = 0  # the position is an entry of its own. Real ids start at 1
@@ -67,7 +67,7 @@ class RemoteIndex(ABC):
         self.name = self._prefix + token(database.whereabouts())[:8]
         self._position: Position | None = None
 
-    def catch_up(self, feed: Feed) -> Iterator[int]:
+    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
         head = feed.head()
         if self._position == head or head.number == 0:
             return

@@ -3,7 +3,7 @@
 from memorybot.errors import StoreError
 from memorybot.events import Progress, Steps
 from memorybot.storage.protocols import Index
-from memorybot.storage.sql.change_log import RecordFeed
+from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.passages import PassageRecord
 from memorybot.storage.sql.vectors import VectorRecord
@@ -11,7 +11,7 @@ from memorybot.storage.sql.vectors import VectorRecord
 
 def check_index(index: Index, record: Database) -> Steps[int]:
     """Returns how many passages it holds."""
-    feed = RecordFeed(record, "vector" if index.kind == "vectors" else "text")
+    feed = SqlChangeLog(record, "vector" if index.kind == "vectors" else "text")
     for is_last_try in (False, True):
         head = None
         while head != feed.head():  # the counts compare only if nobody wrote meanwhile

@@ -15,7 +15,7 @@ from memorybot.config import make_private_folder
 from memorybot.errors import StoreError
 from memorybot.storage.indexes import terms
 from memorybot.storage.indexes.locks import index_lock
-from memorybot.storage.protocols import Feed, Keywords, Position, Scope
+from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 
 # The position is a document of its own, so that it commits together with the data. Real ids start at 1.
 _POSITION_ID = 0
@@ -47,7 +47,7 @@ class TantivyIndex:
         self._verified: dict[str, tuple[int, int]] = {}  # the size and time of each file that the searcher maps
         self.was_rebuilt = False
 
-    def catch_up(self, feed: Feed) -> Iterator[int]:
+    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
         head = feed.head()
         if head.number == 0 or (self._position == head and self._files_are_as_verified()):
             return
@@ -152,7 +152,7 @@ class TantivyIndex:
         hits = self._searcher.search(Query.all_query(), 1, count=False, order_by_field="id").hits
         return int(hits[0][0]) if hits else 0
 
-    def _write(self, index: tantivy.Index, feed: Feed) -> Iterator[int]:
+    def _write(self, index: tantivy.Index, feed: ChangeLog) -> Iterator[int]:
         writer = index.writer(_WRITER_HEAP, num_threads=1)
         try:
             position, highest = self._position, self._highest_id()

@@ -10,14 +10,14 @@ from memorybot.storage.protocols import Batch, Entry, Position
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.schema import changes, counters, meta, passages
 
-FeedName = Literal["text", "vector"]
+LogName = Literal["text", "vector"]
 
 _BATCH_SIZE = 900
 # A change to one of these in the record voids the feed's indexes.
 _IDENTITY = {"text": ("uuid", "erasure"), "vector": ("uuid", "erasure", "embedder", "embedding_run")}
 
 
-def log_changes(connection: Connection, feed: FeedName, ids: Sequence[int]) -> None:
+def log_changes(connection: Connection, feed: LogName, ids: Sequence[int]) -> None:
     if not ids:
         return
     counter = counters.c.feed == feed
@@ -34,8 +34,8 @@ def indexed_text(*parts: str) -> str:
     return "\n".join(filter(None, parts))
 
 
-class RecordFeed:
-    def __init__(self, database: Database, name: FeedName) -> None:
+class SqlChangeLog:
+    def __init__(self, database: Database, name: LogName) -> None:
         self._database = database
         self._name = name
         self._changes = select(changes.c.number, changes.c.stamp, changes.c.passage_id).where(changes.c.feed == name)

@@ -38,7 +38,7 @@ class Matches:
     titles: dict[int, str]
 
 
-class ForgettingRecord:
+class ErasureRecord:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._note = f"forgetting{database.home}"  # each home has files of its own to clean

@@ -12,7 +12,7 @@ from memorybot.storage.sql.schema import UNREAD, conversations, messages, notes
 from memorybot.types import Conversation, Fact, Message
 
 _THIS = [conversations.c[name] == bindparam(name) for name in ("name", "user", "store")]
-_DIGEST = select(
+_SUMMARY = select(
     select(conversations.c.summary).where(*_THIS).scalar_subquery(),
     select(notes.c.text)
     .where(notes.c.user == bindparam("user"), notes.c.store == bindparam("store"))
@@ -21,8 +21,8 @@ _DIGEST = select(
 
 
 @dataclass(frozen=True)
-class Digest:
-    summary: str = ""  # of one conversation
+class Summary:
+    text: str = ""  # of one conversation
     notes: tuple[str, ...] = ()  # of its store
 
 
@@ -32,17 +32,17 @@ class Unread:
 
     conversation: Conversation
     messages: Sequence[Message]
-    digest: Digest
+    summary: Summary
     erasure: str  # the record's last one, when this was read
 
 
-class DigestRecord:
+class SummaryRecord:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def get(self, conversation: Conversation) -> Digest:
+    def get(self, conversation: Conversation) -> Summary:
         with self._database.read() as connection:
-            return _digest(connection, conversation)
+            return _summary(connection, conversation)
 
     def clear_notes(self, user: str, store: str) -> None:
         with self._database.write() as connection:
@@ -70,9 +70,9 @@ class DigestRecord:
         with self._database.read() as connection:
             erasure = get_meta(connection, "erasure")  # first, so that one in between voids the rest
             found = [to_message(row) for row in connection.execute(query.limit(limit))]
-            return Unread(conversation, found, _digest(connection, conversation), erasure)
+            return Unread(conversation, found, _summary(connection, conversation), erasure)
 
-    def mark_read(self, unread: Unread, digest: Digest, facts: Sequence[Fact]) -> bool:
+    def mark_read(self, unread: Unread, summary: Summary, facts: Sequence[Fact]) -> bool:
         """Save what came of the messages, unless something was erased, renamed or answered again meanwhile."""
         conversation = unread.conversation
         these = messages.c.id.in_([message.id for message in unread.messages])
@@ -82,16 +82,16 @@ class DigestRecord:
             if get_meta(connection, "erasure") != unread.erasure or count != len(unread.messages):
                 return False
             connection.execute(messages.update().where(these).values(is_read=1))
-            connection.execute(conversations.update().where(is_conversation(conversation)), {"summary": digest.summary})
-            if _digest(connection, conversation).notes == unread.digest.notes:  # else the user has cleared them
-                _set_notes(connection, conversation.user, conversation.store, digest.notes)
+            connection.execute(conversations.update().where(is_conversation(conversation)), {"summary": summary.text})
+            if _summary(connection, conversation).notes == unread.summary.notes:  # else the user has cleared them
+                _set_notes(connection, conversation.user, conversation.store, summary.notes)
             add_facts(connection, conversation.user, facts)
         return True
 
 
-def _digest(connection: Connection, conversation: Conversation) -> Digest:
-    summary, text = connection.execute(_DIGEST, vars(conversation)).one()
-    return Digest(summary or "", tuple((text or "").splitlines()))
+def _summary(connection: Connection, conversation: Conversation) -> Summary:
+    summary, text = connection.execute(_SUMMARY, vars(conversation)).one()
+    return Summary(summary or "", tuple((text or "").splitlines()))
 
 
 def _set_notes(connection: Connection, user: str, store: str, lines: Sequence[str]) -> None:
