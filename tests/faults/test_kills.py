@@ -26,7 +26,7 @@ def test_a_kill_during_a_change_of_format_leaves_the_old_one_whole(bot, handbook
     script = """
 import os
 from memorybot import Memorybot
-from memorybot.storage.sql.schema import MIGRATIONS
+from memorybot.storage.migrations import MIGRATIONS
 
 def half(connection):
     connection.exec_driver_sql("ALTER TABLE passages RENAME TO old_passages")

@@ -13,7 +13,7 @@ from langchain_core.embeddings import Embeddings
 
 from benchmarks.harness import scratch_home
 from memorybot import Memorybot, MemoryStore, ScalarStore, VectorStore, events
-from memorybot.storage.sql.schema import MIGRATIONS
+from memorybot.storage.migrations import MIGRATIONS
 from tests.support.chat import write
 from tests.support.provider import KEY, Provider, Reply
 

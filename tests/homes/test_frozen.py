@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from memorybot import Memorybot, MemoryStore, ScalarStore, VectorStore
-from memorybot.storage.sql.schema import MIGRATIONS
+from memorybot.storage.migrations import MIGRATIONS
 from tests.homes.generate import IMPORTED, Letters
 from tests.support.chat import write
 

@@ -1,15 +1,16 @@
 """Connections and transactions on one record, whichever database holds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from sqlalchemy import Connection, bindparam, inspect, select
+from sqlalchemy import Connection, bindparam, func, inspect, select
 
 from memorybot.errors import StoreError
-from memorybot.storage.sql.schema import MIGRATIONS, meta
+from memorybot.storage.migrations import MIGRATIONS
+from memorybot.storage.sql.schema import meta
 
 WRITER_WAIT_SECONDS = 60
 NO_LIMIT = 2**31 - 1  # the largest that every database takes
@@ -71,11 +72,12 @@ class Database(ABC):
             raise StoreError(f"{label} was written by a newer memorybot.", "Upgrade memorybot to open it.")
         return found
 
-    def _migrate(self, schema: str | None = None, adjust: Callable[[Connection], None] = lambda _: None) -> None:
+    def _migrate(self, schema: str | None = None) -> None:
         with self.write() as connection:
+            if schema:  # schema_translate_map does not reach a migration's plain SQL
+                connection.execute(select(func.set_config("search_path", schema, True)))  # for this transaction
             for migration in MIGRATIONS[_format(connection, schema) :]:
                 migration(connection)
-            adjust(connection)
             set_meta(connection, "format", str(len(MIGRATIONS)))
 
 

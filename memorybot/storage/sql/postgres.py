@@ -22,6 +22,7 @@ from sqlalchemy import (
     create_engine,
     event,
     func,
+    inspect,
     literal,
     make_url,
     select,
@@ -32,10 +33,11 @@ from sqlalchemy.schema import CreateSchema, DropSchema
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import SettingsError, StoreError, missing_extra
+from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
 from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
 from memorybot.storage.sql.home_id import home_id
-from memorybot.storage.sql.schema import MIGRATIONS, tables
+from memorybot.storage.sql.schema import PERSONAL_COLUMNS, tables
 from memorybot.text import one_line
 
 _SCHEMA = "memorybot"
@@ -50,14 +52,6 @@ _records = Table(
 _migrated = Table(
     "migrated", _records.metadata, Column("origin", Text, primary_key=True), Column("marks", JSON, nullable=False)
 )
-_PERSONAL = {  # the columns that hold what /forget erases
-    "passages": "text context keywords vector next_vector",
-    "messages": "text speaker",
-    "conversations": "name summary",
-    "facts": "subject value topics vectors",
-    "notes": "text",
-    "meta": "value",
-}
 _PATIENCE_SECONDS = 3
 # A host that has vanished is noticed within seconds, not after TCP's own quarter of an hour.
 _CONNECTING = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
@@ -94,7 +88,7 @@ class PostgresRecords:
         event.listen(self._engine, "checkout", _ping)
         self.home = home_id(settings)
         with self.transaction(_SCHEMA) as connection:
-            if not connection.dialect.has_schema(connection, _SCHEMA):
+            if not inspect(connection).has_schema(_SCHEMA):
                 connection.execute(CreateSchema(_SCHEMA))
             _records.metadata.create_all(connection)
 
@@ -176,7 +170,7 @@ class PostgresDatabase(Database):
         self._server = server
         self._schema = schema
         if self._checked_format(f"The schema {schema} of {server.label}", schema) < len(MIGRATIONS):
-            self._migrate(schema, self._keep_no_samples)
+            self._migrate(schema)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -209,7 +203,7 @@ class PostgresDatabase(Database):
                 # It waits for a reader such as pg_dump, and everyone else would wait behind it.
                 connection.exec_driver_sql(f"SET lock_timeout = '{_PATIENCE_SECONDS}s'")
                 try:
-                    for table in _PERSONAL:
+                    for table in PERSONAL_COLUMNS:
                         connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {self._quoted(connection, table)}")
                 finally:
                     connection.invalidate()  # with its setting
@@ -227,13 +221,6 @@ class PostgresDatabase(Database):
 
     def close(self) -> None:
         """The server's connections are shared."""
-
-    def _keep_no_samples(self, connection: Connection) -> None:
-        """The planner's statistics would hold samples of the text, also after it is erased."""
-        quote = connection.dialect.identifier_preparer.quote
-        for table, columns in _PERSONAL.items():
-            changes = ", ".join(f"ALTER {quote(column)} SET STATISTICS 0" for column in columns.split())
-            connection.exec_driver_sql(f"ALTER TABLE {self._quoted(connection, table)} {changes}")
 
     def _quoted(self, connection: Connection, table: str) -> str:
         return ".".join(map(connection.dialect.identifier_preparer.quote, (self._schema, table)))

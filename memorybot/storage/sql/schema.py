@@ -1,13 +1,12 @@
-"""The record's tables, and the migrations that lead to them. A store and the memory share one layout."""
+"""The record's tables as they are now, for building queries. A store and the memory share one layout.
 
-import uuid
-from collections.abc import Callable
+No record is created from these definitions: a change here needs a new module in `storage/migrations/`.
+"""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Connection,
     Double,
     Index,
     Integer,
@@ -184,13 +183,12 @@ settings = Table(
     Column("value", Text, nullable=False),  # JSON
 )
 
-
-def _create_record(connection: Connection) -> None:
-    tables.create_all(connection)
-    connection.execute(counters.insert(), [{"feed": feed, "number": 0} for feed in ("text", "vector")])
-    connection.execute(meta.insert().values(key="uuid", value=str(uuid.uuid4())))
-
-
-# A record's format is the number of these that have run on it. Only ever append. Before a second one changes
-# the tables above, give the first a frozen copy of them.
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_record]
+# The columns that hold what /forget erases. A migration that adds one also turns off PostgreSQL's statistics on it.
+PERSONAL_COLUMNS = {
+    "passages": ("text", "context", "keywords", "vector", "next_vector"),
+    "messages": ("text", "speaker"),
+    "conversations": ("name", "summary"),
+    "facts": ("subject", "value", "topics", "vectors"),
+    "notes": ("text",),
+    "meta": ("value",),
+}

@@ -15,9 +15,9 @@ from sqlalchemy.exc import DBAPIError
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import StoreError
+from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
 from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
-from memorybot.storage.sql.schema import MIGRATIONS
 
 RECORD_FILE = "record.sqlite"
 _CHECKED_BYTES = 10_000_000  # a larger record would slow the start. Its damage shows when a query or doctor meets it
