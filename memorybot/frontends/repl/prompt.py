@@ -1,48 +1,37 @@
 """The prompt: line editing, history and the bottom bar. Start-up begins once it is on the screen."""
 
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import run_in_terminal
+from prompt_toolkit.application import Application, run_in_terminal
 from prompt_toolkit.completion import CompleteEvent
-from prompt_toolkit.history import DummyHistory, FileHistory
+from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
 from memorybot.events import Event, Progress
 from memorybot.frontends.rendering.progress import describe
 from memorybot.frontends.repl.completion import CommandCompleter
+from memorybot.frontends.repl.history import PromptHistory
 from memorybot.session import Session
-from memorybot.text import printable, storable
+from memorybot.text import printable
 
 _ROUND_TRIP_SECONDS = 0.2  # to a terminal at the far end of ssh
 
 
-class _History(FileHistory):
-    def __init__(self, session: Session) -> None:
-        path = session.state.workspace.settings.history_file
-        path.touch(mode=0o600)
-        super().__init__(path)
-        self._path = path
-        self._session = session
-        self._file: int | None = None
+def limit_cursor_wait(app: Application[str], seconds: Callable[[], float]) -> None:
+    """Limit how long the prompt waits, after Enter, for the terminal to report its cursor position.
 
-    async def load(self) -> AsyncGenerator[str, None]:
-        """Called for each prompt. /forget replaces the file, and what it erased must not come back with Up."""
-        file = self._path.stat().st_ino if self._path.exists() else None
-        if file != self._file:
-            self._file, self._loaded = file, False
-        async for line in super().load():
-            yield line
-
-    def append_string(self, string: str) -> None:
-        if not self._session.is_secret(string):
-            with suppress(OSError):  # on a full disk, the line itself will say so
-                super().append_string(storable(string))
+    prompt-toolkit waits a whole second for a terminal that never reports it. It has no setting for that time, and
+    its switch that stops asking also hides the bottom bar. So this replaces a method of its renderer, which is why
+    its version is bounded and tests/test_library_internals.py checks the effect.
+    """
+    wait: Callable[..., Any] = app.renderer.wait_for_cpr_responses
+    app.renderer.wait_for_cpr_responses = lambda timeout=0: wait(seconds())  # type: ignore[method-assign]
 
 
 class Prompt:
@@ -71,7 +60,7 @@ class Prompt:
 
         self._editor: PromptSession[str] = PromptSession(
             [("bold", "> ")],
-            history=_History(session),
+            history=PromptHistory(session.state.workspace.settings.history_file, session.is_secret),
             completer=CommandCompleter(session.state.workspace),
             key_bindings=keys,
             bottom_toolbar=self._bar,
@@ -79,11 +68,8 @@ class Prompt:
             reserve_space_for_menu=4,
         )
         self._editor.app.after_render += lambda _: self._start()
-        # After Enter, prompt-toolkit waits a whole second for a terminal that does not say where its cursor is.
-        renderer = self._editor.app.renderer
-        wait = renderer.wait_for_cpr_responses
         self._painted = 0.0
-        renderer.wait_for_cpr_responses = lambda timeout=0: wait(self._patience())  # type: ignore[method-assign]
+        limit_cursor_wait(self._editor.app, lambda: max(0.0, self._painted + _ROUND_TRIP_SECONDS - time.monotonic()))
 
     def read(self) -> str:
         question = self._session.question
@@ -98,9 +84,6 @@ class Prompt:
             return None
         self._startup.cancel()
         return progress
-
-    def _patience(self) -> Any:
-        return max(0.0, self._painted + _ROUND_TRIP_SECONDS - time.monotonic())
 
     def _start(self) -> None:
         if self._startup is None:
