@@ -33,7 +33,7 @@ def measure_costs(settings: dict[str, str]) -> None:
                 start = time.perf_counter()
                 bot.search(prose.sentence())
                 times.append(time.perf_counter() - start)
-            record = bot.session().state.store.database.size()
+            record = bot.session().state.user.store.database.size()
         with psycopg.connect(os.environ["DATABASE_URL"]) as connection:
             version = connection.info.parameter_status("server_version")
         stats = httpx.get(f"{os.environ['ELASTICSEARCH_URL']}/_stats/store").json()

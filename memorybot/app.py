@@ -6,16 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from memorybot.chat.state import ChatState, Resume
-from memorybot.commands.documents import add_sources
-from memorybot.commands.forgetting import forget_words
-from memorybot.commands.lookup import find_passages
-from memorybot.commands.transfer import export_history, import_history, write_file
+from memorybot.chat.state import SessionState
+from memorybot.chat.user import Resume
 from memorybot.config import find_home, load_settings
+from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Event, Question, Steps, T, finish
+from memorybot.services.forgetting import forget_words
+from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
-from memorybot.services.stores import notice_node_files, open_store
+from memorybot.services.node_import import import_copied_files
+from memorybot.services.search import find_passages
+from memorybot.services.sources import add_sources
+from memorybot.services.stores import open_store
 from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
@@ -47,28 +50,29 @@ class Memorybot:
         self._store = store
         self._on_event = on_event or (lambda _: None)
         self._reply = reply
-        self._state = self._new_state("never", interactive=reply is not None)
+        self._user = self._new_state("never").user
+        self._dialog = Dialog(interactive=reply is not None)
         self._is_store_open = False
         atexit.register(self.close)
 
     def add(self, *sources: str | os.PathLike[str]) -> "Report":
         """Add files, folders, patterns, web pages and videos. One that cannot be read is in the report's `skipped`."""
         self._open_store()
-        ingestion = self._state.ingestion()
-        bases = [Path.cwd(), self._workspace.settings.docs_dir]
-        self._run(add_sources(self._state, ingestion, [os.fspath(source) for source in sources], bases))
-        return ingestion.report
+        names, bases = [os.fspath(one) for one in sources], [Path.cwd(), self._workspace.settings.docs_dir]
+        return self._run(add_sources(self._workspace, self._user.store_name, names, bases, self._dialog))
 
     def search(self, query: str, k: int | None = None, *, memory: bool = False) -> list[Passage]:
         """The passages, or with `memory` the excerpts of past conversations, that a first turn would retrieve."""
         if k is not None and k < 0:
             raise UsageError(f"k cannot be {k}.", "Give a whole number from 0.")
-        name = self._state.store_name
+        name = self._user.store_name
         if not memory and (name == self._workspace.settings.default_store or self._workspace.stores.has(name)):
             self._open_store()
         elif not self._is_store_open:
-            self._run(notice_node_files(self._state))
-        return self._run(find_passages(self._state, query, k, memory=memory))
+            self._run(import_copied_files(self._workspace, name))
+        if k is None:
+            k = self._user.preferences.conversations if memory else self._user.preferences.passages
+        return self._run(find_passages(self._workspace, OWNER, name, query, k, memory=memory))
 
     def ask(self, question: str, *, resume: bool = False, attached: str = "") -> Answer:
         """One turn in a new conversation or, with `resume`, in the store's last one.
@@ -83,19 +87,19 @@ class Memorybot:
         try:
             return self._run(take_turn(state, question, attached))
         finally:
-            state.leave_conversation()
+            state.user.leave_conversation()
 
     def import_history(self, path: str | os.PathLike[str]) -> None:
         """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
-        self._run(import_history(self._state, Path(os.path.expanduser(path))))
+        self._run(import_history(self._workspace, self._user.store_name, Path(os.path.expanduser(path)), self._dialog))
 
     def export_history(self, path: str | os.PathLike[str]) -> None:
         """Write all of the owner's conversations and facts as JSON Lines."""
-        self._run(export_history(self._state, Path(os.path.expanduser(path))))
+        self._run(export_history(self._workspace, Path(os.path.expanduser(path)), self._dialog))
 
     def forget(self, words: str) -> None:
         """Erase every exchange and fact that holds these words, and every trace of them."""
-        self._run(forget_words(self._state, words))
+        self._run(forget_words(self._workspace, OWNER, words, self._dialog))
 
     def migrate(self) -> None:
         """Copy the embedded stores and memory to the servers that the settings name."""
@@ -103,16 +107,15 @@ class Memorybot:
 
     def doctor(self) -> bool:
         """Check the settings, models, records and indexes, and repair the indexes. Returns whether all is well."""
-        from memorybot.services.doctor import examine
+        from memorybot.services.doctor import diagnose
 
-        return self._run(examine(self._workspace))
+        return self._run(diagnose(self._workspace))
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Write the home, without its keys, to a zip or a tar file."""
         from memorybot.services.backup import back_up
 
-        file = Path(os.path.expanduser(path))
-        self._run(write_file(self._state, file, "backup.zip", lambda: back_up(self._workspace, file)))
+        self._run(back_up(self._workspace, Path(os.path.expanduser(path)), self._dialog))
 
     def as_retriever(self, k: int | None = None, *, memory: bool = False) -> "BaseRetriever":
         """`search` as a LangChain retriever."""
@@ -128,7 +131,7 @@ class Memorybot:
         """
         if user is None:
             return Session(self._new_state("recent", interactive))
-        return Session(ChatState(self._workspace, f"user:{user}", self._state.store_name, "recent", interactive))
+        return Session(SessionState(self._workspace, f"user:{user}", self._user.store_name, "recent", interactive))
 
     def close(self, *, wait: bool = True) -> None:
         """Stop background work and close the stores. What that work had left, the next start picks up."""
@@ -141,19 +144,18 @@ class Memorybot:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _new_state(self, resume: Resume, interactive: bool = False) -> ChatState:
-        return ChatState(self._workspace, OWNER, self._store, resume, interactive)
+    def _new_state(self, resume: Resume, interactive: bool = False) -> SessionState:
+        return SessionState(self._workspace, OWNER, self._store, resume, interactive)
 
     def _open_store(self) -> None:
         if not self._is_store_open:
-            self._run(open_store(self._state))
+            self._run(open_store(self._workspace, self._user.store_name))
             self._is_store_open = True
 
     def _run(self, steps: Steps[T]) -> T:
+        """Run work to its end, and then whatever follows from the replies to its questions."""
         value = finish(steps, self._on_event)
-        while self._state.question and self._reply:
-            question, self._state.question = self._state.question, None
-            if matched := self._state.dialog.match(self._reply(question)):
-                for event in matched.result:
-                    self._on_event(event)
+        while self._dialog.question and self._reply:
+            for event in self._dialog.reply(self._reply(self._dialog.question)) or ():
+                self._on_event(event)
         return value

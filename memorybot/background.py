@@ -8,8 +8,10 @@ from contextlib import closing
 from memorybot.events import Event, Events, Progress, Steps, T
 
 
-def in_thread(work: Callable[[], T], progress: Callable[[], Progress]) -> Steps[T]:
-    """Wait for a blocking call in such a way that Ctrl-C, or a cancel, ends the wait."""
+def in_thread(
+    work: Callable[[], T], progress: Callable[[], Progress], while_waiting: Callable[[], object] = lambda: None
+) -> Steps[T]:
+    """Wait for a blocking call in such a way that Ctrl-C, a cancel or an error of `while_waiting` ends the wait."""
     from concurrent.futures import Future, wait
 
     result: Future[T] = Future()
@@ -22,11 +24,14 @@ def in_thread(work: Callable[[], T], progress: Callable[[], Progress]) -> Steps[
 
     threading.Thread(target=run, daemon=True).start()
     while not wait([result], timeout=0.1).done:
+        while_waiting()
         yield progress()
     return result.result()
 
 
 class Background:
+    """A job in a thread of its own. It starts at once, and keeps its events until they are taken."""
+
     def __init__(self, work: Events, on_event: Callable[[], None] = lambda: None) -> None:
         self.progress: Progress | None = None
         self._on_event = on_event

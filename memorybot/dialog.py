@@ -1,17 +1,21 @@
-"""The context stack: the one way in which the bot asks a question and gets its answer."""
+"""Dialogs: how the bot asks a question and gets its answer, on a stack of steps."""
 
 import re
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from memorybot.events import Event, Events, Notice, Question, Result
+
 Matcher = str | re.Pattern[str] | Callable[[str], Any]
 Callback = Callable[[Any], Any]
 Clock = Callable[[], float]
+
+YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
 
 
 @dataclass(frozen=True)
@@ -100,3 +104,52 @@ class ContextMap:
             if len(self._contexts) > self._max_users:
                 self._contexts.popitem(last=False)
             return self._contexts[user]
+
+
+class Dialog:
+    """One session's open question. Each session has its own, so that only the one that was asked can confirm."""
+
+    def __init__(self, interactive: bool = False) -> None:
+        self.interactive = interactive  # somebody is there to reply
+        self.steps = Context()
+        self.question: Question | None = None
+        self.last_reply = ""
+        self._on_drop: Callable[[], None] | None = None
+
+    def ask(
+        self,
+        question: Question,
+        matcher: Matcher,
+        then: Callable[[Any], Iterable[Event]],
+        on_drop: Callable[[], None] | None = None,
+    ) -> Question:
+        """Open a question, which the caller yields. `then` gets the reply's match, or `on_drop` is called."""
+        self.steps.set(matcher, then)
+        self.question, self._on_drop = question, on_drop
+        return question
+
+    def confirm(self, text: str, action: Callable[[], Events], declined: str = "Nothing was changed.") -> Events:
+        """Run `action` after a yes, or at once where nobody is there to ask."""
+        if not self.interactive:
+            yield Notice(f"{text} Yes: nobody is there to ask.")
+            yield from action()
+            return
+        yield self.ask(Question(text, ("yes", "no")), YES_OR_NO, lambda yes: action() if yes[1] else [Result(declined)])
+
+    def reply(self, line: str) -> Iterable[Event] | None:
+        """Answer the open question, and return the work that follows. None if the line is no answer to it."""
+        is_secret = self.question is not None and self.question.secret
+        on_drop, self._on_drop = self._on_drop, None
+        self.question, self.last_reply = None, "" if is_secret else line.strip()
+        if matched := self.steps.match(line):
+            events: Iterable[Event] = matched.result
+            return events
+        self._on_drop = on_drop
+        return None
+
+    def drop(self) -> None:
+        """Close the open question without an answer."""
+        on_drop, self._on_drop, self.question = self._on_drop, None, None
+        self.steps.clear()
+        if on_drop:
+            on_drop()

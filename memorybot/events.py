@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
-from memorybot.errors import MemorybotError
+from memorybot.errors import IndexDownError, MemorybotError
 from memorybot.types import Answer, Passage
 
 
@@ -32,6 +32,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Table:
+    """What a command has to say, in rows."""
+
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
@@ -101,6 +103,17 @@ def watched(steps: Steps[T], passes: Callable[[Event], bool]) -> Steps[T]:
                 return value
             if passes(event):
                 yield event
+
+
+def as_notices(work: Events) -> Events:
+    """Report work that the user did not ask for: its results and failures become notices."""
+    for event in work:
+        if isinstance(event, Failure):
+            yield Notice(str(event.error))
+        elif isinstance(event, Result):
+            yield Notice(event.text)
+        elif not (isinstance(event, Notice) and isinstance(event.cause, IndexDownError)):  # the next search says so
+            yield event
 
 
 def finish(steps: Steps[T], listener: Callable[[Event], object] = lambda _: None) -> T:

@@ -1,35 +1,43 @@
-"""Routes a line of input to a waiting dialog, a command or the engine, and yields what happens."""
+"""Routes a line of input to a waiting dialog, a command or a turn, and yields what happens."""
 
 import re
 from collections.abc import Callable
 from contextlib import closing, suppress
 
 from memorybot.background import Background
-from memorybot.chat.state import ChatState
+from memorybot.chat.state import SessionState
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
-from memorybot.commands.lookup import find_passages
+from memorybot.config import Settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
-from memorybot.events import Events, Failure, Notice, Question, finish
+from memorybot.events import Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
 from memorybot.services.stores import open_store
+from memorybot.services.warm_up import warm_up
 from memorybot.text import storable
 from memorybot.types import Message
-
-_ROOMY_TOKENS = 10_000  # in such a budget, a first turn does without tiktoken's vocabulary
 
 
 class Session:
     """One user's chat. Every front end is a renderer of `handle`."""
 
-    def __init__(self, state: ChatState) -> None:
+    def __init__(self, state: SessionState) -> None:
         self.state = state
         self._startup: Background | None = None
 
     @property
+    def settings(self) -> Settings:
+        return self.state.workspace.settings
+
+    @property
+    def interactive(self) -> bool:
+        """Whether somebody is there to answer questions."""
+        return self.state.dialog.interactive
+
+    @property
     def question(self) -> Question | None:
         """The question that the next line is expected to answer."""
-        return self.state.question
+        return self.state.dialog.question
 
     def is_secret(self, line: str) -> bool:
         """Whether a line must stay out of the input history."""
@@ -46,7 +54,7 @@ class Session:
     def handle(self, line: str) -> Events:
         """Act on one line. An expected failure comes as a Failure event, and the session goes on."""
         events = _reporting(self._route(line))
-        return events if self.state.is_owner else _for_a_caller(events)
+        return events if self.state.user.is_owner else _for_a_caller(events)
 
     def look(self, line: str) -> Events:
         """Run a command that only shows something, and leave an open question waiting."""
@@ -54,11 +62,11 @@ class Session:
 
     def transcript(self, limit: int) -> list[Message]:
         """The conversation's last messages."""
-        return self.state.workspace.memory.conversations.last_messages(self.state.conversation, limit)
+        return self.state.workspace.memory.conversations.last_messages(self.state.user.conversation, limit)
 
     def prepare_for_callers(self) -> Events:
-        """The owner's part of a start, which named users' sessions leave out."""
-        yield from open_store(self.state)
+        """Open the store and load the models for a service, since named users' sessions start nothing themselves."""
+        yield from open_store(self.state.workspace, self.state.user.store_name)
         yield from self.state.workspace.models.chat.prepare()
         with suppress(MemorybotError):  # a search says so, and goes on by keywords
             yield from self.state.workspace.memory.corpus.embedding.embedder().prepare()
@@ -66,27 +74,24 @@ class Session:
 
     def cancel(self) -> None:
         """Drop the open question."""
-        self.state.drop_question()
+        self.state.dialog.drop()
 
     def close(self) -> None:
         """Let go of the conversation, so that another session can resume it."""
         if self._startup:
             self._startup.cancel()
-        self.state.leave_conversation()
+        self.state.user.leave_conversation()
 
     def _route(self, line: str) -> Events:
         state = self.state
         name, argument = _split(line)
         is_command = line.startswith("/") and "\n" not in line.strip()  # a paste is a message, however it begins
         known = is_command and registry.lookup(name)
-        asked, state.question = state.question, None
-
-        if asked:
-            state.reply = "" if asked.secret else line.strip()
-            if not known and (matched := state.dialog.match(line)):
-                yield from matched.result
+        if asked := self.question:
+            if not known and (events := state.dialog.reply(line)) is not None:
+                yield from events
                 return
-            state.drop_question()
+            state.dialog.drop()
             yield Notice("That question is dropped, and nothing was changed.")
         if not name or (asked and asked.secret and not known):  # a key that came too late is still a key
             return
@@ -103,12 +108,12 @@ class Session:
             yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
         finally:
             state.upkeep.start()
-            if state.interactive:
+            if state.dialog.interactive:
                 state.workspace.tokens.load()  # while the user reads
 
     def _run_command(self, name: str, argument: str) -> Events:
         command = registry.find(name)
-        if not (command.is_open or self.state.is_owner):
+        if not (command.is_open or self.state.user.is_owner):
             raise UsageError(f"{command.names[0]} is only for the owner.", "/help lists what you can use.")
         command.check(argument)
         if not command.instant:
@@ -125,32 +130,20 @@ class Session:
 
     def _start(self) -> Events:
         state = self.state
-        if not state.is_owner:
+        if not state.user.is_owner:
             return
-        if state.preferences.store != state.store_name:
-            state.prefer(store=state.store_name)
+        if state.user.preferences.store != state.user.store_name:
+            state.user.set_preferences(store=state.user.store_name)
         yield from announce_conversation(state)
-        yield from open_store(state)
-        if state.interactive:
+        yield from open_store(state.workspace, state.user.store_name)
+        if state.dialog.interactive:
             self._warm_up()
         state.upkeep.start()
 
     def _warm_up(self) -> None:
         import memorybot.chat.turn  # noqa: F401
 
-        workspace = self.state.workspace
-        if workspace.settings.max_prompt_tokens < _ROOMY_TOKENS:
-            workspace.tokens.load(wait=1)
-        # The first turn reports a setting that is wrong; here it would only be said twice.
-        with suppress(MemorybotError):
-            workspace.models.chat.warm_up()
-        for corpus in (self.state.store.corpus, workspace.memory.corpus):
-            with suppress(MemorybotError):
-                corpus.embedding.embedder().warm_up()
-        # A search's first run is its slowest. Small talk is not embedded, so this sends nothing anywhere.
-        with suppress(MemorybotError):
-            for memory in (False, True):
-                finish(find_passages(self.state, "hello", 1, memory=memory))
+        warm_up(self.state.workspace, self.state.user.store_name)
 
 
 def _split(line: str) -> tuple[str, str]:
@@ -159,7 +152,7 @@ def _split(line: str) -> tuple[str, str]:
 
 
 def _for_a_caller(events: Events) -> Events:
-    """A failure of the host names its paths, addresses and settings, which are not a caller's to see."""
+    """Hide the host's failures from a service caller, since they name its paths, addresses and settings."""
     with closing(events):
         for event in events:
             if isinstance(event, Failure) and not isinstance(event.error, UsageError):
@@ -171,6 +164,7 @@ def _for_a_caller(events: Events) -> Events:
 
 
 def _reporting(work: Events) -> Events:
+    """Turn an expected error into a Failure event."""
     try:
         yield from work
     except MemorybotError as error:

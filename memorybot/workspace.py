@@ -14,6 +14,7 @@ from memorybot.memory.daily_log import DailyLog
 from memorybot.types import OWNER
 
 if TYPE_CHECKING:
+    from memorybot.documents.ingestion import Ingestion
     from memorybot.documents.stores import ContextStores
     from memorybot.memory.memory import Memory
     from memorybot.models.providers import Models
@@ -24,6 +25,8 @@ Part = TypeVar("Part")
 
 
 class Workspace:
+    """An open home: its settings, models, stores and memory."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.daily_log = DailyLog(settings.home / "chat_logs")
@@ -68,8 +71,14 @@ class Workspace:
 
         return self._once("memory", lambda: Memory(self.backends, self.daily_log, lambda: self.models))
 
+    def ingestion(self, store: str) -> "Ingestion":
+        """Begin a batch of additions to a store."""
+        from memorybot.documents.ingestion import Ingestion
+
+        return Ingestion(self.stores.open(store), self.settings)
+
     def store_names(self) -> list[str]:
-        """Embedded ones are listed without a library that is slow to import."""
+        """The stores' names. Embedded ones are listed from their folders, which spares a slow import."""
         if "DATABASE_URL" in self.settings.values:
             return self.stores.names()
         return valid_names(path.name for path in self.settings.stores_dir.glob("*/"))
@@ -77,7 +86,7 @@ class Workspace:
     def resolve_store(self, name: str) -> str:
         return resolve_store_name(self.store_names(), name)
 
-    def use(self, settings: Settings) -> None:
+    def use_settings(self, settings: Settings) -> None:
         """Go on with other model settings."""
         with self._lock:
             self.settings = settings
@@ -99,7 +108,10 @@ class Workspace:
         self._once("warm-up", lambda: self.run_in_background(work()))
 
     def close(self, wait: bool = True) -> None:
-        """Only a process that then leaves at once may skip the wait: Python cannot shut down under native code."""
+        """Stop background work and close the records.
+
+        Only a process that then leaves at once may skip the wait: Python cannot shut down under native code.
+        """
         while wait and (running := [job for job in self._running if not job.done]):
             running[0].cancel()
             running[0].wait()

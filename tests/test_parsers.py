@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memorybot import events
-from memorybot.commands.registry import all_commands, split_arguments, whole_argument
+from memorybot.commands.arguments import split_arguments, whole_argument
+from memorybot.commands.registry import all_commands
 from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.history import jsonl

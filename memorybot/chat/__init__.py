@@ -1,1 +1,1 @@
-"""A turn: gather, fit to the budget, stream, record."""
+"""A turn: gather the context, fit it to the budget, stream the answer, record it."""

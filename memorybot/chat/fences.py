@@ -9,6 +9,6 @@ _TAG_START = re.compile(rf"<(?=/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
 
 
 def fenced(tag: str, parts: Sequence[str], separator: str = "\n\n") -> str:
-    """Text that spells one of the tags cannot end the fence, or open another."""
+    """Wrap text in a tag. Tags within the text are escaped, so that it cannot end the fence or open another."""
     text = separator.join(filter(None, parts))
     return f"<{tag}>\n{_TAG_START.sub('&lt;', text)}\n</{tag}>" if text else ""

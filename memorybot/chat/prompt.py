@@ -18,14 +18,14 @@ from memorybot.types import ChatMessage, Message, Passage, Source
 # use goes to the others.
 _DOCUMENTS_SHARE = 0.35
 _RECALL_SHARE = 0.25
-_BRIEFING_SHARE = 0.3  # is taken first, and the others share what it leaves
+_SLOTS_SHARE = 0.3  # is taken first, and the others share what it leaves
 
 _LEFT_OUT = "\n[... left out for length ...]\n"
 _CUT_OFF = "\n[cut off here]"
 
 
 @dataclass(frozen=True)
-class Slot:
+class SlotReport:
     """What one part of the prompt holds, for /why."""
 
     name: str
@@ -37,15 +37,17 @@ class Slot:
 
 @dataclass(frozen=True)
 class Prompt:
+    """A request's messages, with what went into them and what was dropped."""
+
     messages: tuple[ChatMessage, ...]
-    slots: tuple[Slot, ...]
+    slots: tuple[SlotReport, ...]
     sources: tuple[Source, ...]
     dropped: tuple[Passage, ...]
     budget: int
 
 
 class PromptBuilder:
-    """Use it in this order: `fit_briefing`, `fit_window`, which says what recall must not repeat, and `build`."""
+    """Fits a prompt to the budget. Call `fit_slots`, `fit_window` and `build`, in this order."""
 
     def __init__(self, template: str, message: str, counter: TokenCounter, budget: int) -> None:
         self._template = template
@@ -54,21 +56,21 @@ class PromptBuilder:
         self._budget = budget
         self._window: list[Message] = []
         self._window_dropped = 0
-        self._briefing = self._offered = Slots()
+        self._slots = self._offered = Slots()
         fixed = self._count(self._render([], []))
         self._room = budget - fixed
         if self._room < 0:
             raise message_too_long(f"with the base prompt it takes {fixed:,} tokens of {budget:,}")
 
-    def fit_briefing(self, briefing: Slots) -> None:
-        """Standing instructions may take all the room. The rest gives way in its own order."""
-        self._offered = briefing
-        if briefing == Slots():
+    def fit_slots(self, slots: Slots) -> None:
+        """Take as much of the short slots as fits their share. Standing instructions may take all the room."""
+        self._offered = slots
+        if slots == Slots():
             return
         fixed = self._budget - self._room
-        for self._briefing in briefing.shrinking():
+        for self._slots in slots.shrinking():
             size = self._count(self._render([], [])) - fixed
-            if size <= self._room * (1 if self._briefing.is_only_instructions else _BRIEFING_SHARE):
+            if size <= self._room * (1 if self._slots.is_only_instructions else _SLOTS_SHARE):
                 self._room -= size
                 return
 
@@ -110,25 +112,27 @@ class PromptBuilder:
         sent = {source.passage for source in sources}
         window = "\n".join(message.text for message in self._window)
         slots = (
-            Slot("base prompt", self._template),
-            *self._briefing_slots("actions", "summary"),
-            Slot("window", window, len(self._window), self._window_dropped),
-            *self._briefing_slots("notes", "instructions", "facts"),
-            Slot("recalled conversations", _recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)),
-            Slot(
+            SlotReport("base prompt", self._template),
+            *self._slot_reports("actions", "summary"),
+            SlotReport("window", window, len(self._window), self._window_dropped),
+            *self._slot_reports("notes", "instructions", "facts"),
+            SlotReport(
+                "recalled conversations", _recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)
+            ),
+            SlotReport(
                 "documents", _documents_text(kept_documents), len(kept_documents), len(documents) - len(kept_documents)
             ),
-            *self._briefing_slots("thought"),
-            Slot("new message", self._message),
+            *self._slot_reports("thought"),
+            SlotReport("new message", self._message),
         )
         dropped = tuple(passage for passage in offered if passage not in sent)
         return Prompt(tuple(messages), slots, sources, dropped, self._budget)
 
-    def _briefing_slots(self, *fields: str) -> Iterator[Slot]:
+    def _slot_reports(self, *fields: str) -> Iterator[SlotReport]:
         for field in fields:
-            sent, offered = getattr(self._briefing, field), getattr(self._offered, field)
+            sent, offered = getattr(self._slots, field), getattr(self._offered, field)
             if offered:
-                yield Slot(SLOT_NAMES[field], "\n".join(sent), len(sent), len(offered) - len(sent), is_shown=True)
+                yield SlotReport(SLOT_NAMES[field], "\n".join(sent), len(sent), len(offered) - len(sent), is_shown=True)
 
     def _trim(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> tuple[list[Passage], list[Excerpt]]:
         """Drop the lowest-scoring passages, from whichever slot is further over its share, until all fits."""
@@ -155,7 +159,7 @@ class PromptBuilder:
                 del self._window[:2]
 
     def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
-        """The stable slots come first, so that a provider can cache them from turn to turn."""
+        """Lay out the request. The stable slots come first, so that a provider can cache them from turn to turn."""
         values = {
             "date": today_in_words(),
             "history": _recalled_text(excerpts, len(documents)),
@@ -166,11 +170,11 @@ class PromptBuilder:
         unplaced = {name: text for name, text in values.items() if f"{{{name}}}" not in self._template}
         system = [fill(self._template, values), f"Today is {values['date']}." if "date" in unplaced else ""]
         window = self._window if "immediate_history" in unplaced else []
-        briefing = self._briefing
+        slots = self._slots
         retrieved = [unplaced.get("history", ""), unplaced.get("context", "")]
-        last = [briefing.text("notes", "instructions", "facts"), *retrieved, briefing.text("thought"), self._message]
+        last = [slots.text("notes", "instructions", "facts"), *retrieved, slots.text("thought"), self._message]
         return [
-            ChatMessage("system", _paragraphs(*system, briefing.text("actions", "summary"))),
+            ChatMessage("system", _paragraphs(*system, slots.text("actions", "summary"))),
             *(ChatMessage(message.role, message.text) for message in window),
             ChatMessage("user", _paragraphs(*last)),
         ]
@@ -194,7 +198,7 @@ def _by_conversation(excerpts: Sequence[Excerpt]) -> list[list[Excerpt]]:
 
 
 def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[Source, ...]:
-    """Each passage of a document has a number of its own, and each conversation has one."""
+    """Number the sources for citing: each passage of a document by itself, and each conversation as one."""
     groups = [[passage] for passage in documents] + [[e.passage for e in group] for group in _by_conversation(excerpts)]
     return tuple(Source(number, passage) for number, group in enumerate(groups, 1) for passage in group)
 

@@ -1,4 +1,4 @@
-"""The short slots of a prompt: what the bot knows, has done and has noted, as against what it retrieves."""
+"""The short slots of a prompt: facts, standing instructions, the summary, notes, the thought and recent actions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ _MOST_LINES = 60
 
 @dataclass(frozen=True)
 class Slots:
-    """Each slot is lines of text, the one to keep longest first. Slots give way in the order of these fields."""
+    """The lines of each slot, the most important first. A tight budget empties the slots in this order."""
 
     notes: tuple[str, ...] = ()
     summary: tuple[str, ...] = ()
@@ -36,7 +36,7 @@ class Slots:
         return "\n\n".join(filter(None, parts))
 
     def shrinking(self) -> Iterator["Slots"]:
-        """Itself, and then less and less of it, down to nothing. A long list of facts gives way before all else."""
+        """Yield ever smaller versions, down to empty slots. A long list of facts is cut before anything else."""
         rest = replace(self, facts=self.facts[:_MOST_LINES])
         yield rest
         for field, keep in (("facts", 3), *((field, 0) for field in self.__dataclass_fields__)):

@@ -1,4 +1,4 @@
-"""A sub-agent's request: a blank prompt of its own, and a reply that has to fit a JSON schema."""
+"""Sub-agents: requests beside the answer, each with a prompt of its own and a structured reply."""
 
 import json
 import re
@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
+
 from memorybot.chat.templates import fill, load_template, today_in_words
 from memorybot.errors import UsageError
-from memorybot.events import Event, Progress, Steps, watched
-from memorybot.models.schemas import Schema
+from memorybot.events import Steps
+from memorybot.models.schemas import Schema, json_schema, parse_reply
 from memorybot.types import ChatMessage, Usage
 from memorybot.workspace import Workspace
 
@@ -21,7 +23,7 @@ _SHORTEST_TEXT = 40
 @dataclass(frozen=True)
 class SubAgent:
     name: str  # of its template in prompts/
-    schema: Schema
+    form: type[BaseModel] | Schema  # of its reply
     answer_tokens: int
     template: str = ""  # serves where there is no such file
 
@@ -29,39 +31,33 @@ class SubAgent:
         self,
         workspace: Workspace,
         user: str,
-        material: Callable[[int], str],
+        write_request: Callable[[int], str],
         most_tokens: int = sys.maxsize,
         while_waiting: Callable[[], object] = lambda: None,
-    ) -> Steps[dict[str, Any] | None]:
-        """The reply, or None if it does not fit the schema.
+    ) -> Steps[Any]:
+        """Send the request, and return the reply. None if it does not fit the form.
 
-        `material` writes the request with no text in it longer than it is told, so that it can shrink to the budget.
+        `write_request` is told how long each text in it may be, so that the request can shrink to the budget.
         `while_waiting` is called again and again once the request is out, so not during a wait for the rate limit.
         """
-        import jsonschema
-
-        def watch(event: Event) -> bool:
-            if event == Progress(f"Asking {workspace.settings.model}"):
-                while_waiting()
-            return True
-
+        model, counter, schema = workspace.models.chat, workspace.tokens, json_schema(self.form)
         answer_tokens = min(self.answer_tokens, workspace.settings.max_answer_tokens)
-        messages = self._fitted(workspace, material, min(most_tokens, workspace.models.prompt_budget(answer_tokens)))
-        model, counter = workspace.models.chat, workspace.tokens
+        budget = min(most_tokens, workspace.models.prompt_budget(answer_tokens))
+        messages = self._fitted(workspace, write_request, schema, budget)
         yield from model.prepare()
-        text, usage = yield from watched(model.complete(messages, answer_tokens, self.name, self.schema), watch)
-        workspace.memory.usage.add(
-            user, self.name, usage or Usage(counter.count_request(messages), counter.count(text))
-        )
+        text, usage = yield from model.complete(messages, answer_tokens, self.name, schema, while_waiting)
+        usage = usage or Usage(counter.count_request(messages), counter.count(text))
+        workspace.memory.usage.add(user, self.name, usage)
         try:
             # Not every server enforces the schema, and then models like to fence their JSON.
-            reply: dict[str, Any] = json.loads(re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text))
-            jsonschema.validate(reply, self.schema)
-        except (ValueError, RecursionError, jsonschema.ValidationError):
+            return parse_reply(self.form, re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text))
+        except (ValueError, RecursionError):
             return None
-        return reply
 
-    def _fitted(self, workspace: Workspace, material: Callable[[int], str], budget: int) -> Sequence[ChatMessage]:
+    def _fitted(
+        self, workspace: Workspace, write_request: Callable[[int], str], schema: Schema, budget: int
+    ) -> Sequence[ChatMessage]:
+        """The longest version of the request that fits the budget."""
         counter = workspace.tokens
         counter.load(wait=1)
         template = fill(
@@ -69,8 +65,8 @@ class SubAgent:
         )
         length = _LONGEST_TEXT
         while length >= _SHORTEST_TEXT:
-            messages = [ChatMessage("system", template), ChatMessage("user", material(length))]
-            if counter.count_request(messages) + counter.count_message(json.dumps(self.schema)) <= budget:
+            messages = [ChatMessage("system", template), ChatMessage("user", write_request(length))]
+            if counter.count_request(messages) + counter.count_message(json.dumps(schema)) <= budget:
                 return messages
             length = length * 2 // 3
         raise UsageError(f"The {self.name} prompt does not fit in {budget:,} tokens.", "Raise MAX_PROMPT_TOKENS.")

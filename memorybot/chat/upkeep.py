@@ -17,7 +17,7 @@ _PAUSE_AFTER_FAILURE_SECONDS = 300
 
 
 class Upkeep:
-    """One session's."""
+    """One session's background jobs: indexing new messages, and learning from them. Their events wait in `news`."""
 
     def __init__(self, workspace: Workspace, user: str) -> None:
         self.news: deque[Event] = deque()
@@ -30,7 +30,7 @@ class Upkeep:
         self._paused_until = 0.0
 
     def start(self) -> None:
-        """Two jobs, so that indexing does not wait for a chat call."""
+        """Start both jobs, or have them run again. They are apart so that indexing does not wait for a chat call."""
         with self._lock:
             for work in (self._index, self._learn):
                 is_running = work in self._wanted
@@ -87,7 +87,7 @@ class Upkeep:
         memory = self._workspace.memory
         if not self._workspace.settings.upkeep or time.time() < self._paused_until:
             return
-        if not (lock := memory.claim_upkeep(self._user)):
+        if not (lock := memory.lock_upkeep(self._user)):
             return
         try:
             waiting = ((one, count, memory.has_ended(one)) for one, count in memory.summaries.waiting(self._user))

@@ -2,8 +2,9 @@
 
 from datetime import date, timedelta
 
-from memorybot.chat.state import ChatState
-from memorybot.commands.registry import command, whole_number
+from memorybot.chat.state import SessionState
+from memorybot.commands.arguments import whole_number
+from memorybot.commands.registry import command
 from memorybot.errors import SettingsError
 from memorybot.events import Events, Result, Table
 
@@ -11,7 +12,7 @@ _DAYS = {"": (0, 0), "today": (0, 0), "tomorrow": (1, 1), "week": (0, 6)}
 
 
 @command("/agenda", takes="[today|tomorrow|week|DAYS]")
-def agenda(state: ChatState, argument: str) -> Events:
+def agenda(state: SessionState, argument: str) -> Events:
     """Show what is due in Todoist. Today includes what is overdue, and DAYS counts from today."""
     from memorybot.tools import calendar
     from memorybot.tools.deadline import Deadline

@@ -1,43 +1,26 @@
 """The table of commands, from which help, completion and the manual's command page are made."""
 
 import difflib
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from memorybot.chat.state import ChatState
+from memorybot.chat.state import SessionState
 from memorybot.errors import UsageError
 from memorybot.events import Events
 from memorybot.text import one_line
 
-MODULES = (
-    "documents",
-    "indexing",
-    "stores",
-    "conversation",
-    "remembering",
-    "forgetting",
-    "lookup",
-    "agenda",
-    "transfer",
-    "model",
-    "setup",
-    "general",
-)
+MODULES = ("documents", "stores", "conversation", "facts", "search", "agenda", "history", "model", "general")
 
-Run = Callable[[ChatState, str], Events]  # the text after the command's name
+Run = Callable[[SessionState, str], Events]  # the text after the command's name
 Completes = Literal["path", "store", "command", None]
-
-# Quotes count only around a whole argument, and a backslash is no escape, so that John's and C:\Users survive.
-_ARGUMENT = re.compile(
-    r"""(["'])(.*?)\1(?!\S)|((?:\\ |\S)+)""" if os.name != "nt" else r"""(["'])(.*?)\1(?!\S)|(\S+)"""
-)
 
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command: its names, its help and its function."""
+
     names: tuple[str, ...]
     takes: str
     summary: str
@@ -78,7 +61,7 @@ def command(
 
 
 def all_commands() -> list[Command]:
-    """In the order of MODULES, whichever of them was imported first."""
+    """Every command, in the order of MODULES."""
     return sorted(COMMANDS, key=lambda command: MODULES.index(command.run.__module__.rpartition(".")[2]))
 
 
@@ -87,6 +70,7 @@ def lookup(name: str) -> Command | None:
 
 
 def find(name: str) -> Command:
+    """The command of that name. The error for an unknown one suggests the nearest."""
     if found := lookup(name):
         return found
     names = [known for command in COMMANDS for known in command.names]
@@ -96,21 +80,3 @@ def find(name: str) -> Command:
         f"There is no command {one_line(name, 24)}.",
         f"Did you mean {nearest[0]}?" if nearest else "See /help, or start with a space to send it as a message.",
     )
-
-
-def split_arguments(text: str) -> list[str]:
-    """A terminal writes the spaces of a dropped file as backslash and space; outside Windows, that is a space."""
-    found = _ARGUMENT.findall(text)
-    return [quoted if quote else bare.replace("\\ ", " ") for quote, quoted, bare in found]
-
-
-def whole_argument(text: str) -> str:
-    """All of the text as one argument, with or without quotes around it."""
-    arguments = split_arguments(text)
-    return arguments[0] if len(arguments) == 1 else text
-
-
-def whole_number(text: str, name: str, least: int = 0, most: int = 1_000) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and least <= int(text) <= most):
-        raise UsageError(f"{name} cannot be {text!r}.", f"Give a whole number from {least} to {most:,}.")
-    return int(text)

@@ -24,6 +24,8 @@ _ASKS_OF_DOCUMENTS = re.compile(
 
 
 class ContextStore:
+    """A project's documents: their sources, passages and indexes."""
+
     def __init__(self, name: str, backends: Backends, models: Callable[[], Models]) -> None:
         self.name = name
         self.database = backends.records.open("store", name)
@@ -31,8 +33,7 @@ class ContextStore:
         self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
 
     def search(self, query: Query, limit: int) -> Steps[list[Passage]]:
-        if limit == 0:
-            return []
+        """The best passages, without copies. Small talk gets one at most."""
         search = yield from self.corpus.search(query, Scope(), _POOL + 2 * limit)
         takes_any = _ASKS_OF_DOCUMENTS.search(query.message)
         relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
@@ -46,5 +47,5 @@ class ContextStore:
 
 
 def _with_headings(hit: Hit) -> str:
-    """The same line under another heading is no copy. In another file it is."""
+    """The text by which copies are told: with its headings, and without the name of its file."""
     return f"{hit.passage.context.partition(' > ')[2]} {hit.passage.text}"

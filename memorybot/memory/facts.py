@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from memorybot.errors import MemorybotError, UsageError
-from memorybot.events import Notice, Steps, watched
+from memorybot.events import Events, Notice, Steps, watched
 from memorybot.memory.fact_syntax import is_instruction, say_the_same, subject_key, subject_of, topics_of
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
@@ -43,6 +43,8 @@ class _Known:
 
 
 class Facts:
+    """Every user's facts, cached until one of that user's changes."""
+
     def __init__(self, record: FactRecord, embedding: Embedding) -> None:
         self.record = record
         self._embedding = embedding
@@ -51,8 +53,8 @@ class Facts:
     def histories(self, scope: Scope) -> list[History]:
         return _histories(self._known(scope.user), scope)
 
-    def news(self, scope: Scope, told: Iterable[Fact]) -> list[Fact]:
-        """Those that are no repeat of what held when they were said."""
+    def new_among(self, scope: Scope, told: Iterable[Fact]) -> list[Fact]:
+        """The facts among `told` that do not just repeat what was known when they were said."""
         histories = {subject_key(history[0]): history for history in self.histories(scope)}
         new = []
         for fact in sorted(told, key=lambda fact: fact.time):
@@ -63,6 +65,18 @@ class Facts:
                 history.append(fact)
                 history.sort(key=lambda one: one.time)
         return new
+
+    def embed_new(self, query: Query, scope: Scope) -> Events:
+        """Embed the facts that have no vector yet, if this query would use them. Keywords find them otherwise."""
+        known = self._known(scope.user)
+        if query.is_small_talk or all(fact.standing for fact in known.facts):
+            return
+        with suppress(MemorybotError):
+            vectors = self._vectors(scope.user, known)
+            new = [fact for fact in known.facts if fact.id not in vectors]
+            if new and (yield from self._embedding.can_embed(query)):
+                for batch in in_batches(new, 16):
+                    vectors |= yield from self._embed(batch)
 
     def relevant(self, query: Query, scope: Scope) -> Steps[list[Fact]]:
         """The standing instructions, and then the current facts that bear on the query, the closest first."""
@@ -91,21 +105,20 @@ class Facts:
         return _Known(facts, {fact.id: subject_key(fact) for fact in facts}, keywords, {})
 
     def _similarities(self, query: Query, user: str, known: _Known) -> Steps[dict[int, float]]:
-        """A fact is as close as its own text or one of its topics. Without vectors, its keywords still count."""
-        # The search of the memory, which uses the same vector, says what there is to say about it.
+        """Each fact's cosine with the query: that of its own text or of its closest topic. Empty without vectors."""
+        # The search of the memory, which uses the same vector, reports a failure.
         vector = yield from watched(
             self._embedding.query_vector(query), lambda event: not isinstance(event, Notice) or not event.cause
         )
         if vector is None:
             return {}
+        return {id: _closest(data, vector) for id, data in self._vectors(user, known).items()}
+
+    def _vectors(self, user: str, known: _Known) -> dict[int, bytes]:
         name = self._embedding.embedder().name
         if name not in known.vectors:
             known.vectors[name] = self.record.vectors(user, name)
-        vectors = known.vectors[name]
-        with suppress(MemorybotError):
-            for batch in in_batches([fact for fact in known.facts if fact.id not in vectors], 16):
-                vectors |= yield from self._embed(batch)
-        return {id: _closest(data, vector) for id, data in vectors.items()}
+        return known.vectors[name]
 
     def _embed(self, facts: Sequence[Fact]) -> Steps[dict[int, bytes]]:
         embedder = self._embedding.embedder()

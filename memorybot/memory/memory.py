@@ -35,6 +35,8 @@ _RESUME_WITHIN_SECONDS = 12 * 3600
 
 
 class Memory:
+    """Conversations, facts, summaries and settings, over one record. Opening it finishes what a kill left undone."""
+
     def __init__(self, backends: Backends, log: DailyLog, models: Callable[[], Models]) -> None:
         self._backends = backends
         self.database = backends.records.open("memory", "")
@@ -64,7 +66,7 @@ class Memory:
         return Scope(user, frozenset(self.private_stores(user) - {store}))
 
     def rename_store(self, user: str, old: str, new: str) -> None:
-        """The old name stays private too: another terminal may still be talking under it."""
+        """Move a store's conversations. Its old name stays private too: another terminal may still be using it."""
         if old in self.private_stores(user):
             self.set_private(user, new, True)  # first, so that no kill can leave it open
         self.conversations.rename_store(old, new)
@@ -80,31 +82,28 @@ class Memory:
         return None if only_recent and is_over else conversation
 
     def end_conversations(self, user: str, store: str) -> None:
-        """Let the next start begin afresh too, even if nothing is said until then."""
+        """Mark the store's conversations as ended, so that the next start begins a new one too."""
         self.settings.set(user, f"ended:{store}", time.time())
 
     def has_ended(self, conversation: Conversation) -> bool:
         """Whether it is open nowhere, and no start would resume it."""
         if self.last(conversation.user, conversation.store, only_recent=True) == conversation:
             return False
-        if lock := self.claim(conversation):
+        if lock := self.lock_conversation(conversation):
             lock.release()
         return lock is not None
 
-    def claim(self, conversation: Conversation) -> Lock | None:
+    def lock_conversation(self, conversation: Conversation) -> Lock | None:
         """A lock that keeps others out of a conversation, or None if one is in it. It ends with its process."""
         return self.database.lock(f"conversation {conversation.user}\n{conversation.name}")
 
-    def claim_upkeep(self, user: str) -> Lock | None:
+    def lock_upkeep(self, user: str) -> Lock | None:
         return self.database.lock(f"upkeep {user}")
 
     def recall(
         self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = ()
     ) -> Steps[list[Excerpt]]:
         """Excerpts from up to `limit` conversations, without the `excluded` messages."""
-        if limit == 0:
-            return []
-        yield from self.split_messages()
         return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, limit, excluded))
 
     def forget(self, user: str, words: str) -> Matches:
@@ -122,7 +121,7 @@ class Memory:
         self.scrub()
 
     def last_erasure(self) -> str:
-        """It changes whenever any process erases something, and what was read before may then quote that."""
+        """The id of the last erasure by any process. Text that was read under another id may quote what is erased."""
         return self.database.meta("erasure")
 
     def scrub(self) -> None:

@@ -13,11 +13,12 @@ from memorybot.models.endpoints import Endpoint, request_parameters
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.retry import retrying
-from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     from openai import OpenAI
+
+    from memorybot.models.schemas import Schema
 
 _ATTEMPTS = 3
 _UPKEEP_SECONDS = 600  # a model on a CPU may need minutes
@@ -84,7 +85,12 @@ class CompletionsModel:
         return finish_of(reason, usage, self._endpoint.host)
 
     def complete(
-        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+        self,
+        messages: Sequence[ChatMessage],
+        max_tokens: int,
+        name: str,
+        schema: "Schema",
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[tuple[str, Usage | None]]:
         from memorybot.models.connection import explained, garbled
 
@@ -98,7 +104,7 @@ class CompletionsModel:
 
         texts = [*contents(messages), json.dumps(schema)]
         yield from self._limiter.admit(texts, max_tokens, is_upkeep=name == UPKEEP)
-        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._model}"))
+        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._model}"), while_waiting)
         try:
             return str(reply["choices"][0]["message"].get("content") or ""), _usage(reply)
         except (AttributeError, LookupError, TypeError, ValueError):

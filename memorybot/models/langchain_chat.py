@@ -53,9 +53,14 @@ class LangChainModel:
         return finish_of("length" if reason == "max_tokens" else reason, _usage(whole), self._settings.provider)
 
     def complete(
-        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+        self,
+        messages: Sequence[ChatMessage],
+        max_tokens: int,
+        name: str,
+        schema: Schema,
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[tuple[str, Usage | None]]:
-        """Providers differ in how they take a schema, so this goes by the prompt, which describes the form."""
+        """Ask without sending the schema: providers differ in how they take one, and the prompt describes the form."""
         model = self._model(max_tokens)
 
         def request() -> "AIMessage":
@@ -63,7 +68,7 @@ class LangChainModel:
                 return model.invoke([(message.role, message.content) for message in messages])
 
         yield from self._limiter.admit(contents(messages), max_tokens, is_upkeep=name == UPKEEP)
-        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._settings.model}"))
+        reply = yield from in_thread(request, lambda: Progress(f"Asking {self._settings.model}"), while_waiting)
         return str(reply.text), _usage(reply)
 
     def _model(self, max_tokens: int) -> "BaseChatModel":

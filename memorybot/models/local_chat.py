@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from memorybot.config import Settings
@@ -56,9 +56,14 @@ class LocalChatModel:
         return self._started().stream(messages, max_tokens)
 
     def complete(
-        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+        self,
+        messages: Sequence[ChatMessage],
+        max_tokens: int,
+        name: str,
+        schema: Schema,
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[tuple[str, Usage | None]]:
-        return self._started().complete(messages, max_tokens, name, schema)
+        return self._started().complete(messages, max_tokens, name, schema, while_waiting)
 
     def _started(self) -> CompletionsModel:
         with self._lock:

@@ -1,29 +1,36 @@
 """What the rest of the program expects of a model."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from memorybot.errors import ProviderError
 from memorybot.events import Event, Events, Steps
-from memorybot.models.schemas import Schema
 from memorybot.types import ChatMessage, Usage
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from memorybot.models.schemas import Schema
+
 UPKEEP = "upkeep"  # the one side call that no turn waits for
 
 
 @dataclass(frozen=True)
 class Finish:
+    """How a streamed answer ended."""
+
     reason: str  # "stop", or why the answer ended early, such as "length"
     usage: Usage | None
 
+    @property
+    def is_cut(self) -> bool:
+        return self.reason in ("length", "content_filter")
+
 
 def finish_of(reason: str | None, usage: Usage | None, provider: str) -> Finish:
-    """Clients take a body that ends early for a complete one, so only a reason tells that the model ended it."""
+    """The end of a stream. Raises if it has no reason, since clients take a body that ends early for a whole one."""
     if reason in (None, "error", "abort"):
         raise ProviderError(f"The answer from {provider} broke off before its end.", "Ask again.")
     return Finish(str(reason), usage)
@@ -40,9 +47,14 @@ class ChatModel(Protocol):
         """Yield the answer as Text events. Raises ProviderError unless the stream ends properly."""
 
     def complete(
-        self, messages: Sequence[ChatMessage], max_tokens: int, name: str, schema: Schema
+        self,
+        messages: Sequence[ChatMessage],
+        max_tokens: int,
+        name: str,
+        schema: "Schema",
+        while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[tuple[str, Usage | None]]:
-        """A reply that is not streamed, asked to be JSON of that schema."""
+        """Ask for JSON of that schema, without streaming. `while_waiting` is called while the request is out."""
 
 
 class Embedder(Protocol):

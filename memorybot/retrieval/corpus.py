@@ -19,6 +19,8 @@ from memorybot.storage.sql.passages import PassageRecord
 
 
 class Corpus:
+    """The searchable side of a record. Its indexes are caches, which fill from the record as they are used."""
+
     def __init__(self, database: Database, backends: Backends, label: str, models: Callable[[], Models]) -> None:
         self.record = PassageRecord(database)
         self.embedding = Embedding(database, label, models)
@@ -34,6 +36,11 @@ class Corpus:
                 yield from self._catch_up(index, feed) if index else ()
             except IndexDownError as error:
                 yield _going_on_without(error)
+
+    def embed_new(self, query: Query) -> Events:
+        """Get ready for a search, which writes nothing itself, by embedding the newest passages."""
+        if not query.is_small_talk:
+            yield from self.embedding.embed_new(query, even_if_blind=self._keywords is None)
 
     def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[Search]:
         """Each index's best `pool` passages, without those of the `excluded` parents.
@@ -63,7 +70,7 @@ class Corpus:
         return search
 
     def _ask(self, index: Index, feed: SqlChangeLog, question: Callable[[], T]) -> Steps[T | None]:
-        """None, and a notice, if its server is down."""
+        """Query an index once it has caught up. None, and a notice, if its server is down."""
         try:
             yield from self._catch_up(index, feed)
             with suppress(IndexDownError), self._index_lock:  # another home's /forget may just have dropped it

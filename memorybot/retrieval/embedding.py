@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from memorybot.errors import MemorybotError, StoreError
-from memorybot.events import Events, Notice, Progress, Steps
+from memorybot.events import Events, Notice, Progress, Steps, watched
 from memorybot.models.protocols import Embedder
 from memorybot.models.providers import Models
 from memorybot.models.retry import retrying
@@ -22,7 +22,7 @@ _BACKLOG_BEFORE_A_SEARCH = 500  # a few seconds' work
 
 
 @dataclass(frozen=True)
-class Job:
+class EmbeddingJob:
     """The passages of a record that are waiting for one embedder."""
 
     record: VectorRecord
@@ -38,7 +38,7 @@ class Job:
         return tokens if tokens > _CONFIRM_ABOVE_TOKENS else 0
 
     def run(self, attempts: int = _ATTEMPTS) -> Events:
-        """Each batch is saved as it comes, so an interruption costs one at most."""
+        """Embed them. Each batch is saved as it comes, so an interruption costs one at most."""
         if not (ids := self.record.missing()):
             return
         embedder = self.embedder()
@@ -55,10 +55,12 @@ class Job:
 
 
 class Embedding:
+    """One record's embedder, with the passages that wait for it."""
+
     def __init__(self, database: Database, label: str, models: Callable[[], Models]) -> None:
         self.record = VectorRecord(database)
         self.label = label
-        self.backlog = Job(self.record, self.embedder)
+        self.backlog = EmbeddingJob(self.record, self.embedder)
         self._database = database
         self._models = models
         self._said: set[str] = set()
@@ -67,7 +69,7 @@ class Embedding:
         models = self._models()
         return models.embedder(self.record.embedder() or models.preferred_embedder)
 
-    def plan_change(self, embedder: Embedder) -> Job:
+    def plan_change(self, embedder: Embedder) -> EmbeddingJob:
         """What a change of embedder still has to do."""
         with self._one_change_at_a_time():
             return self._upcoming(embedder)
@@ -79,7 +81,10 @@ class Embedding:
             switch_to_upcoming(self._database)
 
     def query_vector(self, query: Query, *, even_if_blind: bool = False) -> Steps[Vectors | None]:
-        """The query's vector, or None and a notice: keywords alone are better than no answer."""
+        """The query's vector, or None and a notice: keywords alone are better than no answer.
+
+        A query in a script that the embedder cannot read gets one only with `even_if_blind`.
+        """
         models = self._models()
         name, preferred = self.record.embedder() or models.preferred_embedder, models.preferred_embedder
         if models.settings.embedding_model and name != preferred:
@@ -87,30 +92,46 @@ class Embedding:
                 f"{self.label} was built with the embedder {name} and keeps it. Run /reindex to switch to {preferred}."
             )
         try:
-            embedder = models.embedder(name) if (key := (name, query.text)) not in query.vectors else None
-            if embedder and not (even_if_blind or embedder.can_read(query.text)):
-                return None  # its noise would only bury what the keywords find
-            if embedder:
-                query.vectors[key] = None
+            if (key := (name, query.text)) not in query.vectors:
+                embedder = models.embedder(name)
+                if not (even_if_blind or embedder.can_read(query.text)):
+                    return None  # its noise would only bury what the keywords find
                 yield from embedder.prepare()
                 yield from embedder.admit([query.text])
                 query.vectors[key] = embedder.embed([query.text], is_query=True)[0]
-            if (vector := query.vectors[key]) is None:
-                return None
+            if isinstance(vector := query.vectors[key], MemorybotError):
+                raise vector
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
                 raise other_embedder(name, dimensions, name, len(vector))
         except MemorybotError as error:
-            query.vectors.setdefault((name, query.text), None)
+            query.vectors.setdefault(key, error)
             yield Notice(f"Searching by keywords alone. {error}", error)
             return None
-        yield from self._clear_small_backlog()
         return vector
 
-    def _upcoming(self, embedder: Embedder) -> Job:
+    def can_embed(self, query: Query, *, even_if_blind: bool = False) -> Steps[bool]:
+        """Whether the query gets a vector. This is a brief try of the embedder, whose failure the search reports."""
+        attempt = self.query_vector(query, even_if_blind=even_if_blind)
+        return (yield from watched(attempt, lambda event: not (isinstance(event, Notice) and event.cause))) is not None
+
+    def embed_new(self, query: Query, *, even_if_blind: bool = False) -> Events:
+        """Embed the few passages that a search for this query would otherwise find by keywords alone."""
+        waiting = len(self.record.missing(_BACKLOG_BEFORE_A_SEARCH))
+        if not waiting or not (yield from self.can_embed(query, even_if_blind=even_if_blind)):
+            return
+        if waiting == _BACKLOG_BEFORE_A_SEARCH:
+            yield from self._say_once(f"{self.label} has passages that only keywords find yet. /sync embeds them.")
+            return
+        try:
+            yield from self.backlog.run(attempts=1)
+        except MemorybotError as error:
+            yield Notice(f"The newest passages are found by keywords alone. {error}", error)
+
+    def _upcoming(self, embedder: Embedder) -> EmbeddingJob:
         upcoming = VectorRecord(self._database, upcoming=True)
         if upcoming.embedder() not in ("", embedder.name):
             discard_upcoming(self._database)
-        return Job(upcoming, lambda: embedder)
+        return EmbeddingJob(upcoming, lambda: embedder)
 
     @contextmanager
     def _one_change_at_a_time(self) -> Iterator[None]:
@@ -120,16 +141,6 @@ class Embedding:
             yield
         finally:
             lock.release()
-
-    def _clear_small_backlog(self) -> Events:
-        waiting = len(self.record.missing(_BACKLOG_BEFORE_A_SEARCH))
-        if waiting == _BACKLOG_BEFORE_A_SEARCH:
-            yield from self._say_once(f"{self.label} has passages that only keywords find yet. /sync embeds them.")
-        elif waiting:
-            try:
-                yield from self.backlog.run(attempts=1)
-            except MemorybotError as error:
-                yield Notice(f"The newest passages are found by keywords alone. {error}", error)
 
     def _say_once(self, text: str) -> Events:
         if text not in self._said:

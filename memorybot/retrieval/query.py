@@ -1,10 +1,11 @@
-"""What a message asks the stores for: its own subject, that of the turns before it, or next to nothing."""
+"""Turns a message into a search query, and tells follow-ups and small talk from other messages."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from memorybot.errors import MemorybotError
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import Vectors
 from memorybot.types import Message
@@ -41,15 +42,17 @@ _NO_SUBJECT = frozenset(terms("tell explain go continue yes sure please much man
 
 @dataclass(frozen=True)
 class Query:
+    """What to search for. A follow-up carries the subject of the turns before it."""
+
     message: str
     subject: str = ""  # of a follow-up: the earlier question that named it
     last_answer: str = ""
-    # By embedder and text, so that documents and memory share one embedding call. None after a failure.
-    vectors: dict[tuple[str, str], Vectors | None] = field(default_factory=dict, compare=False)
+    # By embedder and text, so that documents and memory share one embedding call. A failure is kept too.
+    vectors: dict[tuple[str, str], Vectors | MemorybotError] = field(default_factory=dict, compare=False)
 
     @classmethod
     def in_conversation(cls, message: str, earlier: Sequence[Message]) -> "Query":
-        """A follow-up also searches for the questions before it, back to the one that named the subject."""
+        """The query of a message. A follow-up also searches for the last question that named its subject."""
         questions: list[str] = []
         if is_follow_up(message):
             for one in reversed(earlier):

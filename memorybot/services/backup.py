@@ -1,4 +1,4 @@
-"""`memorybot backup`: an archive that, unpacked, is the home. It has no keys and no indexes."""
+"""Backups: an archive that, unpacked, is the home. It has no keys and no indexes."""
 
 import os
 import tarfile
@@ -9,9 +9,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memorybot.config import Settings, read_env_file
+from memorybot.dialog import Dialog
 from memorybot.errors import MemorybotError, StoreError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps
 from memorybot.redaction import is_secret_name, without_keys, without_password
+from memorybot.services.output_files import write_file
 from memorybot.text import count, file_size
 from memorybot.workspace import Workspace
 
@@ -20,7 +22,12 @@ Contents = dict[str, Path]  # files, by their names in the archive
 _FOLDERS = ("prompts", "uploads")
 
 
-def back_up(workspace: Workspace, path: Path) -> Events:
+def back_up(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
+    """Write the home to a zip or a tar file, while it may be in use."""
+    return write_file(path, "backup.zip", lambda: _write_backup(workspace, path), dialog)
+
+
+def _write_backup(workspace: Workspace, path: Path) -> Events:
     settings = workspace.settings
     # A scratch folder beside it, so that a failure leaves an older backup as it was.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup") as folder:
@@ -92,7 +99,7 @@ def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Ste
 
 
 def _logs(workspace: Workspace, scratch: Path) -> Contents:
-    """Copies, since a chat may be writing to them."""
+    """Copies of the daily logs and the input history, since a chat may be writing to them."""
     log, history = workspace.daily_log, workspace.settings.history_file
     texts = {f"chat_logs/{day}.md": log.read(day) for day in log.days()}
     if history.is_file():
@@ -101,7 +108,7 @@ def _logs(workspace: Workspace, scratch: Path) -> Contents:
 
 
 def _env_file(settings: Settings, scratch: Path) -> Contents:
-    """Written anew: a comment may hold an old key."""
+    """A new .env without keys. It is not copied, since a comment may hold an old key."""
     moved = {"VECTOR_STORE_BASE_DIR": settings.stores_dir, "MEMORY_VECTOR_STORE_DIR": settings.memory_dir}
     values = {name: value for name, value in read_env_file(settings.home).items() if value and not is_secret_name(name)}
     values |= {name: _place(settings, folder, "") for name, folder in moved.items() if name in settings.values}

@@ -1,4 +1,4 @@
-"""`memorybot doctor`: the settings in force, the models, each record and its indexes. It repairs only the indexes."""
+"""Diagnoses a home: the settings in force, the models, each record and its indexes. It repairs only the indexes."""
 
 import difflib
 import os
@@ -8,11 +8,11 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from memorybot.commands.setup import greet
 from memorybot.config import VARIABLES, Settings, read_env_file
 from memorybot.errors import MemorybotError, SettingsError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps, Table
 from memorybot.redaction import is_secret_name, without_password
+from memorybot.services.providers import check_chat_model
 from memorybot.text import count, file_size
 from memorybot.workspace import Workspace
 
@@ -23,16 +23,17 @@ if TYPE_CHECKING:
 _LEAST_FREE_BYTES = 50_000_000
 
 
-def examine(workspace: Workspace) -> Steps[bool]:
+def diagnose(workspace: Workspace) -> Steps[bool]:
+    """Run every check, and return whether all passed."""
     failures = 0
-    for event in _examine(workspace):
+    for event in _run_checks(workspace):
         failures += isinstance(event, Failure)
         yield event
     yield Result(f"{count(failures, 'check')} failed." if failures else "All is well.")
     return not failures
 
 
-def _examine(workspace: Workspace) -> Events:
+def _run_checks(workspace: Workspace) -> Events:
     embedders: set[str] = set()
     yield _in_force(workspace.settings)
     yield from _check("The home", _check_home(workspace.settings))
@@ -42,7 +43,7 @@ def _examine(workspace: Workspace) -> Events:
 
 
 def _check(label: str, work: Events) -> Events:
-    """One failure never stops the other checks."""
+    """Run one check under a label. Its failure becomes an event, so that the other checks still run."""
     yield Progress(f"Checking {label[0].lower()}{label[1:]}")
     try:
         for event in work:
@@ -53,7 +54,7 @@ def _check(label: str, work: Events) -> Events:
 
 
 def _in_force(settings: Settings) -> Table:
-    """What follows from the defaults, and then every other variable that is set. A key is only said to be there."""
+    """The settings in force, and where each is from. A key is only said to be set."""
     names = ("provider", "model", "window_messages", "max_prompt_tokens", "max_answer_tokens")
     shown = {"MEMORYBOT_HOME": str(settings.home), **{name.upper(): str(getattr(settings, name)) for name in names}}
     shown |= {name.upper(): str(limit) for name, limit in asdict(settings.rates).items() if limit}
@@ -144,12 +145,12 @@ def _check_chat(workspace: Workspace) -> Events:
         return
     if settings.provider == "local":
         yield from workspace.models.chat.prepare()
-    greet(workspace.models.chat)
+    check_chat_model(workspace.models.chat)
     yield Result(f"{settings.model} ({settings.provider}) answers.")
 
 
 def _check_embedders(workspace: Workspace, names: set[str]) -> Events:
-    """Only a word of our own is sent, and nothing is downloaded."""
+    """Try each embedder in use. Only a word of our own is sent, and nothing is downloaded."""
     from memorybot.models.local_embedder import LocalEmbedder
 
     for name in sorted(filter(None, names)) or [workspace.models.preferred_embedder]:

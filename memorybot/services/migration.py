@@ -1,4 +1,4 @@
-"""`memorybot migrate`: from the embedded records and indexes to the servers that are set."""
+"""Copies the embedded records and indexes to the servers that the settings name."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -18,6 +18,7 @@ _SERVERS = ("DATABASE_URL", "MILVUS_URI", "ZILLIZ_URI", "ELASTICSEARCH_URL")
 
 
 def migrate(workspace: Workspace) -> Events:
+    """Copy what the servers lack. It can be run again, also after it was cut short."""
     from memorybot.storage.protocols import KINDS
 
     if not workspace.settings.values.keys() & _SERVERS:

@@ -1,51 +1,76 @@
-"""What happens whenever a store comes into use. Its failures do not fail the user's own request."""
+"""Opening, renaming and deleting context stores."""
 
-from memorybot.chat.state import ChatState
-from memorybot.commands.indexing import index_waiting
-from memorybot.errors import IndexDownError
-from memorybot.events import Event, Events, Failure, Notice, Result
+from collections.abc import Callable
+
+from memorybot.dialog import Dialog
+from memorybot.errors import UsageError
+from memorybot.events import Events, Notice, Result, as_notices
+from memorybot.services.indexing import index_waiting
+from memorybot.services.node_import import import_copied_files
+from memorybot.text import count
 from memorybot.types import OWNER
+from memorybot.workspace import Workspace
 
 
-def open_store(state: ChatState) -> Events:
+def open_store(workspace: Workspace, name: str) -> Events:
+    """Bring a store into use: create it if it is new, follow the changes in docs/, and index what is waiting.
+
+    A failure comes as a notice, since the user's own request goes ahead all the same.
+    """
     from memorybot.documents.sync import sync
 
-    _ = state.preferences  # from the memory, so that a home of a newer format is refused before any store changes
-    yield from state.create_store()
-    ingestion = state.ingestion()
-    default_store = state.workspace.settings.default_store
-    yield from _aside(sync(ingestion, state.workspace.stores, default_store, outside_docs=False))
-    report = ingestion.report
-    yield from notice_node_files(state)
-    yield from _aside(index_waiting(state, [ingestion.store.corpus], may_ask=False))
-    if report.added or report.updated or report.removed:
-        yield Notice(f"Store {ingestion.store.name}, from docs/: {report}.")
+    _ = workspace.memory  # so that a home of a newer format is refused before any store changes
+    if not workspace.stores.has(name):
+        yield from _create_store(workspace, name)
+    ingestion = workspace.ingestion(name)
+    yield from as_notices(sync(ingestion, workspace.stores, workspace.settings.default_store, outside_docs=False))
+    yield from import_copied_files(workspace, name)
+    yield from as_notices(index_waiting(workspace, [ingestion.store.corpus], None))
+    if (report := ingestion.report).added or report.updated or report.removed:
+        yield Notice(f"Store {name}, from docs/: {report}.")
 
 
-def notice_node_files(state: ChatState) -> Events:
-    """Import a Node.js memorybot's db/ and memory/ that were copied into the home, once for each state of them."""
-    workspace, settings = state.workspace, state.workspace.settings
-    folders = [settings.stores_dir, *settings.stores_dir.glob("*/"), settings.memory_dir]
-    files = [folder / "docstore.json" for folder in folders]
-    found = {str(path): path.stat().st_size for path in files if path.is_file()}
-    if not found or found.items() <= workspace.memory.settings.all(OWNER).get("node_files", {}).items():
-        return
-    from memorybot.commands.transfer import import_node
-    from memorybot.ingest.history.node import NodeFolder
-
-    yield Notice("This home holds files of the Node.js memorybot. Importing them; they stay as they are.")
-    seen = workspace.memory.settings.all(OWNER).get("node_files", {})
-    changed = [path for path in files if path.is_file() and seen.get(str(path)) != found[str(path)]]
-    folder = NodeFolder(settings.home, settings.stores_dir, settings.memory_dir, only=changed)
-    yield from _aside(import_node(state, folder, may_ask=False))
-    workspace.memory.settings.set(OWNER, "node_files", found)
+def rename_store(workspace: Workspace, old: str, wanted: str) -> str:
+    """Rename a store, with its conversations, and return its new name."""
+    new = workspace.resolve_store(wanted)
+    if new == old:  # only the letter case differs
+        new = wanted
+    elif new in workspace.store_names():
+        raise UsageError(f"There is already a store {new}.", "Choose another name.")
+    workspace.stores.rename(old, new)
+    workspace.memory.rename_store(OWNER, old, new)
+    return new
 
 
-def _aside(work: Events) -> Events:
-    def as_notice(event: Event) -> Event:
-        if isinstance(event, Failure):
-            return Notice(str(event.error))
-        return Notice(event.text) if isinstance(event, Result) else event
+def delete_store(
+    workspace: Workspace, name: str, dialog: Dialog, *, with_conversations: bool, then: Callable[[], Events]
+) -> Events:
+    """Delete a store once that is confirmed, and go on with `then`."""
+    conversations = count(workspace.memory.conversations.size(OWNER, name)[0], "conversation")
+    what = f"the store {name}{' and' if with_conversations else ', keeping'} its {conversations}"
 
-    # An index that is down is reported by the search that misses it.
-    yield from map(as_notice, (one for one in work if not isinstance(getattr(one, "cause", None), IndexDownError)))
+    def delete() -> Events:
+        workspace.stores.delete(name)
+        if with_conversations:
+            workspace.memory.erase(OWNER, name)
+        yield Result(f"Deleted {what}.")
+        yield from then()
+
+    yield from dialog.confirm(f"Delete {what}?", delete)
+
+
+def existing_store(workspace: Workspace, name: str) -> str:
+    """A store's name as it is spelled on record. Raises if there is no such store."""
+    name = workspace.resolve_store(name)
+    if not workspace.stores.has(name):
+        raise UsageError(f"There is no store {name}.", "/lcs lists them.")
+    return name
+
+
+def _create_store(workspace: Workspace, name: str) -> Events:
+    """Create a store, and say what that means for recall."""
+    workspace.stores.open(name)
+    if name in workspace.memory.private_stores(OWNER):
+        yield Notice(f"Created the store {name}. It is private, as the last of that name was.")
+    elif name != workspace.settings.default_store:
+        yield Notice(f"Created the store {name}. Other stores can recall its conversations; /private walls it off.")

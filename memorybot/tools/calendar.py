@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Literal
 
 from memorybot.config import Settings
 from memorybot.errors import ToolError
-from memorybot.models.schemas import TEXT, one_of, record_of
+from memorybot.models.schemas import StrictModel
 from memorybot.text import count, one_line
 from memorybot.tools.dates import NO_DATE, as_date
 from memorybot.tools.matching import with_task
@@ -15,20 +15,25 @@ from memorybot.tools.steps import Ask, Step, Tool, Write
 from memorybot.tools.todoist import Task, Todoist
 
 _REPORTED = 25
-_ORDER = record_of(
-    action=one_of("list", "add", "move", "complete"), task=TEXT, when=TEXT, first_day=TEXT, last_day=TEXT
-)
+
+
+class Order(StrictModel):
+    action: Literal["list", "add", "move", "complete"]
+    task: str
+    when: str
+    first_day: str
+    last_day: str
 
 
 def configure(settings: Settings) -> Tool | None:
     if not (token := settings.values.get("TODOIST_API_TOKEN")):
         return None
     purpose = "the user's tasks, reminders and appointments: say what is due, add, move or complete one"
-    return Tool("calendar", purpose, _ORDER, partial(_act, Todoist(token)))
+    return Tool("calendar", purpose, Order, partial(_act, Todoist(token)))
 
 
 def due_between(todoist: Todoist, first: date, last: date) -> list[Task]:
-    """From today or earlier on, that includes what is overdue."""
+    """The tasks that are due in these days, and the overdue ones if the days begin by today."""
     today = date.today()
     days = (last - today).days
     # A day more than needed, in case Todoist's time zone is behind this one.
@@ -37,13 +42,13 @@ def due_between(todoist: Todoist, first: date, last: date) -> list[Task]:
     return sorted(wanted, key=lambda task: task.due)
 
 
-def _act(todoist: Todoist, order: dict[str, Any]) -> Step:
-    if order["action"] == "list":
-        return _report(todoist, order["first_day"], order["last_day"])
-    title, when = one_line(order["task"], 500), one_line(order["when"], 150)
+def _act(todoist: Todoist, order: Order) -> Step:
+    if order.action == "list":
+        return _report(todoist, order.first_day, order.last_day)
+    title, when = one_line(order.task, 500), one_line(order.when, 150)
     if not title:
         raise ToolError("The request names no task.", "Say which one you mean.")
-    if order["action"] == "add":
+    if order.action == "add":
 
         def add(when: str) -> Write:
             return Write(f'Add "{title}", due {when or "on no date"}?', lambda: f"Added {todoist.add(title, when)}.")
@@ -65,7 +70,7 @@ def _act(todoist: Todoist, order: dict[str, Any]) -> Step:
 
         return _with_date(f"{remark}Move {task} to when?", when, to)
 
-    return with_task(todoist.tasks(), title, move if order["action"] == "move" else complete)
+    return with_task(todoist.tasks(), title, move if order.action == "move" else complete)
 
 
 def _report(todoist: Todoist, first_day: str, last_day: str) -> str:

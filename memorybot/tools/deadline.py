@@ -10,7 +10,7 @@ from memorybot.tools.steps import Tool
 
 
 class Stopwatch:
-    """It starts when it is first read."""
+    """Measures the seconds since it was first read."""
 
     def __init__(self) -> None:
         self._start: float | None = None
@@ -23,7 +23,7 @@ class Stopwatch:
 
 
 class Deadline:
-    """It runs from its first check, and may span several waits."""
+    """A tool's time limit. It runs from its first check, and may span several waits."""
 
     def __init__(self, tool: Tool, extra_seconds: int = 0) -> None:
         self._name = tool.name
@@ -35,8 +35,4 @@ class Deadline:
             raise ToolError(f"The {self._name} did not answer within {self._seconds:g} s.", hint)
 
     def wait_for(self, work: Callable[[], T], hint: str = "Try again later.") -> Steps[T]:
-        def progress() -> Progress:
-            self.check(hint)
-            return Progress(f"Asking the {self._name}")
-
-        return in_thread(work, progress)
+        return in_thread(work, lambda: Progress(f"Asking the {self._name}"), lambda: self.check(hint))

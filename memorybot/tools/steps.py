@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel
+
 from memorybot.dialog import Matcher
 from memorybot.models.schemas import Schema
 
@@ -18,7 +20,7 @@ class Write:
 
 @dataclass(frozen=True)
 class Ask:
-    """Something is missing. `then` is given the reply's match, and must not block or change anything."""
+    """A question for what the request lacks. `then` gets the reply's match, and must not block or change anything."""
 
     question: str
     matcher: Matcher
@@ -32,9 +34,11 @@ Step = str | Ask | Write
 
 @dataclass(frozen=True)
 class Tool:
+    """Something that the bot can do besides talk, once the decider has chosen it."""
+
     name: str
     purpose: str  # one line, by which the decider chooses it
-    schema: Schema  # of the order into which its sub-agent turns a request
-    act: Callable[[dict[str, Any]], Step]  # carries out an order, or raises a MemorybotError
+    schema: type[BaseModel] | Schema  # of the order into which its sub-agent turns a request
+    act: Callable[[Any], Step]  # carries out an order (that model, or a dict), or raises a MemorybotError
     prompt: str = ""  # of its sub-agent, unless there is a prompts/<name>.md
     deadline: float = 20  # seconds for the order and `act` together, and again for a write

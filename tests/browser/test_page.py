@@ -97,13 +97,13 @@ def test_upload_ask_see_the_source_and_reload(page, provider, tmp_path, home, ru
     expect(page.get_by_role("heading", name="store default")).to_be_visible()
     expect(page.locator("blockquote strong")).to_have_text("ninth")
 
-    upload(page, write(tmp_path / "other" / "green house.md", "ChangeLog the ferns in May."))
+    upload(page, write(tmp_path / "other" / "green house.md", "Feed the ferns in May."))
     settled(page, "This one is kept as green house (2).md.")
     upload(page, tmp_path / "other" / "green house.md")
     settled(page, "is kept once, as green house (2).md.")
     assert files_holding(home / "uploads", "orchids") == ["default/green house.md"]
     assert files_holding(home / "uploads", "ferns") == ["default/green house (2).md"]
-    say(page, "/search orchids ferns", until="ChangeLog the ferns")
+    say(page, "/search orchids ferns", until="Feed the ferns")
     expect(page.get_by_text("Water the orchids every").last).to_be_visible()
     expect(page.get_by_text("3MB per file")).to_be_visible()
 

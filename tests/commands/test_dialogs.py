@@ -19,7 +19,7 @@ def test_setup_can_go_back_and_keeps_other_lines(open_chat, home, monkeypatch):
 def test_a_key_that_comes_too_late_is_not_a_message(open_chat, provider, home):
     chat = open_chat(interactive=True)
     chat("/setup openai")
-    chat.session.state.dialog.clear()  # as when it expires
+    chat.session.state.dialog.steps.clear()  # as when it expires
     assert "nothing was changed" in chat("late-secret")
     assert provider.chats == []
     assert files_holding(home, "late-secret") == []

@@ -1,6 +1,7 @@
 import pytest
 
-from memorybot.commands.registry import all_commands, find, split_arguments
+from memorybot.commands.arguments import split_arguments
+from memorybot.commands.registry import all_commands, find
 from tests.conftest import ROOT
 
 

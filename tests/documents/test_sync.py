@@ -13,7 +13,7 @@ def start(open_chat):
     def start(*lines):
         chat = open_chat()
         shown = chat("/cc", *lines)
-        sources = [entry.key.rpartition("/")[2] for entry in chat.session.state.store.sources.entries()]
+        sources = [entry.key.rpartition("/")[2] for entry in chat.session.state.user.store.sources.entries()]
         chat.close()
         return shown, sources
 

@@ -21,7 +21,7 @@ def test_a_follow_up_is_known(message):
     """How do I water the orchids?|And how do I descale the kettle?|Is it safe to swim in the lake?|thanks
     |What time is it in Tokyo?|The boiler is off, how do I start it?|Which key is the one that fits the shed?
     |How long does it take to boil an egg?|Is there a bus to the airport?|What is on this week?|K-4417
-    |Is it raining in Lima?|Where is the IT worker?|When did Ana get her visa?|Why do cats lick their paws?
+    |Is it raining in Lima?|Where is the IT desk?|When did Ana get her visa?|Why do cats lick their paws?
     |What is the capital of Peru and how big is it?""".split("|"),
 )
 def test_a_change_of_subject_is_known(message):

@@ -20,7 +20,7 @@ def best(bot, query):
 
 
 def test_exact_codes_and_names_are_found_among_their_like(bot, tmp_path):
-    forms = ["Error K-44{0} means {1}.", "Call load_table_{0} for {1}.", "Write to worker{0}@example.org about {1}."]
+    forms = ["Error K-44{0} means {1}.", "Call load_table_{0} for {1}.", "Write to desk{0}@example.org about {1}."]
     add(bot, tmp_path, [form.format(n, subject) for form in forms for n, subject in enumerate(SUBJECTS, 10)])
     for query, found in [
         ("K-4417", "K-4417"),

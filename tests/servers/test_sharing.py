@@ -78,7 +78,7 @@ def test_a_server_stopped_mid_ingest_loses_and_doubles_nothing(use, server, kind
         server(kind).start()
         bot.add("in")
         assert bot.search("f19r99", 1)[0].text == "bird: heron f19r99"
-        assert bot.session().state.store.corpus.record.count() == 2_000
+        assert bot.session().state.user.store.corpus.record.count() == 2_000
     with Memorybot() as bot:
         assert run("migrate").returncode == 0
         assert remote_counts(bot) == [2_000, 2_000]
@@ -135,7 +135,7 @@ def test_hosts_with_the_same_paths_keep_their_own_docs(use, home, tmp_path):
         if not text:
             notes.unlink()
         with Memorybot() as bot:
-            found = texts(bot.search("heron")), bot.session().state.store.sources.count()
+            found = texts(bot.search("heron")), bot.session().state.user.store.sources.count()
         home.rename(place)
         return found
 
@@ -154,7 +154,7 @@ def test_an_index_that_another_home_dropped_is_rebuilt_within_the_search(use, tm
     with Memorybot(on_event=heard.append) as bot, Memorybot() as other:
         bot.add(write(tmp_path / "a.txt", "Herons"))
         state = other.session().state
-        state.workspace.backends.erase_indexes(state.store.database)
+        state.workspace.backends.erase_indexes(state.user.store.database)
         assert texts(bot.search("heron")) == ["Herons"]
         assert remote_counts(bot) == [1, 1]
     assert [event for event in heard if getattr(event, "cause", None)] == []

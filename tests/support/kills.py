@@ -200,7 +200,7 @@ class Ordeal:
         with Memorybot(home, on_event=heard.append) as bot:
             bot.export_history(exported := home.with_name("export.jsonl"))
             self._check_exchanges(home, list(map(json.loads, exported.read_text().splitlines())), maybe_forgotten)
-            store = bot.session().state.store
+            store = bot.session().state.user.store
             held = defaultdict(list)
             for source, text in store.corpus.record.texts():
                 held[Path(store.sources.keys([source])[source])].append(text)

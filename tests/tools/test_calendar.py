@@ -216,7 +216,7 @@ def test_the_model_is_told_of_a_lapsed_question(todoist, chat, order, provider, 
     order("add", task="Call the vet", when="today")
     chat("Remind me.")
     if lapse == "expiry":
-        chat.session.state.dialog.clear()
+        chat.session.state.dialog.steps.clear()
     elif lapse == "Ctrl-C":
         chat.session.cancel()
     chat("Is it in?" if lapse == "another subject" else "yes")
@@ -314,9 +314,14 @@ def test_a_wait_for_the_rate_limit_does_not_count(todoist, chat, order, provider
     assert "Done." in actions(provider)
 
 
-def test_the_manuals_second_tool_works(open_chat, provider, home, monkeypatch):
+@pytest.mark.parametrize("has_plain_schema", [False, True])
+def test_the_manuals_second_tool_works(open_chat, provider, home, monkeypatch, has_plain_schema):
     module = ModuleType("memorybot.tools.shopping")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/manual/tools.md").read_text(), re.DOTALL)[1], vars(module))
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/manual/tools.md").read_text(), re.DOTALL)[1]
+    if has_plain_schema:
+        code = code.replace("import StrictModel", "import TEXT, StrictModel, record_of")
+        code = code.replace("schema=Order", "schema=record_of(item=TEXT)").replace("order.item", "order['item']")
+    exec(code, vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(tools, "MODULES", [*tools.MODULES, "shopping"])
     monkeypatch.setenv("SHOPPING_LIST", "shopping.txt")

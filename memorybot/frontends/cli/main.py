@@ -13,14 +13,16 @@ import click
 
 from memorybot import __version__
 from memorybot.app import Memorybot
-from memorybot.commands.lookup import read_logs
 from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
-from memorybot.frontends.rendering.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
+from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
+from memorybot.frontends.rendering.terminal import choose_renderer
+from memorybot.frontends.rendering.wording import unexpected
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.memory.daily_log import DailyLog
 from memorybot.models.sdk_types import defer_sdk_types
+from memorybot.services.search import read_logs
 from memorybot.text import decode, printable
 from memorybot.types import Passage
 

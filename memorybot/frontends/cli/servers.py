@@ -17,11 +17,11 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise missing_extra("memorybot serve", "serve")
     owner, show = bot.session(), PlainRenderer().show
-    settings = owner.state.workspace.settings
+    settings = owner.settings
     if not (token := settings.values.get("MEMORYBOT_API_TOKEN")):
         hint = f"Set it in {settings.env_file} to a long random text, such as that of `openssl rand -hex 32`."
         raise SettingsError("MEMORYBOT_API_TOKEN is not set, and callers have to send it.", hint)
-    name = owner.state.store_name
+    name = owner.state.user.store_name
     if not is_store_named and name in owner.state.workspace.memory.private_stores(OWNER):
         raise SettingsError(f"The current store, {name}, is private.", "Name the store to serve with --store.")
     from memorybot.frontends.http.api import serve

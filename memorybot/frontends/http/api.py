@@ -23,7 +23,7 @@ from memorybot.errors import MemorybotError
 from memorybot.events import Event, Failure, Progress
 from memorybot.frontends.http.middleware import RequestChecks
 from memorybot.frontends.http.replies import Reply, ReplyBuilder
-from memorybot.frontends.http.sessions import TooFastError, UserSessions
+from memorybot.frontends.http.sessions import RateLimitError, UserSessions
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -49,10 +49,10 @@ def serve(bot: Memorybot, token: str, listener: socket.socket) -> None:
 
 def create_app(bot: Memorybot, token: str) -> FastAPI:
     app = FastAPI(title="memorybot", version=__version__, docs_url=None, redoc_url=None)  # those load remote scripts
-    limits, open_paths = bot.session().state.workspace.settings.limits, frozenset({"/health", "/openapi.json"})
+    limits, open_paths = bot.session().settings.limits, frozenset({"/health", "/openapi.json"})
     app.add_middleware(RequestChecks, token=token, open_paths=open_paths, megabytes=limits.max_request_mb)
-    callers = UserSessions(bot, limits.max_messages_per_minute)
-    bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the gate does the checking
+    sessions = UserSessions(bot, limits.max_messages_per_minute)
+    bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the middleware does the checking
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -61,7 +61,7 @@ def create_app(bot: Memorybot, token: str) -> FastAPI:
     @app.post("/messages", dependencies=bearer, responses={**_REFUSALS, 502: {"description": "No whole answer."}})
     async def post_message(message: Message) -> Reply:
         builder = ReplyBuilder()
-        async for event in _handle(callers, message):
+        async for event in _handle(sessions, message):
             builder.add(event)
         if builder.failure:
             raise HTTPException(502, str(builder.failure))
@@ -70,7 +70,7 @@ def create_app(bot: Memorybot, token: str) -> FastAPI:
     @app.post("/messages/stream", dependencies=bearer, responses=_REFUSALS, response_class=StreamingResponse)
     async def stream_message(message: Message) -> StreamingResponse:
         """Server-sent events: `text` for each piece, and then `done` with the whole reply, or `error`."""
-        stream = _server_sent(_handle(callers, message))
+        stream = _server_sent(_handle(sessions, message))
         return StreamingResponse(stream, media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
 
     @app.exception_handler(RequestValidationError)
@@ -81,7 +81,7 @@ def create_app(bot: Memorybot, token: str) -> FastAPI:
     return app
 
 
-def _handle(callers: UserSessions, message: Message) -> AsyncIterator[Event]:
+def _handle(sessions: UserSessions, message: Message) -> AsyncIterator[Event]:
     """Queue the message at once, so that it keeps its place. If its reader leaves, the answer is stopped."""
     loop = asyncio.get_running_loop()
     events: asyncio.Queue[Event | None] = asyncio.Queue()
@@ -111,8 +111,8 @@ def _handle(callers: UserSessions, message: Message) -> AsyncIterator[Event]:
             has_left.set()
 
     try:
-        callers.submit(message.user, job)
-    except TooFastError as error:
+        sessions.submit(message.user, job)
+    except RateLimitError as error:
         raise HTTPException(429, str(error), {"Retry-After": str(error.seconds)}) from None
     return read()
 

@@ -8,6 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 class RequestChecks:
+    """ASGI middleware that refuses a wrong token with 401, and a body over the limit with 413."""
+
     def __init__(self, app: ASGIApp, token: str, open_paths: frozenset[str], megabytes: float) -> None:
         self._megabytes = megabytes
         self._app = app

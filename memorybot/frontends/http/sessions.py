@@ -17,7 +17,7 @@ _THREADS = 128
 Job = Callable[[Session], None]
 
 
-class TooFastError(Exception):
+class RateLimitError(Exception):
     def __init__(self, limit: int, retry_after: float) -> None:
         self.seconds = math.ceil(retry_after)
         super().__init__(f"This user sent over {limit} messages in a minute. Wait {self.seconds} s.")
@@ -46,7 +46,7 @@ class UserSessions:
             while caller.arrivals and caller.arrivals[0] <= now - 60:
                 caller.arrivals.popleft()
             if len(caller.arrivals) >= self._per_minute:
-                raise TooFastError(self._per_minute, caller.arrivals[0] + 60 - now)
+                raise RateLimitError(self._per_minute, caller.arrivals[0] + 60 - now)
             caller.arrivals.append(now)
             caller.jobs.append(job)
             if len(caller.jobs) == 1:

@@ -19,7 +19,7 @@ def run_page(session: Session, port: int) -> None:
         "server_enableXsrfProtection": True,
         "server_headless": True,
         "server_fileWatcherType": "none",
-        "server_maxUploadSize": math.ceil(session.state.workspace.settings.limits.max_file_mb),
+        "server_maxUploadSize": math.ceil(session.settings.limits.max_file_mb),
         "browser_gatherUsageStats": False,
         "client_toolbarMode": "minimal",
         "client_showErrorLinks": False,

@@ -41,7 +41,7 @@ def plain(text: str, style: str = "") -> str:
 
 
 def label(text: str) -> str:
-    """For a widget, whose label is always Markdown."""
+    """Escape text for a widget's label, which is always read as Markdown."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", printable(text))
 
 

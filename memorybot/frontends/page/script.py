@@ -9,7 +9,7 @@ from memorybot.events import Failure, Question, Result
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.sidebar import show_sidebar
 from memorybot.frontends.page.worker import Job, Snapshot, Worker
-from memorybot.frontends.rendering.progress import describe
+from memorybot.frontends.rendering.wording import describe
 from memorybot.memory.excerpts import without_marks
 from memorybot.text import one_line
 
@@ -44,7 +44,7 @@ def show_page(worker: Worker) -> None:
 
 
 def _show_conversation(worker: Worker, snapshot: Snapshot) -> str:
-    """Returns the last text."""
+    """Draw the conversation, and return the text of its last message."""
     transcript = worker.transcript(snapshot.conversation)
     for message, sources in transcript:
         with st.chat_message(message.role):

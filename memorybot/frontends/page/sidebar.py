@@ -46,7 +46,7 @@ def _show_adding(worker: Worker, store: str) -> None:
     key = f"files {st.session_state.setdefault('uploads', 0)}"
 
     def add_files() -> None:
-        folder = worker.session.state.workspace.settings.home / "uploads" / store
+        folder = worker.session.settings.home / "uploads" / store
         paths, notices = save_uploads(((file.name, file.getvalue()) for file in st.session_state[key]), folder)
         if paths:
             worker.send("/add-docs " + " ".join(f'"{path}"' for path in paths), notices=notices)

@@ -37,6 +37,6 @@ def _save(content: bytes, wanted: Path) -> tuple[Path, bool]:
 
 
 def _file_name(given: str) -> str:
-    """Without a folder, and without the quote that would end it in a command."""
+    """A safe name for an upload: without a folder, and without the quote that would end it in a command."""
     name = one_line(storable(given)).replace("\\", "/").rpartition("/")[2].replace('"', "'")
     return name[-80:].lstrip(".") or "upload"

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from memorybot.errors import MemorybotError
 from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text
-from memorybot.frontends.rendering.plain import unexpected
+from memorybot.frontends.rendering.wording import unexpected
 from memorybot.session import Session
 from memorybot.types import Conversation, Message, Preferences, Source
 
@@ -35,13 +35,13 @@ class Job:
         return self.line.split()[0].lower() if self.line and self.line.startswith("/") else ""
 
     def stop(self) -> None:
-        """At its next step."""
+        """Ask it to stop at its next step."""
         self.is_stopping = True
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The session between two lines. During one, only the worker may ask it: /new and /ccs change it in steps."""
+    """The session's state between two lines. The page reads this, since /new and /ccs change the session in steps."""
 
     conversation: Conversation
     preferences: Preferences
@@ -57,7 +57,7 @@ class View:
 
 
 class Worker:
-    """The one session that all tabs show."""
+    """Runs the lines of the one session that all tabs show."""
 
     current: ClassVar["Worker"]
 
@@ -79,7 +79,7 @@ class Worker:
             return bool(self._pending) and self._pending[0] is job
 
     def view(self) -> View:
-        """As things are now, also after what a terminal has changed or erased."""
+        """What the page should show now, without output that a terminal has erased since."""
         with self._lock:
             if not self._pending:
                 self._snapshot = self._read_snapshot()
@@ -91,7 +91,7 @@ class Worker:
             return View(self._snapshot, tuple(self._done), tuple(self._pending))
 
     def transcript(self, conversation: Conversation) -> list[tuple[Message, tuple[Source, ...]]]:
-        """From the record, so that a reload, /resume and /forget all show as they are."""
+        """The last messages and their sources. They are read anew, since /resume or /forget may change them."""
         memory = self.session.state.workspace.memory
         messages = memory.conversations.last_messages(conversation, _MESSAGES_SHOWN)
         sent = [(message, self._sources.get(message.id, ())) for message in messages]
@@ -151,7 +151,7 @@ class Worker:
             startup.cancel()
 
     def _handle(self, job: Job, line: str) -> Events:
-        """A line can answer only the very question that its tab showed."""
+        """Pass a line to the session. It can answer only the very question that its tab showed."""
         session = self.session
         if session.question is not job.drawn:
             if session.question:
@@ -165,8 +165,10 @@ class Worker:
 
     def _read_snapshot(self) -> Snapshot:
         state = self.session.state
-        state.reread_preferences()  # a terminal may have changed them
-        return Snapshot(state.conversation, state.preferences, state.question, state.unanswered)
+        state.user.reload_preferences()  # a terminal may have changed them
+        return Snapshot(
+            state.user.conversation, state.user.preferences, state.dialog.question, state.last_turn.unanswered
+        )
 
     def _last_erasure(self) -> str:
         return self.session.state.workspace.memory.last_erasure()

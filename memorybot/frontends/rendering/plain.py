@@ -4,16 +4,15 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from memorybot.errors import MemorybotError
 from memorybot.events import Answered, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
 from memorybot.frontends.rendering.progress import ProgressLine
+from memorybot.frontends.rendering.wording import source_list
 from memorybot.text import cite, one_line, printable
-from memorybot.types import Source
-
-_UNCITED_SHOWN = {"document": 3, "memory": 2}
 
 
 class PlainRenderer:
+    """Prints events. Without `results`, it leaves out the answer, which the caller prints in another form."""
+
     def __init__(self, results: bool = True) -> None:
         self.has_failed = False
         self._results = results
@@ -84,35 +83,5 @@ class PlainRenderer:
             self._line("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def choose_renderer() -> PlainRenderer:
-    if not sys.stdout.isatty():
-        return PlainRenderer()
-    from memorybot.frontends.rendering.styled import StyledRenderer
-
-    return StyledRenderer()
-
-
-def source_list(sources: Sequence[Source]) -> list[str]:
-    """The sources that the answer cites. If it cites none, the best of those it was given."""
-    best_first = sorted(sources, key=lambda source: -source.passage.score)
-    by_number = {source.number: source for source in reversed(best_first)}
-    if cited := sorted(number for number, source in by_number.items() if source.cited):
-        return ["Sources:", *(f"[{number}] {cite(by_number[number].passage)}" for number in cited)]
-    shown = sorted(
-        number
-        for kind, most in _UNCITED_SHOWN.items()
-        for number in list(dict.fromkeys(s.number for s in best_first if s.passage.kind == kind))[:most]
-    )
-    heading = "Sources sent:" if len(shown) == len(by_number) else f"Sources sent (the best of {len(by_number)}):"
-    return [heading, *(f"[{number}] {cite(by_number[number].passage)}" for number in shown)]
-
-
 def print_traceback(error: BaseException) -> None:
     print(printable("".join(traceback.format_exception(error))), end="", file=sys.stderr)
-
-
-def unexpected(error: Exception) -> MemorybotError:
-    return MemorybotError(
-        f"Something unexpected went wrong ({type(error).__name__}: {one_line(str(error), 200)}).",
-        "Run it again with --debug for the details.",
-    )

@@ -5,26 +5,8 @@ import sys
 import time
 
 from memorybot.events import Progress
-from memorybot.text import file_size, one_line, printable
-
-_BAR_WIDTH = 20
-
-
-def describe(progress: Progress, rate: float = 0) -> str:
-    def amount(number: float) -> str:
-        return file_size(number) if progress.unit == "B" else f"{number:,.0f}"
-
-    parts = [progress.label]
-    if progress.total:
-        filled = min(_BAR_WIDTH, _BAR_WIDTH * progress.done // progress.total)
-        parts += [f"[{'#' * filled:.<{_BAR_WIDTH}}]", f"{amount(progress.done)} of {amount(progress.total)}"]
-    elif progress.done:
-        parts.append(amount(progress.done))
-    else:
-        return printable(f"{progress.label}...")
-    if progress.unit not in ("", "B"):
-        parts.append(progress.unit)
-    return printable(" ".join(parts) + (f", {amount(rate)}/s" if rate and progress.unit else ""))
+from memorybot.frontends.rendering.wording import describe
+from memorybot.text import one_line
 
 
 class ProgressLine:

@@ -1,1 +1,1 @@
-"""The chat in a terminal: input, and events rendered as plain or styled text."""
+"""The chat in a terminal: the prompt, completion and the loop."""

@@ -8,7 +8,9 @@ from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.config import Settings
 from memorybot.events import Event, Failure, Notice, Progress, Quit, Text, finish
-from memorybot.frontends.rendering.plain import PlainRenderer, choose_renderer, print_traceback, unexpected
+from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
+from memorybot.frontends.rendering.terminal import choose_renderer
+from memorybot.frontends.rendering.wording import unexpected
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -26,7 +28,7 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
     from memorybot.frontends.repl.prompt import Prompt
 
     renderer = cache(choose_renderer)  # Rich is slow to import, so that happens while the user types
-    print(_banner(session.state.workspace.settings))
+    print(_banner(session.settings))
     prompt = Prompt(session, lambda event: renderer().show(event), after_start=lambda: renderer().warm_up())
     while True:
         try:
@@ -45,7 +47,7 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
 
 def _run_piped(session: Session, debug: bool) -> None:
     renderer = PlainRenderer()
-    print(_banner(session.state.workspace.settings), file=sys.stderr)
+    print(_banner(session.settings), file=sys.stderr)
     finish(session.start().follow(), renderer.show)
     while line := _read_line(session):
         if not _act(session, line.rstrip("\n"), renderer, debug):
@@ -53,7 +55,7 @@ def _run_piped(session: Session, debug: bool) -> None:
 
 
 def _read_line(session: Session) -> str:
-    if session.state.interactive and session.question and session.question.secret:
+    if session.interactive and session.question and session.question.secret:
         from getpass import getpass
 
         with suppress(EOFError):
@@ -76,7 +78,7 @@ def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> b
                     print_traceback(event.error)
     except KeyboardInterrupt:
         renderer.show(_stopped(last))
-        if not session.state.interactive:
+        if not session.interactive:
             raise
     except BrokenPipeError:
         raise

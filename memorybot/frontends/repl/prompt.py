@@ -14,7 +14,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
 from memorybot.events import Event, Progress
-from memorybot.frontends.rendering.progress import describe
+from memorybot.frontends.rendering.wording import describe
 from memorybot.frontends.repl.completion import CommandCompleter
 from memorybot.frontends.repl.history import PromptHistory
 from memorybot.session import Session
@@ -60,7 +60,7 @@ class Prompt:
 
         self._editor: PromptSession[str] = PromptSession(
             [("bold", "> ")],
-            history=PromptHistory(session.state.workspace.settings.history_file, session.is_secret),
+            history=PromptHistory(session.settings.history_file, session.is_secret),
             completer=CommandCompleter(session.state.workspace),
             key_bindings=keys,
             bottom_toolbar=self._bar,
@@ -114,9 +114,9 @@ class Prompt:
         if startup and (progress := startup.progress):
             return f" {describe(progress)}"
         model = printable(state.workspace.settings.model.rpartition("/")[2])
-        if not state.is_loaded:
+        if not state.user.is_loaded:
             return f" {model} | starting"
-        preferences = state.preferences
+        preferences = state.user.preferences
         counts = f"/cc {preferences.passages} | /mc {preferences.conversations}"
         switches = f"window {'on' if preferences.window else 'off'}{' | think' * preferences.think}"
-        return f" {state.store_name} | {model} | {counts} | {switches}"
+        return f" {state.user.store_name} | {model} | {counts} | {switches}"

@@ -1,13 +1,15 @@
-"""/forget: show what holds some words, confirm, erase it, and say where the words still are."""
+"""Erasing from the memory: all that holds some words, or everything. Each shows what would go, and asks first."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memorybot.chat.state import ChatState
-from memorybot.commands.registry import command, whole_argument
+from memorybot.dialog import Dialog
 from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Progress, Result, Table
 from memorybot.text import count, one_line, some_of, storable
+from memorybot.types import OWNER
+from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.memory.phrase import Phrase
@@ -17,36 +19,53 @@ _SHOWN = 20
 _LARGEST_FILE_READ = 200_000_000
 
 
-@command("/forget", takes="WORDS", is_open=True)
-def forget(state: ChatState, argument: str) -> Events:
-    """Erase all that holds these words. It shows the exchanges and facts, asks first, and leaves no trace of them."""
-    yield from forget_words(state, whole_argument(argument))
+def forget_words(
+    workspace: Workspace, user: str, words: str, dialog: Dialog, on_erase: Callable[[], None] = lambda: None
+) -> Events:
+    """Erase the exchanges and facts that hold the words, and say where else the words are.
 
-
-def forget_words(state: ChatState, words: str) -> Events:
+    `on_erase` lets the caller drop text of its own that may quote them.
+    """
     from memorybot.memory.phrase import Phrase
 
-    memory, words = state.workspace.memory, storable(words)
+    memory, words = workspace.memory, storable(words)
     phrase = Phrase(words)
     yield Progress("Searching")
     memory.drafts.recover()
-    found = memory.erasure.find(state.user, phrase.is_in)
-    in_files = memory.files.count(phrase) if state.is_owner else 0
+    found = memory.erasure.find(user, phrase.is_in)
+    in_files = memory.files.count(phrase) if user == OWNER else 0
 
     def erase() -> Events:
         yield Progress("Erasing")
-        state.last_prompt, state.unanswered, state.actions = None, "", []
-        erased = memory.forget(state.user, words)
-        state.upkeep.news.clear()
+        try:
+            erased = memory.forget(user, words)
+        finally:
+            on_erase()
         yield Result(f"Erased {_amounts(erased, in_files)}.")
-        yield from _say_what_stays(state, phrase)
+        yield from _say_what_stays(workspace, user, phrase)
 
     if amounts := _amounts(found, in_files):
         yield from _show(found, phrase)
-        yield from state.confirm(f"Erase {amounts}, for good?", erase)
+        yield from dialog.confirm(f"Erase {amounts}, for good?", erase)
     else:
         yield Result("Nothing in the memory holds those words.")
-        yield from _say_what_stays(state, phrase)
+        yield from _say_what_stays(workspace, user, phrase)
+
+
+def reset_memory(workspace: Workspace, user: str, dialog: Dialog, on_erase: Callable[[], None]) -> Events:
+    """Erase all of a user's conversations, summaries, facts and notes. Documents and daily logs stay."""
+    memory = workspace.memory
+    conversations, messages = memory.conversations.size(user)
+    size = f"{count(messages, 'message')} in {count(conversations, 'conversation')}"
+    if facts := len(memory.facts.record.ids(user)):
+        size += f" and {count(facts, 'fact')}"
+
+    def erase() -> Events:
+        on_erase()
+        memory.erase(user)
+        yield Result(f"Erased {size}. Documents and daily logs stay.")
+
+    yield from dialog.confirm(f"/new starts afresh and erases nothing. Erase {size}, in all stores, for good?", erase)
 
 
 def _amounts(found: "Matches", in_files: int) -> str:
@@ -72,10 +91,10 @@ def _show(found: "Matches", phrase: "Phrase") -> Events:
         yield Result(f"And {len(rows) - _SHOWN:,} more.")
 
 
-def _say_what_stays(state: ChatState, phrase: "Phrase") -> Events:
-    if not state.is_owner:
+def _say_what_stays(workspace: Workspace, user: str, phrase: "Phrase") -> Events:
+    """Tell the owner which documents and files of their own hold the phrase."""
+    if user != OWNER:
         return
-    workspace = state.workspace
     for name in workspace.stores.names():
         try:
             store = workspace.stores.open(name)

@@ -1,29 +1,24 @@
-"""Embedding what was recorded, with the user's consent where it is costly, and /reindex."""
+"""Embedding what was recorded, and changing the embedder, with the user's consent where that is costly."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from memorybot.chat.state import ChatState
-from memorybot.commands.registry import command, split_arguments
-from memorybot.errors import MemorybotError, UsageError
+from memorybot.dialog import Dialog
+from memorybot.errors import MemorybotError
 from memorybot.events import Events, Failure, Notice, Result
 from memorybot.text import count
+from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.retrieval.corpus import Corpus
-    from memorybot.retrieval.embedding import Job
+    from memorybot.retrieval.embedding import EmbeddingJob
 
 
-@command("/reindex", takes="[store|memory] [EMBEDDER]")
-def reindex(state: ChatState, argument: str) -> Events:
-    """Change the embedder. By default to that of the settings: the store's, and the memory's if it has another."""
-    words = split_arguments(argument)
-    target = words.pop(0).lower() if words and words[0].lower() in ("store", "memory") else ""
-    if len(words) > 1:
-        raise UsageError("/reindex takes one embedder.", "Write /reindex, /reindex memory or /reindex store local.")
-    models, memory = state.workspace.models, state.workspace.memory
-    embedder = models.embedder(words[0] if words else models.preferred_embedder)
-    corpora = [] if target == "memory" else [state.store.corpus]
+def reindex(workspace: Workspace, store: str, target: str, embedder_name: str, dialog: Dialog) -> Events:
+    """Embed a target again: "store", "memory", or "" for the store and a memory that has another embedder."""
+    models, memory = workspace.models, workspace.memory
+    embedder = models.embedder(embedder_name or models.preferred_embedder)
+    corpora = [] if target == "memory" else [workspace.stores.open(store).corpus]
     if target == "memory" or (not target and memory.corpus.embedding.record.embedder() not in ("", embedder.name)):
         yield from memory.split_messages()
         corpora.append(memory.corpus)
@@ -39,11 +34,14 @@ def reindex(state: ChatState, argument: str) -> Events:
             yield from corpus.catch_up()
             yield Result(f"{corpus.embedding.label} now uses the embedder {embedder.name}.")
 
-    yield from _if_agreed(state, jobs, change, may_ask=True)
+    yield from _if_agreed(workspace, jobs, change, dialog)
 
 
-def index_waiting(state: ChatState, corpora: Sequence["Corpus"], *, may_ask: bool = True) -> Events:
-    """Embed and index all that is waiting, also from an earlier run that was cut short."""
+def index_waiting(workspace: Workspace, corpora: Sequence["Corpus"], dialog: Dialog | None) -> Events:
+    """Embed and index all that is waiting, also from an earlier run that was cut short.
+
+    Without a dialog, work that is costly is left waiting.
+    """
 
     def embed() -> Events:
         for corpus in corpora:
@@ -55,16 +53,18 @@ def index_waiting(state: ChatState, corpora: Sequence["Corpus"], *, may_ask: boo
                 yield Failure(type(error)(error.message, f"{error.hint} {kept}"))
             yield from corpus.catch_up()
 
-    yield from _if_agreed(state, [corpus.embedding.backlog for corpus in corpora], embed, may_ask=may_ask)
+    yield from _if_agreed(workspace, [corpus.embedding.backlog for corpus in corpora], embed, dialog)
 
 
-def _if_agreed(state: ChatState, jobs: Sequence["Job"], work: Callable[[], Events], *, may_ask: bool) -> Events:
-    tokens = sum(job.cost_to_confirm(state.workspace.tokens) for job in jobs)
+def _if_agreed(
+    workspace: Workspace, jobs: Sequence["EmbeddingJob"], work: Callable[[], Events], dialog: Dialog | None
+) -> Events:
+    tokens = sum(job.cost_to_confirm(workspace.tokens) for job in jobs)
     if not tokens:
         yield from work()
-    elif may_ask:
+    elif dialog:
         declined = "Nothing was sent. Text that has no vectors is found by keywords; /reindex local is free."
-        yield from state.confirm(f"Send about {tokens:,} tokens to a paid embedder?", work, declined)
+        yield from dialog.confirm(f"Send about {tokens:,} tokens to a paid embedder?", work, declined)
     else:
         yield Notice(
             f"About {tokens:,} tokens wait for a paid embedder, and only keywords find them. /sync sends them."

@@ -1,0 +1,109 @@
+"""Who is chatting, and where: their preferences, current store and current conversation."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from memorybot.documents.names import resolve_store_name
+from memorybot.types import OWNER, Conversation, Preferences
+from memorybot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memorybot.documents.store import ContextStore
+    from memorybot.storage.protocols import Scope
+    from memorybot.storage.sql.database import Lock
+
+Resume = Literal["never", "recent", "always"]  # when to go on with the store's last conversation
+
+
+class CurrentUser:
+    """A session's user. Everything is read from the memory when first needed, so that creating one is instant."""
+
+    def __init__(
+        self, workspace: Workspace, id: str, store: str | None, resume: Resume, on_leave: Callable[[], None]
+    ) -> None:
+        self.id = id
+        self.is_owner = id == OWNER
+        self._workspace = workspace
+        self._on_leave = on_leave
+        self._named_store = None if store is None else resolve_store_name([], store)
+        self._store_name: str | None = None
+        self._resume = resume
+        self._conversation: Conversation | None = None
+        self._lock: Lock | None = None
+
+    @cached_property
+    def preferences(self) -> Preferences:
+        saved = self._workspace.memory.settings.all(self.id)
+        return Preferences(**{field.name: saved[field.name] for field in fields(Preferences) if field.name in saved})
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the preferences and the store's name can be read without opening the memory."""
+        return "preferences" in self.__dict__ and self._store_name is not None
+
+    def reload_preferences(self) -> None:
+        vars(self).pop("preferences", None)
+
+    def set_preferences(self, **changes: Any) -> None:
+        for name, value in changes.items():
+            self._workspace.memory.settings.set(self.id, name, value)
+        self.preferences = replace(self.preferences, **changes)
+
+    @property
+    def store_name(self) -> str:
+        if self._store_name is None:
+            name = self._named_store or self.preferences.store or self._workspace.settings.default_store
+            self._store_name = self._workspace.resolve_store(name)
+        return self._store_name
+
+    @property
+    def store(self) -> "ContextStore":
+        return self._workspace.stores.open(self.store_name)
+
+    @property
+    def scope(self) -> "Scope":
+        """The part of the memory that this user may see from the current store."""
+        return self._workspace.memory.scope(self.id, self.store_name)
+
+    def switch_store(self, name: str) -> None:
+        name = self._workspace.resolve_store(name)
+        if name != self.store_name:
+            self.leave_conversation()
+            self._store_name, self._resume = name, "recent"
+        self.set_preferences(store=name)
+
+    @property
+    def conversation(self) -> Conversation:
+        """The current conversation, which is resumed or begun on first use."""
+        if self._conversation is None:
+            memory = self._workspace.memory
+            if self._resume != "never":
+                last = memory.last(self.id, self.store_name, only_recent=self._resume == "recent")
+                # Whoever asks for the last conversation gets it, also while it is open elsewhere.
+                if last and (self.enter_conversation(last) or self._resume == "always"):
+                    self._conversation = last
+                    return last
+            self._conversation = memory.begin(self.id, self.store_name)
+            self._lock = memory.lock_conversation(self._conversation) if self.is_owner else None
+        return self._conversation
+
+    def enter_conversation(self, conversation: Conversation) -> bool:
+        """Go on with an earlier conversation. Returns False if it is open elsewhere."""
+        if conversation != self._conversation:
+            # A lock holds a file open, and a service has too many users for that. It has one session for each.
+            lock = self._workspace.memory.lock_conversation(conversation) if self.is_owner else None
+            if self.is_owner and lock is None:
+                return False
+            self.leave_conversation()
+            self._conversation, self._lock = conversation, lock
+        return True
+
+    def leave_conversation(self) -> None:
+        """Let go of the conversation, so that the next message begins a new one."""
+        if self._lock:
+            self._lock.release()
+        self._conversation = self._lock = None
+        self._resume = "never"
+        self._on_leave()

@@ -1,0 +1,104 @@
+"""Commands on what the bot knows: facts, notes, private stores, and forgetting."""
+
+import re
+from typing import TYPE_CHECKING
+
+from memorybot.chat.state import SessionState
+from memorybot.commands.arguments import on_or_off, whole_argument
+from memorybot.commands.registry import command
+from memorybot.errors import UsageError
+from memorybot.events import Events, Result, Table
+from memorybot.services import facts
+from memorybot.services.forgetting import forget_words
+
+if TYPE_CHECKING:
+    from memorybot.memory.facts import History
+
+_FACTS_USAGE = "Write /facts, /facts history, /facts edit N TEXT or /facts delete N."
+
+
+@command("/remember", takes="TEXT", is_open=True)
+def remember(state: SessionState, argument: str) -> Events:
+    """Keep a fact about you, or an instruction. One such as "answer in French" is sent with every turn."""
+    if not (
+        remembered := facts.remember(state.workspace, state.user.id, state.user.store_name, whole_argument(argument))
+    ):
+        yield Result("That is already known.")
+        return
+    fact, superseded = remembered
+    kind = "Remembered, as an instruction for every answer." if fact.standing else "Remembered."
+    yield Result(f'{kind} It supersedes "{superseded.value}".' if superseded else kind)
+
+
+@command("/facts", takes="[history | edit N TEXT | delete N]", is_open=True)
+def list_facts(state: SessionState, argument: str) -> Events:
+    """List or change the facts known about you. Their history shows earlier values."""
+    where = state.workspace, state.user.id, state.user.store_name
+    if argument.lower() in ("", "history"):
+        histories = facts.fact_histories(*where)
+        yield _table(histories, bool(argument)) if histories else Result("No facts yet. /remember TEXT adds one.")
+    elif edit := re.fullmatch(r"edit\s+#?(\d{1,9})\s+(.+)", argument, re.IGNORECASE):
+        edited = facts.edit_fact(*where, int(edit[1]), whole_argument(edit[2]))
+        yield Result(f"Changed to{' the instruction' * edited.standing}: {edited}")
+    elif delete := re.fullmatch(r"(?:delete|remove)\s+#?(\d{1,9})", argument, re.IGNORECASE):
+        deleted = facts.delete_fact(*where, int(delete[1]))
+        more = "\n/forget also erases the message it came from." if deleted.message_id else ""
+        yield Result(f"Deleted: {deleted}{more}")
+    else:
+        raise UsageError("/facts does not take that.", _FACTS_USAGE)
+
+
+@command("/notes", takes="[clear]", is_open=True)
+def notes(state: SessionState, argument: str) -> Events:
+    """Show or clear the bot's notes. It keeps them for its later turns in this store."""
+    summaries = state.workspace.memory.summaries
+    if argument.lower() == "clear":
+        summaries.clear_notes(state.user.id, state.user.store_name)
+        yield Result("The notes are cleared.")
+    elif argument:
+        raise UsageError("/notes does not take that.", "Write /notes or /notes clear.")
+    else:
+        yield Result(
+            "\n".join(f"- {note}" for note in summaries.get(state.user.conversation).notes) or "There are no notes."
+        )
+
+
+@command("/private", takes="[on|off]", is_open=True)
+def private(state: SessionState, argument: str) -> Events:
+    """Hide this store's conversations from others. What was learnt in them is hidden too. Off shares them again."""
+    memory, name = state.workspace.memory, state.user.store_name
+    is_private = on_or_off("/private", argument, name in memory.private_stores(state.user.id))
+    memory.set_private(state.user.id, name, is_private)
+    if is_private:
+        yield Result(f"The store {name} is private: other stores do not recall its conversations or facts.")
+    else:
+        yield Result(f"The store {name} is not private: other stores can recall its conversations and facts.")
+
+
+@command("/forget", takes="WORDS", is_open=True)
+def forget(state: SessionState, argument: str) -> Events:
+    """Erase all that holds these words. It shows the exchanges and facts, asks first, and leaves no trace of them."""
+
+    def on_erase() -> None:
+        state.last_turn.erase()
+        state.upkeep.news.clear()
+
+    yield from forget_words(state.workspace, state.user.id, whole_argument(argument), state.dialog, on_erase)
+
+
+def _table(histories: "list[History]", with_earlier: bool) -> Table:
+    """Facts are numbered by their ids, so that deleting one does not renumber the others."""
+    rows = []
+    for history in histories:
+        for fact in reversed(history if with_earlier else history[-1:]):
+            kind = "instruction" if fact.standing else "learnt" if fact.message_id else "told"
+            is_current = fact is history[-1]
+            rows.append(
+                (
+                    str(fact.id) if is_current else "",
+                    str(fact),
+                    str(fact.time.date()),
+                    kind if is_current else "earlier",
+                )
+            )
+    return Table(("", "fact", "said on", ""), tuple(rows))

@@ -1,0 +1,44 @@
+"""Merges imported conversations and facts into the owner's memory."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+from memorybot.documents.names import usable_store_name
+from memorybot.errors import SourceError
+from memorybot.events import Events, Failure, Progress, Result
+from memorybot.redaction import without_own_keys
+from memorybot.text import count
+from memorybot.types import OWNER, Fact, Thread
+from memorybot.workspace import Workspace
+
+_THREADS_PER_TRANSACTION = 100
+_FAILURES_SHOWN = 10
+
+
+def merge_history(workspace: Workspace, store: str, items: Iterable[Thread | Fact | SourceError]) -> Events:
+    """Add what the memory lacks and has not forgotten. What names no store goes to `store`."""
+    from memorybot.storage.sql.database import in_batches
+
+    memory, resolve = workspace.memory, workspace.resolve_store
+    store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
+    threads, facts, failures = [], [], 0
+    for item in items:
+        if isinstance(item, Thread):
+            keyless = tuple(replace(message, text=without_own_keys(message.text)) for message in item.messages)
+            threads.append(replace(item, messages=keyless, store=store_of(item.store)))
+        elif isinstance(item, Fact):
+            facts.append(replace(item, store=store_of(item.store)))
+        elif (failures := failures + 1) <= _FAILURES_SHOWN:
+            yield Failure(item)
+    added = 0
+    for number, batch in enumerate(in_batches(threads, _THREADS_PER_TRANSACTION)):
+        yield Progress("Importing", number * _THREADS_PER_TRANSACTION, len(threads), "conversations")
+        added += memory.conversations.merge(batch, OWNER)
+    yield from memory.split_messages()
+    known = sum(len(thread.messages) for thread in threads) - added
+    notes = [f"{known:,} already there"] * bool(known) + [f"{failures:,} unreadable"] * bool(failures)
+    summary = f"Imported {count(added, 'message')} from {count(len(threads), 'conversation')}"
+    if facts:
+        summary += f", and {count(memory.facts.record.merge(OWNER, facts), 'fact')}"
+    yield Result(f"{summary} ({', '.join(notes)})." if notes else f"{summary}.")
