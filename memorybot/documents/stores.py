@@ -48,7 +48,7 @@ class ContextStores:
 
     def close(self) -> None:
         for _, store in list(self._open.values()):
-            store.database.close()
+            self._backends.close_record(store.database)
 
     def _erase_remote_indexes(self, name: str) -> None:
         if self._backends.has_index_server:  # without one, a damaged record can be deleted too
@@ -57,4 +57,4 @@ class ContextStores:
 
     def _let_go(self, name: str) -> None:
         if name in self._open:
-            self._open.pop(name)[1].database.close()
+            self._backends.close_record(self._open.pop(name)[1].database)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from memorybot.config import make_private_folder, rewrite_private_file
 from memorybot.errors import UsageError
+from memorybot.storage.files import rewrite_each
 from memorybot.text import printable
 from memorybot.types import Message
 
@@ -81,12 +82,14 @@ class DailyLog:
         def cited(line: re.Match[str]) -> str:
             return "" if holds(unquoted(line[0])) else line[0]
 
+        def erase_in(path: Path) -> None:
+            entries = self.entries(path.stem)
+            kept = [_CITATION.sub(cited, entry) for entry in entries if stays(entry)]
+            if kept != entries:
+                rewrite_private_file(path, "".join(kept)) if kept else path.unlink()
+
         with self._lock():
-            for day in self.days():
-                entries, path = self.entries(day), self.folder / f"{day}.md"
-                kept = [_CITATION.sub(cited, entry) for entry in entries if stays(entry)]
-                if kept != entries:
-                    rewrite_private_file(path, "".join(kept)) if kept else path.unlink()
+            rewrite_each([self.folder / f"{day}.md" for day in self.days()], erase_in)
 
     def _lock(self) -> "FileLock":
         from filelock import FileLock

@@ -15,6 +15,7 @@ from memorybot.config import make_private_folder
 from memorybot.errors import StoreError, describe_os_error
 from memorybot.memory.daily_log import DailyLog
 from memorybot.redaction import without_own_keys
+from memorybot.storage.files import change_files
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.text import cite, storable
 from memorybot.types import OWNER, Conversation, Message, Source
@@ -90,7 +91,7 @@ class Drafts:
             with suppress(Timeout, FileNotFoundError), _claim(path):
                 if draft := _read(path):
                     self._record(draft, path, datetime.fromtimestamp(path.stat().st_mtime), may_be_there=True)
-                path.unlink(missing_ok=True)
+                _delete(path)
         self.is_behind = False
 
     def _record(self, draft: Draft, path: Path, time: datetime, *, may_be_there: bool = False) -> None:
@@ -115,20 +116,24 @@ class Drafts:
         except (StoreError, OSError) as error:
             cause = describe_os_error(error) if isinstance(error, OSError) else error
             raise StoreError(cause.message, f"{cause.hint} The last exchange is kept, and is recorded then.") from error
-        path.unlink()
+        _delete(path)
+
+
+def _delete(path: Path) -> None:
+    change_files("delete", path, lambda: path.unlink(missing_ok=True))
 
 
 @contextmanager
 def _claim(path: Path) -> Iterator[None]:
-    """It ends with its process."""
+    """Lock a draft, or raise Timeout if another process has. The lock's file goes when the draft has gone."""
     lock = path.with_suffix(".lock")
-    with FileLock(lock, blocking=False, thread_local=False):
-        try:
+    try:
+        with FileLock(lock, blocking=False, thread_local=False):
             yield
-        finally:
-            with suppress(OSError):
-                if not path.exists():
-                    lock.unlink()
+    finally:  # after the release, since Windows deletes no open file
+        if not path.exists():
+            with suppress(OSError):  # it is empty, and whoever has it open now deletes it in turn
+                lock.unlink()
 
 
 def _read(path: Path) -> Draft | None:

@@ -10,6 +10,7 @@ from typing import Any
 from memorybot.config import Settings, rewrite_private_file
 from memorybot.memory.daily_log import DailyLog, unquoted
 from memorybot.memory.phrase import Phrase
+from memorybot.storage.files import attempt_all, rewrite_each
 
 _HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a comment, then lines that start with +
 
@@ -27,16 +28,25 @@ class FileEraser:
 
     def erase(self, words: str, asked: Sequence[Sequence[str]]) -> None:
         """Erase what holds the words, and the questions, given with their times, whose answers did."""
-        phrase = Phrase(words)
-        self._log.erase(phrase.is_in, [(text, datetime.fromisoformat(time)) for text, time in asked])
-        questions = {text.strip() for text, _ in asked}
-        entries = self._history()
-        kept = [entry for entry in entries if not phrase.is_in(_typed(entry)) and _typed(entry) not in questions]
-        if len(kept) < len(entries):
-            rewrite_private_file(self._settings.history_file, "".join(kept))
-        for path in self._node_files():
+        phrase, questions = Phrase(words), {text.strip() for text, _ in asked}
+
+        def erase_in_history(path: Path) -> None:
+            entries = self._history()
+            kept = [entry for entry in entries if not phrase.is_in(_typed(entry)) and _typed(entry) not in questions]
+            if len(kept) < len(entries):
+                rewrite_private_file(path, "".join(kept))
+
+        def erase_in_node_file(path: Path) -> None:
             if (text := _blanked(path, phrase)) is not None:
                 rewrite_private_file(path, text)
+
+        attempt_all(
+            [
+                lambda: self._log.erase(phrase.is_in, [(text, datetime.fromisoformat(time)) for text, time in asked]),
+                lambda: rewrite_each([self._settings.history_file], erase_in_history),
+                lambda: rewrite_each(self._node_files(), erase_in_node_file),
+            ]
+        )
 
     def _history(self) -> list[str]:
         path = self._settings.history_file

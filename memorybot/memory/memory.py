@@ -20,6 +20,7 @@ from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.query import Query
 from memorybot.storage.backends import Backends
+from memorybot.storage.files import FileChangeError, attempt_all, unfinished_erasure
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.storage.sql.database import Database, Lock
@@ -111,14 +112,14 @@ class Memory:
         self.drafts.recover()
         self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, Phrase(words).is_in, words, False))
         erased = self.erasure.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
-        self.scrub()
+        self._finish_erasure()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.drafts.recover()
         self._erase_left_behind(lambda old: ConversationRecord(old).erase(user, store))
         self.conversations.erase(user, store)
-        self.scrub()
+        self._finish_erasure()
 
     def last_erasure(self) -> str:
         """The id of the last erasure by any process. Text that was read under another id may quote what is erased."""
@@ -126,9 +127,7 @@ class Memory:
 
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
-        self.erasure.finish(self.files.erase)
-        self._scrub(self.database)
-        self._erase_left_behind(lambda old: ErasureRecord(old).finish(self.files.erase))
+        attempt_all([self._finish_erasure, self._backends.records.finish_deletions])
 
     def split_messages(self) -> Events:
         """Give passages to the messages that have none yet."""
@@ -138,7 +137,16 @@ class Memory:
             if done < total:
                 yield Progress("Splitting", done, total, "messages")
 
+    def _finish_erasure(self) -> None:
+        try:
+            attempt_all([lambda: self._scrub(self.database), lambda: self._erase_left_behind(self._scrub)])
+        except FileChangeError as error:
+            raise unfinished_erasure(error) from error
+
     def _scrub(self, database: Database) -> None:
+        attempt_all([lambda: ErasureRecord(database).finish(self.files.erase), lambda: self._scrub_record(database)])
+
+    def _scrub_record(self, database: Database) -> None:
         if database.meta("unscrubbed"):
             try:
                 self._backends.erase_indexes(database)
@@ -153,6 +161,5 @@ class Memory:
         """The embedded memory stays in the home after a move to PostgreSQL, and must not keep what is erased."""
         embedded = self._backends.embedded
         if self._backends.records is not embedded and embedded.find("memory", ""):
-            with closing(embedded.open("memory", "")) as database, suppress(IndexDownError):  # said for ours
+            with closing(embedded.open("memory", "")) as database:
                 erase(database)
-                self._scrub(database)

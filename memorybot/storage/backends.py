@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from memorybot.config import Settings
-from memorybot.errors import IndexDownError
+from memorybot.storage.files import attempt_all
 from memorybot.storage.indexes.hnsw import HnswIndex
-from memorybot.storage.indexes.tantivy import TantivyIndex
-from memorybot.storage.protocols import KeywordIndex, Kind, VectorIndex
+from memorybot.storage.indexes.tantivy import TantivyIndex, close_indexes_in
+from memorybot.storage.protocols import Index, KeywordIndex, Kind, VectorIndex
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.sqlite import SqliteRecords
 
@@ -31,6 +31,9 @@ class Records(Protocol):
     def rename(self, kind: Kind, old: str, new: str) -> None: ...
 
     def delete(self, kind: Kind, name: str) -> None: ...
+
+    def finish_deletions(self) -> None:
+        """Delete the files that a kill or a failure left of deleted records."""
 
     def close(self) -> None: ...
 
@@ -72,17 +75,15 @@ class Backends:
         return [index for index in indexes if isinstance(index, RemoteIndex)]
 
     def erase_indexes(self, database: Database) -> None:
-        """All that can be reached, also embedded ones from before a server was set. Raises for one that is down."""
-        for index in (HnswIndex(database.folder / "index"), TantivyIndex(database.folder / "index")):
-            index.erase()
-        failures = []
-        for remote in self.remote_indexes(database):
-            try:
-                remote.erase()
-            except IndexDownError as error:
-                failures.append(error)
-        if failures:
-            raise failures[0]
+        """Erase a record's indexes, also embedded ones from before a server was set. It tries all before it raises."""
+        folder = database.folder / "index"
+        indexes: list[Index] = [HnswIndex(folder), TantivyIndex(folder), *self.remote_indexes(database)]
+        attempt_all(index.erase for index in indexes)
+
+    def close_record(self, database: Database) -> None:
+        """Close a record and unmap its embedded indexes, so that its folder can be renamed or deleted."""
+        close_indexes_in(database.folder / "index")
+        database.close()
 
     @cached_property
     def _milvus(self) -> "Milvus | None":

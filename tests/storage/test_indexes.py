@@ -44,7 +44,9 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("pattern", ["*", "*.hnsw", "manifest", "meta.json", "*.idx", "*.term", "*.fast"])
+@pytest.mark.parametrize(
+    "pattern", ["*", "*.hnsw", "manifest", "meta.json", "checksums.json", "*.idx", "*.term", "*.fast"]
+)
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index_is_rebuilt(store, provider, damage, pattern):
     expected = best("w42x")

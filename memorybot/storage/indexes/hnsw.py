@@ -1,7 +1,6 @@
 """The vector index: an hnswlib graph in memory, with a snapshot on disk now and then."""
 
 import json
-import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import hnswlib
 import numpy as np
 
 from memorybot.config import make_private_folder
+from memorybot.storage.files import delete_folder, file_checksum
 from memorybot.storage.indexes.locks import index_lock
 from memorybot.storage.protocols import Batch, ChangeLog, Position, Scope, Vectors
 
@@ -73,9 +73,9 @@ class HnswIndex:
         return len(self._owners)
 
     def erase(self) -> None:
-        with index_lock(self._index_folder, self.kind):
-            shutil.rmtree(self._folder, ignore_errors=True)
         self._empty()
+        with index_lock(self._index_folder, self.kind):
+            delete_folder(self._folder)
 
     def _empty(self) -> None:
         self._graph: Any = None
@@ -160,9 +160,5 @@ def _with_headroom(count: int) -> int:
     return count + count // 4 + 1_000
 
 
-def _checksum(manifest: bytes, path: Path) -> int:
-    checksum = zlib.crc32(manifest)
-    with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+def _checksum(manifest: bytes, graph_file: Path) -> int:
+    return file_checksum(graph_file, zlib.crc32(manifest))

@@ -2,17 +2,19 @@
 
 import json
 import os
-import shutil
-import zlib
-from collections.abc import Collection, Iterator
+import threading
+import weakref
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
+from typing import NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
 
 from memorybot.config import make_private_folder
-from memorybot.errors import StoreError
+from memorybot.errors import IndexDownError, StoreError
+from memorybot.storage.files import FileChangeError, delete_folder, file_checksum
 from memorybot.storage.indexes import terms
 from memorybot.storage.indexes.locks import index_lock
 from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
@@ -21,6 +23,8 @@ from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 _POSITION_ID = 0
 _WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
+_META = "meta.json"  # tantivy's list of segments, the one file that it rewrites
+_CHECKSUMS = "checksums.json"  # ours: the CRC-32 of each of tantivy's files, by name
 
 
 def _build_schema() -> tantivy.Schema:
@@ -35,31 +39,48 @@ def _build_schema() -> tantivy.Schema:
 
 _SCHEMA = _build_schema()
 
+# Every index object of this process. Windows deletes no file while any one of them maps it.
+_instances: "weakref.WeakSet[TantivyIndex]" = weakref.WeakSet()
+_instances_lock = threading.Lock()
+
+
+class _VerifiedFile(NamedTuple):
+    state: tuple[int, int]  # its size and time when it was read
+    checksum: int
+
 
 class TantivyIndex:
+    """A keyword index in a folder. It maps its files from a catch-up until it is closed."""
+
     kind = "keywords"
 
     def __init__(self, index_folder: Path) -> None:
-        self._index_folder = index_folder
+        self.index_folder = index_folder
         self._folder = index_folder / "keywords"
         self._searcher: tantivy.Searcher | None = None
         self._position: Position | None = None
-        self._verified: dict[str, tuple[int, int]] = {}  # the size and time of each file that the searcher maps
+        self._verified: dict[str, _VerifiedFile] = {}  # the files that the searcher maps, by name
+        self._was_closed = False
         self.was_rebuilt = False
+        with _instances_lock:
+            _instances.add(self)
 
     def catch_up(self, feed: ChangeLog) -> Iterator[int]:
-        head = feed.head()
-        if head.number == 0 or (self._position == head and self._files_are_as_verified()):
+        head, self._was_closed = feed.head(), False
+        if head.number == 0 or (self._searcher and self._position == head and self._files_are_as_verified()):
             return
-        with index_lock(self._index_folder, self.kind):  # tantivy allows one writer
+        with index_lock(self.index_folder, self.kind):  # tantivy allows one writer
             index = self._open()
             try:
                 if index is None or not feed.passed(self._position):
+                    del index  # it maps the files that are about to be deleted
                     index, self.was_rebuilt = self._create(), True
                 if self._position != feed.head():
                     yield from self._write(index, feed)
             except ValueError as error:
                 raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
+            except FileChangeError as error:
+                raise IndexDownError(error.message, error.hint) from error
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
         clauses = [(Occur.MustNot, _exactly("store", store)) for store in scope.hidden_stores]
@@ -72,14 +93,22 @@ class TantivyIndex:
         return self._search(query, [(Occur.Must, among)], len(ids))
 
     def count(self) -> int:
-        return self._searcher.num_docs - 1 if self._searcher else 0  # one is the position
+        searcher = self._searcher
+        return searcher.num_docs - 1 if searcher else 0  # one is the position
 
     def erase(self) -> None:
-        with index_lock(self._index_folder, self.kind):
+        with index_lock(self.index_folder, self.kind):
             self._discard()
+
+    def close(self) -> None:
+        """Unmap the files. The next catch-up opens them again. Any thread may call it, at any time."""
+        self._was_closed |= self._searcher is not None
+        self._searcher = self._position = None
 
     def _search(self, query: Keywords, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
         searcher = self._searcher
+        if searcher is None and self._was_closed:
+            raise IndexDownError(f"The index in {self._folder} was replaced during a search.", "Search again.")
         if searcher is None or not limit:
             return {}
         # Of a pasted page, the rarest words say most, and the rest only cost time.
@@ -100,31 +129,44 @@ class TantivyIndex:
             index = tantivy.Index.open(str(self._folder))
             index.config_reader("manual")
             self._read(index)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except (OSError, ValueError):
             return None
         return index
 
     def _verify_files(self) -> None:
-        """Check the list of segments, and each new file, against its CRC: tantivy does not, and panics on damage."""
-        meta = (self._folder / "meta.json").read_bytes()
-        if int((self._folder / "meta.crc").read_bytes()) != zlib.crc32(meta):
-            raise ValueError(f"{self._folder / 'meta.json'} is damaged")
-        live = {part["segment_id"].replace("-", "") for part in json.loads(meta)["segments"]}
-        verified = {}
-        for path in self._folder.iterdir():
-            if path.name.partition(".")[0] in live:
-                verified[str(path)] = _state(str(path))
-                if verified[str(path)] != self._verified.get(str(path)):
-                    data = memoryview(path.read_bytes())
-                    body_end = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-                    if json.loads(bytes(data[body_end:-8]))["crc"] != zlib.crc32(data[:body_end]):
-                        raise ValueError(f"{path} is damaged")
-        self._verified = verified
+        """Raise a ValueError unless each file has its saved checksum. tantivy checks none, and panics on damage."""
+        saved = json.loads((self._folder / _CHECKSUMS).read_bytes())
+        if not isinstance(saved, dict) or saved != self._checksums(saved):
+            raise ValueError("a file is damaged")
+
+    def _save_checksums(self) -> None:
+        """List the files after a commit. An older one keeps its checksum, so that no damage is saved as sound."""
+        older = {name: file.checksum for name, file in self._verified.items()}
+        # Names with a leading dot are tantivy's locks and bookkeeping, which a search does not read.
+        names = [path.name for path in self._folder.glob("[!.]*") if path.name != _CHECKSUMS]
+        checksums = {name: older.get(name, checksum) for name, checksum in self._checksums(names).items()}
+        (self._folder / _CHECKSUMS).write_text(json.dumps(checksums))
+
+    def _checksums(self, names: Iterable[str]) -> dict[str, int]:
+        """The checksums of these files and of the list of segments. A segment is read only if it is new or changed."""
+        files = {}
+        for name in set(names) - {_META}:
+            state, known = self._state(name), self._verified.get(name)
+            files[name] = known if known and known.state == state else _VerifiedFile(state, self._checksum(name))
+        self._verified = files
+        return {_META: self._checksum(_META), **{name: file.checksum for name, file in files.items()}}
+
+    def _checksum(self, name: str) -> int:
+        return file_checksum(self._folder / name)
+
+    def _state(self, name: str) -> tuple[int, int]:
+        status = os.stat(f"{self._folder}/{name}")  # every search waits for this, and joining a Path takes longer
+        return status.st_size, status.st_mtime_ns
 
     def _files_are_as_verified(self) -> bool:
-        """Reading a mapped file that was cut short meanwhile would kill the process."""
+        """Whether no mapped file has changed. Reading one that was cut short meanwhile would kill the process."""
         try:
-            return all(_state(path) == state for path, state in self._verified.items())
+            return all(self._state(name) == file.state for name, file in self._verified.items())
         except OSError:
             return False
 
@@ -137,8 +179,9 @@ class TantivyIndex:
             self._position = Position(*position) if version == terms.VERSION else None
 
     def _discard(self) -> None:
-        self._searcher = self._position = None
-        shutil.rmtree(self._folder, ignore_errors=True)
+        close_indexes_in(self.index_folder)
+        self._verified = {}
+        delete_folder(self._folder)
 
     def _create(self) -> tantivy.Index:
         self._discard()
@@ -146,16 +189,10 @@ class TantivyIndex:
         index.config_reader("manual")
         return index
 
-    def _highest_id(self) -> int:
-        if self._searcher is None:
-            return 0
-        hits = self._searcher.search(Query.all_query(), 1, count=False, order_by_field="id").hits
-        return int(hits[0][0]) if hits else 0
-
     def _write(self, index: tantivy.Index, feed: ChangeLog) -> Iterator[int]:
         writer = index.writer(_WRITER_HEAP, num_threads=1)
         try:
-            position, highest = self._position, self._highest_id()
+            position, highest = self._position, _highest_id(index)
             for batch in feed.since(position):
                 # The writer keeps every deletion in memory until it commits, so ids that it cannot have are spared.
                 for id in batch.ids:
@@ -173,18 +210,27 @@ class TantivyIndex:
                 writer.delete_documents_by_term("id", _POSITION_ID)
                 writer.add_document(marker)
                 # A commit that is cut short leaves files that the next one refuses to overwrite. So rebuild after it.
-                (self._folder / "meta.crc").unlink(missing_ok=True)
+                (self._folder / _CHECKSUMS).unlink(missing_ok=True)
                 writer.commit()
         finally:
             writer.wait_merging_threads()  # also lets go of the writer
-        (self._folder / "meta.crc").write_text(str(zlib.crc32((self._folder / "meta.json").read_bytes())))
+        self._save_checksums()
         self._verify_files()
         self._read(index)
 
 
-def _state(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+def close_indexes_in(index_folder: Path) -> None:
+    """Close every keyword index of this process that is in that folder."""
+    with _instances_lock:
+        indexes = list(_instances)
+    for index in indexes:
+        if index.index_folder == index_folder:
+            index.close()
+
+
+def _highest_id(index: tantivy.Index) -> int:
+    hits = index.searcher().search(Query.all_query(), 1, count=False, order_by_field="id").hits
+    return int(hits[0][0]) if hits else 0
 
 
 def _weighted(term: str, weight: float) -> Query:

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from sqlalchemy import Connection, select
 
+from memorybot.storage.files import attempt_all
 from memorybot.storage.sql.conversations import begin_erasure, to_message
 from memorybot.storage.sql.database import Database, get_meta, in_batches, set_meta
 from memorybot.storage.sql.facts import delete_facts, read_facts
@@ -75,8 +77,7 @@ class ErasureRecord:
         """Hand over each unfinished phrase with its erased questions and their times, and then drop them."""
         if self._database.meta(self._note):
             with self._database.write() as connection:
-                for words, asked in _unfinished(connection, self._note):
-                    clean_files(words, asked)
+                attempt_all(partial(clean_files, words, asked) for words, asked in _unfinished(connection, self._note))
                 set_meta(connection, self._note, "")
                 begin_erasure(connection)  # the note itself held the words
 

@@ -3,7 +3,6 @@
 import re
 import secrets
 import selectors
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
@@ -33,6 +32,7 @@ from sqlalchemy.schema import CreateSchema, DropSchema
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import SettingsError, StoreError, missing_extra
+from memorybot.storage.files import delete_folder
 from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
 from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
@@ -117,10 +117,15 @@ class PostgresRecords:
 
     def delete(self, kind: Kind, name: str) -> None:
         if schema := self.find(kind, name):
+            # The indexes go first: if they cannot, the record is still there to be deleted again.
+            delete_folder(self._folder(kind, schema))
             with self.transaction(schema) as connection:
                 connection.execute(_records.delete().filter_by(schema=schema))
                 connection.execute(DropSchema(schema, cascade=True, if_exists=True))
-            shutil.rmtree(self._folder(kind, schema), ignore_errors=True)
+            delete_folder(self._folder(kind, schema))  # a search may have rebuilt them meanwhile
+
+    def finish_deletions(self) -> None:
+        """Nothing is left to do, since a record's files are deleted before it is."""
 
     def marks(self, origin: Database) -> dict[str, int]:
         with self.connect() as connection:

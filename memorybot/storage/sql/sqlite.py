@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -15,11 +14,13 @@ from sqlalchemy.exc import DBAPIError
 
 from memorybot.config import Settings, make_private_folder
 from memorybot.errors import StoreError
+from memorybot.storage.files import FileChangeError, change_files, delete_folder, unfinished_erasure
 from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
 from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
 
 RECORD_FILE = "record.sqlite"
+_TRASH = ".deleted"
 _CHECKED_BYTES = 10_000_000  # a larger record would slow the start. Its damage shows when a query or doctor meets it
 _DAMAGED = "It is damaged and was left as it is. Restore it from a backup."
 _HINTS = {
@@ -56,14 +57,21 @@ class SqliteRecords:
         return SqliteDatabase(folder)
 
     def rename(self, kind: Kind, old: str, new: str) -> None:
-        self.folder(kind, old).rename(self.folder(kind, new))
+        folder = self.folder(kind, old)
+        change_files("rename", folder, lambda: folder.rename(self.folder(kind, new)))
 
     def delete(self, kind: Kind, name: str) -> None:
         # Renamed first, so that a kill half way leaves no half of a store.
-        doomed = self.folder(kind, ".deleted")
-        shutil.rmtree(doomed, ignore_errors=True)
-        self.folder(kind, name).rename(doomed)
-        doomed.unlink() if doomed.is_symlink() else shutil.rmtree(doomed)
+        folder, trash = self.folder(kind, name), self.folder(kind, _TRASH)
+        _empty_trash(trash)
+        change_files("delete", folder, lambda: folder.rename(trash))
+        try:
+            _empty_trash(trash)
+        except FileChangeError as error:
+            raise unfinished_erasure(error) from error
+
+    def finish_deletions(self) -> None:
+        _empty_trash(self.folder("store", _TRASH))
 
     def close(self) -> None:
         """Each record has connections of its own."""
@@ -171,7 +179,7 @@ class SqliteDatabase(Database):
         finally:
             self.close()
         _turn_on_wal(new)
-        new.replace(self.path)
+        change_files("create", self.path, lambda: new.replace(self.path))
 
     def _open(self) -> None:
         if not (size := self.path.stat().st_size):  # SQLite would take it for a new one, and delete its log
@@ -192,6 +200,13 @@ class SqliteDatabase(Database):
         """Nothing is written to it from now on."""
         self._damage = StoreError(f"Cannot use {self.path}: {cause}.", _DAMAGED)
         return self._damage
+
+
+def _empty_trash(trash: Path) -> None:
+    if trash.is_symlink():  # the folder that a store was linked to is the user's own
+        change_files("delete", trash, lambda: trash.unlink(missing_ok=True))
+    elif trash.exists():
+        delete_folder(trash)
 
 
 def _has_log(path: Path) -> bool:
