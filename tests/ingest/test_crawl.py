@@ -1,4 +1,6 @@
 import gzip
+import threading
+import tracemalloc
 
 import pytest
 
@@ -116,6 +118,34 @@ def test_robots_rules():
     assert [path for path in paths if robots.allows(path)] == ["/", "/a/open/1", "/y.pdf.html"]
 
 
+@pytest.mark.parametrize(
+    ("agent", "applies"), [("MemoryBot/1.0", True), ("* # all", True), ("memory", False), ("memorybot-news", False)]
+)
+def test_robots_rules_apply_by_the_whole_name(agent, applies):
+    assert Robots(f"User-agent: {agent}\nDisallow: /").allows("/a") != applies
+
+
+def test_a_robots_rule_sees_a_path_that_starts_with_two_slashes():
+    robots = Robots("User-agent: *\nDisallow: //a/")
+    assert (robots.allows("//a/b"), robots.allows("/a/b")) == (False, True)
+
+
+def test_a_robots_rule_with_many_stars_does_not_backtrack():
+    robots = Robots("User-agent: *\nDisallow: /" + "*a" * 200 + "*b$")
+    assert (robots.allows("/" + "a" * 5_000), robots.allows("/" + "a" * 5_000 + "b")) == (True, False)
+
+
+def test_robots_rules_are_not_copied_for_each_agent():
+    agents = "".join(f"User-agent: bot{number}\n" for number in range(500))
+    rules = "".join(f"Disallow: /{number}/\n" for number in range(500))
+    tracemalloc.start()
+    try:
+        assert not Robots(f"{agents}User-agent: *\n{rules}").allows("/499/")
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+    finally:
+        tracemalloc.stop()
+
+
 def test_repeated_navigation_goes_and_shared_content_stays(site):
     menu = '<div><a href="/">Home</a> | <a href="/a">Apples</a> | <a href="/b">Beans</a></div>'
     for path, name in {"/": "Shop", "/a": "Apple", "/b": "Bean"}.items():
@@ -196,7 +226,13 @@ def test_addresses():
 
 def test_closing_does_not_wait_for_a_stalled_server(site):
     site.pages = {"/": page("Home", "a"), "/a": Resource(delay=600)}
+    before = set(threading.enumerate())
     events = crawl(site.url, limits=Limits(max_page_seconds=600))
     while "/a" not in site.requests:
         next(events)
-    events.close()
+    closing = threading.Thread(target=events.close, daemon=True)
+    closing.start()
+    closing.join(30)
+    assert not closing.is_alive()
+    assert next(events, None) is None
+    assert [thread for thread in set(threading.enumerate()) - before if not thread.daemon] == []  # nor would an exit
