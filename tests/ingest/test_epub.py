@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pytest
 
 from memorybot.config import Limits
@@ -56,6 +59,53 @@ def test_either_table_of_contents_names_the_chapters():
 )
 def test_a_missing_extra_does_not_lose_the_book(item):
     assert cited(make_epub(item)) == UNTITLED
+
+
+def with_package(old, new):
+    package = zipfile.ZipFile(io.BytesIO(make_epub())).read("book/content.opf").decode()
+    assert old in package
+    return make_epub(files={"book/content.opf": package.replace(old, new)})
+
+
+@pytest.mark.parametrize("metadata", ["", "<metadata><?odd?><dc:title>&nbsp;</dc:title></metadata>"])
+def test_missing_or_malformed_metadata_does_not_lose_the_book(metadata):
+    assert cited(with_package("<metadata/>", metadata)) == UNTITLED
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        "not markup",
+        "<ncx/>",
+        '<nav epub:type="toc"/>',
+        '<nav epub:type="toc"><ol><li><!-- a --><ol/></li></ol></nav>',
+        '<ncx xmlns="http://www.daisy.org/z3986/2005/ncx/"><navMap><navLabel/></navMap></ncx>',
+    ],
+)
+def test_a_malformed_table_of_contents_does_not_lose_the_book(contents):
+    assert cited(make_epub(NAV, {"book/toc/the nav.xhtml": contents})) == UNTITLED
+    assert cited(make_epub(NCX, {"book/toc/toc.ncx": contents})) == UNTITLED
+
+
+def test_a_malformed_page_list_does_not_lose_the_table_of_contents():
+    nav = '<nav epub:type="toc"><ol><li><a href="../a.xhtml">Land</a></li></ol></nav><nav epub:type="page-list"/>'
+    assert cited(make_epub(NAV, {"book/toc/the nav.xhtml": nav}))[-1] == ("Land", "Hills.\n\nWaves.")
+
+
+@pytest.mark.parametrize(("fault", "message"), [(MemoryError(), "not enough memory"), (RuntimeError("a bug"), "a bug")])
+def test_another_fault_in_the_table_of_contents_is_reported(monkeypatch, fault, message):
+    def fail(_):
+        raise fault
+
+    monkeypatch.setattr("ebooklib.epub.parse_html_string", fail)
+    with pytest.raises(SourceError, match=message):
+        cited(make_epub(NAV))
+
+
+@pytest.mark.parametrize(("element", "message"), [("spine", "lists no chapters"), ("manifest", "damaged")])
+def test_a_book_needs_its_spine_and_its_manifest(element, message):
+    with pytest.raises(SourceError, match=message):
+        cited(with_package(element, "other"))
 
 
 def test_a_missing_chapter_is_named():

@@ -5,12 +5,13 @@ import mimetypes
 import posixpath
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 from ebooklib import epub
+from ebooklib.utils import parse_string
+from lxml.etree import LxmlError  # type: ignore[import-untyped]
 
 from memorybot.errors import SourceError
 from memorybot.ingest import markup
@@ -22,37 +23,57 @@ _ENCRYPTION = "META-INF/encryption.xml"
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _TEXT_TYPES = ("application/xhtml+xml", "text/html")
 _LONGEST_TITLE = 120
+_OPF = "{http://www.idpf.org/2007/opf}"
+# What ebooklib raises for a table of contents that is not XML, or lacks an element that it expects.
+_MALFORMED_CONTENTS = (LxmlError, AttributeError, IndexError, TypeError, ValueError)
 
 
 class _LenientReader(epub.EpubReader):  # type: ignore[misc]
-    """ebooklib gives up on a whole book over parts that its text does not need."""
+    """An EpubReader that does without what the text does not need: media, metadata and missing files.
+
+    ebooklib gives up on a whole book if one of those is missing or malformed.
+    """
 
     def read_file(self, name: str) -> bytes:
         if not (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/")):
             for spelling in (name, unquote(name)):
-                with suppress(KeyError):
-                    return bytes(super().read_file(spelling))
+                try:
+                    data = bytes(super().read_file(spelling))
+                except KeyError:
+                    continue
+                return _repair_package(data) if name == self.opf_file else data
         return b""
 
-    def _load_metadata(self) -> None:
-        pass
 
-    def _load_spine(self) -> None:
-        with suppress(Exception):  # the spine is set first; what can fail after it is the table of contents
-            super()._load_spine()
+def _repair_package(data: bytes) -> bytes:
+    """Return the package document with empty metadata, which cannot be malformed. Raises if it has no spine."""
+    tree = parse_string(data)
+    package = tree.getroot()
+    if package.find(f"{_OPF}spine/*") is None:
+        raise SourceError("It is damaged: it lists no chapters.", "Download it again.")
+    for metadata in package.findall(f"{_OPF}metadata"):
+        package.remove(metadata)
+    package.append(package.makeelement(f"{_OPF}metadata", nsmap={"dc": epub.NAMESPACES["DC"]}))
+    tree.write(repaired := io.BytesIO(), encoding="utf-8")
+    return repaired.getvalue()
 
-    def _parse_nav(self, data: bytes, base_path: str, navtype: str = "toc") -> None:
-        with suppress(Exception):  # chapters are then named by their headings
-            super()._parse_nav(data, base_path, navtype)
+
+def _load_book(data: bytes) -> Any:
+    """Load a book. If its table of contents is malformed, it has none, and its headings name the chapters."""
+    reader = _LenientReader(io.BytesIO(data))
+    try:
+        reader.load()
+    except _MALFORMED_CONTENTS:
+        if not reader.book.spine:  # only the tables of contents and of pages are loaded after the spine
+            raise
+    return reader.book
 
 
 def read(data: bytes) -> Iterator[Section]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         _check_drm(archive)
         archive.getinfo("META-INF/container.xml")  # any other zip file fails here, with a clear message
-    book = _LenientReader(io.BytesIO(data)).load()
-    if not book.spine:
-        raise SourceError("It is damaged: it lists no chapters.", "Download it again.")
+    book = _load_book(data)
     titles = _titles(book)
     number = 0
     for item in _documents(book):
