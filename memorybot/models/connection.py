@@ -14,12 +14,20 @@ _CONNECT_SECONDS = 5
 
 
 def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None]) -> openai.OpenAI:
-    # The SDK would also retry an exhausted quota, and would sleep without telling the user.
+    """Make the SDK's client for an endpoint. `on_headers` gets the headers of each response."""
+    try:
+        client = openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]})
+    except (ImportError, OSError, ValueError) as error:  # not chained: a proxy's address may hold a password
+        raise ProviderError(
+            f"The proxy or certificate settings cannot be used ({type(error).__name__}).",
+            "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
+        ) from None
+    # Retries are ours: the SDK would also retry an exhausted quota, and would sleep without telling the user.
     return openai.OpenAI(
         base_url=endpoint.url,
         api_key=endpoint.key,
         max_retries=0,
-        http_client=openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]}),
+        http_client=client,
         timeout=openai.Timeout(endpoint.limits.max_silence_seconds, connect=_CONNECT_SECONDS),
     )
 

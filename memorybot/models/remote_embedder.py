@@ -57,10 +57,10 @@ class RemoteEmbedder:
         body = {"model": self.name, "input": _inputs(texts), "encoding_format": "base64"}
         options: RequestOptions = {"timeout": self._endpoint.limits.max_query_seconds} if is_query else {}
         limit = "MAX_QUERY_SECONDS" if is_query else "MAX_SILENCE_SECONDS"
+        # Ask for plain JSON: the SDK's typed method would validate each number of a vector separately.
+        with explained(self._endpoint, self.name, "EMBEDDING_MODEL", limit):
+            reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
         try:
-            # Plain values out: the SDK's typed method would check each number of a list by itself.
-            with explained(self._endpoint, self.name, "EMBEDDING_MODEL", limit):
-                reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([_numbers(item["embedding"]) for item in items], np.float32)
         except (AttributeError, KeyError, TypeError, ValueError):
