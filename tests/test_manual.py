@@ -13,6 +13,10 @@ def test_the_examples_run(code):
     exec(code, {})
 
 
+def test_there_are_examples_to_run():
+    assert EXAMPLES
+
+
 def test_the_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert [link for page, link in links if not (page.parent / link).exists()] == []

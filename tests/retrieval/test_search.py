@@ -100,7 +100,7 @@ def test_rows_that_are_alike_are_all_found(bot, tmp_path):
 
 def test_a_heading_is_not_a_passage_of_its_own(bot, tmp_path):
     bot.add(write(tmp_path / "a.md", "# Tides\n\n" + "The moon pulls at the sea. " * 70))
-    assert all("moon" in passage.text for passage in bot.search("tides"))
+    assert {"moon" in passage.text for passage in bot.search("tides")} == {True}
 
 
 def test_small_talk_and_unrelated_messages_send_no_passages(open_chat, provider, handbook):
