@@ -1,15 +1,24 @@
-"""Keeps Ctrl-C out of code that cannot take it."""
+"""A Ctrl-C handler that defers KeyboardInterrupt while library code that is not safe to interrupt is running.
+
+It uses `sys.settrace`, the only hook on Python 3.11 that can raise at the next call of our own code. The hook is set
+only from a deferred Ctrl-C until that call. Sending the signal again from a timer needs no hook, but mostly lands in
+the library again, so that a short command can finish before it is stopped. tests/test_library_internals.py checks
+that the hook works, and that each library is still recognised.
+"""
 
 import sys
 from traceback import walk_stack
 from types import FrameType
 
-# An exception at any moment can leave these with a lock or a transaction that nothing releases, or half a module.
+# An exception at an arbitrary point in these can leak a lock or a transaction, or leave a module half imported.
 _FRAGILE = {"contextlib", "filelock", "importlib", "sqlalchemy"}
 
 
 def interrupt_when_safe(_signal: int, frame: FrameType | None) -> None:
-    """A handler for SIGINT. A second Ctrl-C does not wait, since the first may be behind another program's lock."""
+    """Handle SIGINT: raise KeyboardInterrupt now, or at our next function call if a fragile library is running.
+
+    A second Ctrl-C raises at once, since the library may be waiting for another program's lock.
+    """
     if sys.gettrace() is not _interrupt_own_code and frame and _is_fragile(frame):
         sys.settrace(_interrupt_own_code)
         return
@@ -18,12 +27,13 @@ def interrupt_when_safe(_signal: int, frame: FrameType | None) -> None:
 
 
 def _interrupt_own_code(frame: FrameType, _event: str, _value: object) -> None:
-    """Python calls it as each function begins, until it has raised."""
+    """The trace function: raise on entering one of our functions. Python removes a trace function that raises."""
     if _package(frame) == "memorybot" and frame.f_globals is not globals() and not _is_fragile(frame):
         raise KeyboardInterrupt
 
 
 def _is_fragile(frame: FrameType) -> bool:
+    """Whether the frame, or any of its callers, belongs to a library that must not be interrupted."""
     return any(_package(caller) in _FRAGILE for caller, _ in walk_stack(frame))
 
 

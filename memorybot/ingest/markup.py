@@ -41,8 +41,15 @@ class Block:
 
 
 class _Soup(BeautifulSoup):
+    """A BeautifulSoup that parses pages with many unclosed tags in linear time.
+
+    After most strings, Beautiful Soup repairs the links between nodes by walking up to the root. lxml builds the tree
+    in order and needs no repair, and with 10,000 open tags the walk makes parsing ten times slower. No option turns
+    it off, so this overrides a private method: the version is bounded, and tests/test_library_internals.py checks it.
+    """
+
     def _linkage_fixer(self, el: Tag) -> None:
-        """lxml builds the tree in order and needs no mending, which takes quadratic time where tags stay open."""
+        pass
 
 
 def decode_declared(data: bytes, charset: str | None) -> str:

@@ -1,4 +1,10 @@
-"""Spares a start half of the OpenAI SDK's import: hundreds of typed models, which our requests do without."""
+"""Defers the import of the OpenAI SDK's typed models, which our plain JSON requests never use.
+
+`import openai` loads hundreds of them. That is half of its time, and about a third of a `memorybot ask`. The SDK has
+no setting for it, and importlib's LazyLoader saves nothing, since importing one submodule triggers the whole package.
+So this relies on the SDK's layout: its version is bounded, and tests/test_library_internals.py checks the saving.
+Only the command line calls it, so a program that imports memorybot gets the SDK unchanged.
+"""
 
 import sys
 import threading
@@ -9,16 +15,17 @@ from typing import Any
 
 
 def defer_sdk_types() -> None:
-    """Let these packages import all their modules only once a name is asked of them, as LangChain's providers do."""
+    """Make `openai.types` and `openai.types.responses` lazy. Does nothing once the SDK has been imported."""
     if "openai" in sys.modules or not (sdk := find_spec("openai")):
         return
     if types := PathFinder.find_spec("openai.types", sdk.submodule_search_locations):
-        package = _deferred(types)
+        package = _lazy_package(types)
         if responses := PathFinder.find_spec("openai.types.responses", types.submodule_search_locations):
-            vars(package)["responses"] = _deferred(responses)
+            vars(package)["responses"] = _lazy_package(responses)
 
 
-def _deferred(spec: ModuleSpec) -> ModuleType:
+def _lazy_package(spec: ModuleSpec) -> ModuleType:
+    """Register a package whose `__init__` runs when a name is first missing from it. Its submodules import as usual."""
     package = sys.modules[spec.name] = module_from_spec(spec)
     lock, loaders = threading.RLock(), [spec.loader]
 

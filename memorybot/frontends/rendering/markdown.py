@@ -1,4 +1,4 @@
-"""Markdown that is drawn while it arrives."""
+"""Renders Markdown in the terminal while it streams in."""
 
 import io
 import threading
@@ -20,8 +20,8 @@ _FRAME_SECONDS = 0.05
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "escape"])
 
 
-class _WholeTable(TableElement):
-    """Rich would cut a long cell, such as an address, with an ellipsis."""
+class _WrappingTable(TableElement):
+    """A table that wraps a long cell, such as an address. Rich would cut it with an ellipsis."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
@@ -31,11 +31,26 @@ class _WholeTable(TableElement):
 
 
 class _Markdown(Markdown):
-    elements: ClassVar = {**Markdown.elements, "table_open": _WholeTable}
+    """Rich's Markdown, with our parser and our table.
+
+    Rich has no parameter for either, so this sets the undocumented `parsed` and `elements`: the version is bounded,
+    and tests/test_library_internals.py checks both.
+    """
+
+    elements: ClassVar = {**Markdown.elements, "table_open": _WrappingTable}
+
+    def __init__(self, text: str) -> None:
+        super().__init__("", hyperlinks=False, code_theme="ansi_dark")
+        self.parsed = _PARSER.parse(text)
+        for token in self.parsed:
+            for child in token.children or ():
+                child.content = printable(child.content)  # the parser decodes %1B in a link's text
+                if child.type == "softbreak":  # a poem or an address keeps its lines
+                    child.type = "hardbreak"
 
 
 class MarkdownStream:
-    """Blocks that are complete are printed once. Only the last one is redrawn, and only as much as fits."""
+    """Draws streamed Markdown. Complete blocks are printed once, and what fits of the last one is redrawn."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -89,21 +104,14 @@ class MarkdownStream:
             self._console.print(SegmentLines(lines, new_lines=True), end="")
 
     def _lines(self, text: str) -> list[list[Segment]]:
-        markdown = _Markdown("", hyperlinks=False, code_theme="ansi_dark")
-        markdown.parsed = _PARSER.parse(text)
-        for token in markdown.parsed:
-            for child in token.children or ():
-                child.content = printable(child.content)  # the parser decodes %1B in a link's text
-                if child.type == "softbreak":  # a poem or an address keeps its lines
-                    child.type = "hardbreak"
-        lines = self._console.render_lines(markdown, pad=False)
+        lines = self._console.render_lines(_Markdown(text), pad=False)
         filled = [number for number, line in enumerate(lines) if any(segment.text.strip() for segment in line)]
         lines = lines[filled[0] : filled[-1] + 1] if filled else []
         return [[], *lines] if self._has_printed and lines else lines
 
 
 def warm_up() -> None:
-    """The first rendering builds the parser's rules and Rich's tables of styles and widths."""
+    """Render a sample, so that the first answer need not wait for the parser's rules and Rich's tables."""
     stream = MarkdownStream(Console(file=io.StringIO(), force_terminal=True))
     stream.add("*Ready*, …\n")
     stream.end()

@@ -68,7 +68,7 @@ def _pages(reader: PdfReader) -> Iterator[Section]:
     for number, page in enumerate(reader.pages, 1):
         yield _page(page, f"page {number}")
         if number % _PAGES_CACHED == 0:
-            _forget_streams(reader)
+            _evict_streams(reader)
     # pypdf passes over a page that it cannot find, which would also shift the numbers of the rest.
     tree = reader.root_object["/Pages"]
     declared = tree.get("/Count") if isinstance(tree, dict) else None
@@ -140,8 +140,12 @@ def _check_contents(page: PageObject) -> None:
             zlib.decompressobj().decompress(StreamObject.get_data(stream), _BYTES_CHECKED)
 
 
-def _forget_streams(reader: PdfReader) -> None:
-    """pypdf would keep every page's images and unpacked drawings until the end."""
+def _evict_streams(reader: PdfReader) -> None:
+    """Drop the streams from pypdf's cache, which would keep every page's images and drawings until the end.
+
+    pypdf has no call for this, and opening the file again instead parses the whole page tree each time. So this uses
+    the undocumented `resolved_objects`: the version is bounded, and tests/test_library_internals.py checks it.
+    """
     cached = reader.resolved_objects
     reader.resolved_objects = {key: value for key, value in cached.items() if not isinstance(value, StreamObject)}
 
