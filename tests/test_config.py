@@ -41,8 +41,8 @@ def test_a_bad_number_is_named(home, value):
 
 
 def test_every_setting_is_in_the_example_and_the_manual():
-    source = "".join(path.read_text() for path in (ROOT / "memorybot").rglob("*.py"))
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "memorybot").rglob("*.py"))
     read = re.findall(r'values(?:\.get\(|\[|, )"([A-Z_]+)"', source)
     assert {*read, *map(str.upper, vars(Limits()))} <= set(VARIABLES) == set(SETTINGS)
-    manual = "".join((ROOT / "docs" / "manual" / f"{page}.md").read_text() for page in ("settings", "limits"))
+    manual = "".join((ROOT / "docs" / "manual" / f"{page}.md").read_text("utf-8") for page in ("settings", "limits"))
     assert [name for name in SETTINGS if f"`{name}`" not in manual] == []

@@ -42,7 +42,7 @@ def test_the_manual_lists_the_commands_as_the_registry_has_them():
         for command in all_commands()
     ]
     table = "\n".join(["| Command | Does |", "| --- | --- |", *rows]) + "\n\n"
-    assert table in (ROOT / "docs" / "manual" / "commands.md").read_text(), f"Put this in commands.md:\n{table}"
+    assert table in (ROOT / "docs" / "manual" / "commands.md").read_text("utf-8"), f"Put this in commands.md:\n{table}"
 
 
 def test_help_has_one_line_of_80_columns_for_each_command(open_chat):

@@ -5,10 +5,13 @@ import time
 
 import pexpect
 import pyte
+import pytest
 
 
 class Terminal:
     def __init__(self, *arguments, columns=100, lines=60):
+        if sys.platform == "win32":
+            pytest.skip("Windows has no pty.")
         self.raw = ""
         self._screen = pyte.Screen(columns, lines)
         self._stream = pyte.Stream(self._screen)

@@ -317,7 +317,7 @@ def test_a_wait_for_the_rate_limit_does_not_count(todoist, chat, order, provider
 @pytest.mark.parametrize("has_plain_schema", [False, True])
 def test_the_manuals_second_tool_works(open_chat, provider, home, monkeypatch, has_plain_schema):
     module = ModuleType("memorybot.tools.shopping")
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/manual/tools.md").read_text(), re.DOTALL)[1]
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/manual/tools.md").read_text("utf-8"), re.DOTALL)[1]
     if has_plain_schema:
         code = code.replace("import StrictModel", "import TEXT, StrictModel, record_of")
         code = code.replace("schema=Order", "schema=record_of(item=TEXT)").replace("order.item", "order['item']")
