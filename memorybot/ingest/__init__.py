@@ -1,1 +1,1 @@
-"""Sources into passages: one reader for each format, and one splitter."""
+"""Turns sources into passages: one reader for each format, and one splitter."""

@@ -15,7 +15,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def find_files(name: str, bases: Sequence[Path], docs_dir: Path) -> list[Path]:
-    """The file or the folder's files, under the first base that has that name, or else the pattern's matches."""
+    """Expand a file name, a folder or a glob pattern into files. The first base that has a match is used."""
     name = os.path.expanduser(name)
     for base in bases:
         if name and os.path.exists(path := base / name):
@@ -32,7 +32,10 @@ def find_files(name: str, bases: Sequence[Path], docs_dir: Path) -> list[Path]:
 
 
 def walk(folder: Path, docs_dir: Path) -> Iterator[Path]:
-    """The files under a folder, without hidden and ignored ones. A folder that cannot be listed comes as itself."""
+    """Yield the files under a folder, except hidden and ignored ones.
+
+    A folder that cannot be listed is yielded itself, so that the caller reports it.
+    """
     try:
         inherited = rules_above(folder, docs_dir)
     except SourceError:
@@ -42,7 +45,7 @@ def walk(folder: Path, docs_dir: Path) -> Iterator[Path]:
 
 
 def _files_of_matches(matches: Sequence[Path], named_folder: Path, docs_dir: Path) -> Iterator[Path]:
-    """Those that a walk of the folder before the pattern's first wildcard would not ignore."""
+    """Yield the files of a glob's matches, under the ignore rules of the folder before its first wildcard."""
     inherited = rules_above(named_folder, docs_dir)
 
     @cache
@@ -51,7 +54,7 @@ def _files_of_matches(matches: Sequence[Path], named_folder: Path, docs_dir: Pat
         return None if rules is None else [*rules, *rules_in(folder)]
 
     def rules_over(path: Path) -> Rules | None:
-        """None for a path that is ignored, or lies in a folder that is."""
+        """Return the rules that apply to a path, or None if it or a folder above it is ignored."""
         if path == named_folder:
             return inherited
         rules = rules_within(path.parent)

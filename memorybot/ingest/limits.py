@@ -1,4 +1,4 @@
-"""Refuses a source that is past one of the limits, before the work on it begins."""
+"""Checks a source against the limits on size and nesting, before it is parsed."""
 
 import io
 import json
@@ -15,6 +15,7 @@ _FRAMES_PER_LEVEL = 4
 
 
 def check_size(size: int, megabytes: float, what: str, variable: str) -> None:
+    """Raise SourceError if `size` bytes is over the limit. The hint names `variable`, the limit's setting."""
     if size > megabytes * 1e6:
         raise SourceError(
             f"It is over the limit of {megabytes:,g} MB for {what}.", f"Split it into parts, or raise {variable}."
@@ -30,7 +31,7 @@ def check_history(size: int, limits: Limits) -> None:
 
 
 def check_archive(data: bytes, limits: Limits) -> None:
-    """zipfile never unpacks more than a member declares, so the declared sizes are enough."""
+    """Refuse a zip file that unpacks to too much. zipfile never unpacks more than a member declares."""
     if zipfile.is_zipfile(io.BytesIO(data)):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -38,7 +39,7 @@ def check_archive(data: bytes, limits: Limits) -> None:
 
 
 def check_nesting(data: bytes, limits: Limits) -> None:
-    """Of JSON. Below the limit, it also sees to it that Python's stack is deep enough for the readers."""
+    """Refuse JSON that is nested too deeply. Otherwise, raise Python's recursion limit as far as the readers need."""
     depth = deepest = 0
     for bracket in _BRACKET.finditer(_JSON_STRING.sub("", data.decode(json.detect_encoding(data), "replace"))):
         depth += 1 if bracket[0] in "[{" else -1

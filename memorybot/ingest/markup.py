@@ -1,4 +1,4 @@
-"""HTML into blocks of the text that a browser would show."""
+"""Extracts from HTML the blocks of text that a browser would show."""
 
 import codecs
 import re
@@ -14,8 +14,12 @@ from memorybot.ingest.spans import fill_spans
 from memorybot.text import decode, one_line
 
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
-_BOXES = set("article aside body div footer form header main nav ol section table ul".split())
-_BLOCKS = {*_BOXES, *_LEVELS, *"address blockquote caption center dd details dialog dl dt fieldset figcaption".split()}
+_CONTAINERS = set("article aside body div footer form header main nav ol section table ul".split())
+_BLOCKS = {
+    *_CONTAINERS,
+    *_LEVELS,
+    *"address blockquote caption center dd details dialog dl dt fieldset figcaption".split(),
+}
 _BLOCKS |= set("figure hr legend li menu p pre summary td th tr".split())
 _CONTROLS = {"button", "input", "option", "select", "textarea"}
 _NOT_TEXT = set("annotation audio canvas iframe noscript rp rt script style svg template title video".split())
@@ -36,8 +40,8 @@ class Block:
     level: int  # of a heading; 0 for anything else
     box: int  # the same for all blocks that lie directly in one div, list or the like
     link_share: float  # how much of its text is links
-    is_content: bool  # the page itself says so
-    anchors: tuple[str, ...]  # the ids that lead here
+    is_content: bool  # inside main, article or pre, so never navigation
+    anchors: tuple[str, ...]  # the ids that a link to this block can name
 
 
 class _Soup(BeautifulSoup):
@@ -53,7 +57,10 @@ class _Soup(BeautifulSoup):
 
 
 def decode_declared(data: bytes, charset: str | None) -> str:
-    """Honour a declared charset, unless the bytes belie it, as they do once an editor has saved the page again."""
+    """Decode bytes by their declared charset, unless they have a byte order mark or are valid UTF-8.
+
+    An editor that saves a page as UTF-8 often leaves its old declaration in place.
+    """
     if charset and not EncodingDetector.strip_byte_order_mark(data)[1]:
         for name in [charset] if data.isascii() else ["utf-8", charset]:
             with suppress(LookupError, ValueError):
@@ -62,6 +69,7 @@ def decode_declared(data: bytes, charset: str | None) -> str:
 
 
 def parse(data: bytes, charset: str | None = None) -> BeautifulSoup:
+    """Parse HTML. `charset`, from an HTTP header, takes precedence over the page's own declaration."""
     declared = EncodingDetector.find_declared_encoding(data, is_html=True) or ""
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     text = decode_declared(data, charset or declared.replace("utf-16", "utf-8"))
@@ -70,35 +78,35 @@ def parse(data: bytes, charset: str | None = None) -> BeautifulSoup:
 
 
 def blocks(soup: BeautifulSoup, selected: Collection[Tag] = ()) -> Iterator[Block]:
-    """The text of the selected elements, or else of the whole page."""
-    fill_spans(soup, is_hidden=lambda tag: _is_left_out(tag, is_selected=False))
+    """Yield the visible text of the selected elements, or else of the whole page, block by block."""
+    fill_spans(soup, is_hidden=lambda tag: _is_excluded(tag, is_selected=False))
     chosen = {id(tag) for tag in selected}
-    draft = _Draft()
+    builder = _BlockBuilder()
     # A stack of our own, since pages nest deeper than Python recurses. True marks an element's end.
-    pending: list[tuple[PageElement, _Setting, bool]] = [(soup, _Setting(shown=not chosen), False)]
+    pending: list[tuple[PageElement, _Context, bool]] = [(soup, _Context(shown=not chosen), False)]
     while pending:
-        node, setting, is_end = pending.pop()
+        node, context, is_end = pending.pop()
         if isinstance(node, NavigableString):
-            if setting.shown and not isinstance(node, PreformattedString):  # comments and the like
-                draft.add(node, setting)
-        elif isinstance(node, Tag) and (is_end or not _is_left_out(node, id(node) in chosen)):
-            if node.name in _BLOCKS and not setting.one_block:
-                yield from draft.finish()
-            elif setting.shown:
-                draft.separate(node, setting, is_end)
+            if context.shown and not isinstance(node, PreformattedString):  # comments and the like
+                builder.add(node, context)
+        elif isinstance(node, Tag) and (is_end or not _is_excluded(node, id(node) in chosen)):
+            if node.name in _BLOCKS and not context.one_block:
+                yield from builder.finish()
+            elif context.shown:
+                builder.separate(node, context, is_end)
             elif id(node) in chosen:
-                yield from draft.finish()
+                yield from builder.finish()
             if not is_end:
-                draft.anchors += [str(node[name]) for name in ("id", "name") if node.has_attr(name)]
-                inner = _setting_in(node, replace(setting, shown=True) if id(node) in chosen else setting)
-                pending.append((node, setting, True))
+                builder.anchors += [str(node[name]) for name in ("id", "name") if node.has_attr(name)]
+                inner = _context_inside(node, replace(context, shown=True) if id(node) in chosen else context)
+                pending.append((node, context, True))
                 pending += [(child, inner, False) for child in reversed(node.contents)]
-    yield from draft.finish()
+    yield from builder.finish()
 
 
 @dataclass(frozen=True)
-class _Setting:
-    """What the elements around a piece of text make of it."""
+class _Context:
+    """The state that a piece of text inherits from the elements around it."""
 
     shown: bool = True
     level: int = 0
@@ -110,69 +118,70 @@ class _Setting:
 
 
 @dataclass
-class _Draft:
-    """The block being gathered."""
+class _BlockBuilder:
+    """Collects the text of the current block."""
 
     parts: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
-    setting: _Setting | None = None  # of its first word
+    context: _Context | None = None  # of its first word
     letters: int = 0
     linked_letters: int = 0
     cells: int = 0
 
-    def add(self, text: str, setting: _Setting) -> None:
+    def add(self, text: str, context: _Context) -> None:
         text = text.replace("\xad", "").replace("\u200b", "")  # where a word may break
-        self.parts.append(text if setting.in_pre else re.sub(r"\s+", " ", text))
+        self.parts.append(text if context.in_pre else re.sub(r"\s+", " ", text))
         if text.strip():
-            self.setting = self.setting or setting
+            self.context = self.context or context
             letters = sum(map(str.isalnum, text))
             self.letters += letters
-            self.linked_letters += letters if setting.in_link else 0
+            self.linked_letters += letters if context.in_link else 0
 
-    def separate(self, tag: Tag, setting: _Setting, is_end: bool) -> None:
-        """Mark the edge of an element that does not end the block."""
+    def separate(self, tag: Tag, context: _Context, is_end: bool) -> None:
+        """Add the space, line break or cell divider for an element that does not end the block."""
         before = self.parts[-1][-1:] if self.parts else ""
-        if tag.name in _BLOCKS and setting.in_pre:
+        if tag.name in _BLOCKS and context.in_pre:
             self.parts.append("" if before == "\n" else "\n")
         elif tag.name in ("td", "th") and not is_end:
             self.parts.append(" | " if self.cells else "")
             self.cells += 1
         elif tag.name == "br" and not is_end:
-            self.parts.append(" " if setting.one_block and not setting.in_pre else "\n")
+            self.parts.append(" " if context.one_block and not context.in_pre else "\n")
         elif tag.name in _BLOCKS or tag.name in _CONTROLS:
             self.parts.append(" ")
         elif tag.name == "sup" and not is_end and before.isdigit() and re.match(r"[-−]?\d", tag.string or ""):
             self.parts.append("^")  # ten to the third is not 103
 
     def finish(self) -> Iterator[Block]:
-        if setting := self.setting:
+        """Yield the current block if it has text, and start a new one."""
+        if context := self.context:
             text = "".join(self.parts)
-            text = text.strip("\n").rstrip() if setting.in_pre else "\n".join(map(one_line, text.split("\n"))).strip()
+            text = text.strip("\n").rstrip() if context.in_pre else "\n".join(map(one_line, text.split("\n"))).strip()
             share = self.linked_letters / max(self.letters, 1)
-            yield Block(text, setting.level, setting.box, share, setting.is_content, tuple(self.anchors))
+            yield Block(text, context.level, context.box, share, context.is_content, tuple(self.anchors))
             self.anchors = []
-        self.parts, self.setting = [], None
+        self.parts, self.context = [], None
         self.letters = self.linked_letters = self.cells = 0
 
 
-def _setting_in(tag: Tag, setting: _Setting) -> _Setting:
+def _context_inside(tag: Tag, context: _Context) -> _Context:
     if tag.name in ("main", "article") or tag.get("role") == "main":
-        return replace(setting, box=id(tag), level=0, is_content=True)
-    if tag.name in _BOXES:
-        return replace(setting, box=id(tag))
+        return replace(context, box=id(tag), level=0, is_content=True)
+    if tag.name in _CONTAINERS:
+        return replace(context, box=id(tag))
     if tag.name in _LEVELS:
-        return replace(setting, level=_LEVELS[tag.name])
+        return replace(context, level=_LEVELS[tag.name])
     if tag.name == "a" and tag.has_attr("href"):
-        return replace(setting, in_link=True)
+        return replace(context, in_link=True)
     if tag.name == "pre":
-        return replace(setting, in_pre=True, one_block=setting.shown, is_content=True)
+        return replace(context, in_pre=True, one_block=context.shown, is_content=True)
     if tag.name == "tr" and _is_data_row(tag):
-        return replace(setting, one_block=setting.shown)
-    return setting
+        return replace(context, one_block=context.shown)
+    return context
 
 
 def _is_data_row(row: Tag) -> bool:
-    """Old pages use a table for their layout, with all the text in one row."""
+    """Whether a table row holds data. Old pages use a table for their layout, with all the text in one row."""
     pending = [row]
     while pending:  # row.descendants would first walk down through every nested table
         children = [child for child in pending.pop().contents if isinstance(child, Tag)]
@@ -182,7 +191,8 @@ def _is_data_row(row: Tag) -> bool:
     return len(row.get_text(strip=True)) <= _LONGEST_DATA_ROW
 
 
-def _is_left_out(tag: Tag, is_selected: bool) -> bool:
+def _is_excluded(tag: Tag, is_selected: bool) -> bool:
+    """Whether to skip an element and its contents: it is hidden, struck out, navigation or not text."""
     if tag.name in ("html", "body"):  # some pages hide everything until a script has run
         return False
     if tag.name in _NOT_TEXT or tag.name in _STRUCK_OUT or _HIDING_STYLE.search(str(tag.get("style", ""))):

@@ -10,20 +10,25 @@ _MENU_LINK_SHARE = 0.6  # not all of it: a menu may leave the current page unlin
 
 
 class Navigation:
-    """Repeated links are left out everywhere. Other repeated text may be real content, so one page keeps it."""
+    """Removes boilerplate from the pages of one crawl.
+
+    Repeated links are removed from every page. Other repeated text may be real content, so one page keeps it.
+    """
 
     def __init__(self) -> None:
         self._pages_with: Counter[int] = Counter()
         self._kept: set[int] = set()
 
-    def notice(self, blocks: Sequence[Block]) -> None:
+    def count(self, blocks: Sequence[Block]) -> None:
+        """Count a page's blocks, to learn which ones repeat across pages."""
         self._pages_with.update({hash(block.text) for block in blocks})
 
-    def keep(self, blocks: Sequence[Block]) -> None:
-        """Note that these blocks are handed on, so that later pages can do without them."""
+    def mark_kept(self, blocks: Sequence[Block]) -> None:
+        """Record that these blocks were kept, so that later pages can drop them."""
         self._kept.update(hash(block.text) for block in blocks)
 
     def strip(self, blocks: Sequence[Block]) -> list[Block]:
+        """Return a page's blocks without menus, and without headers and footers that an earlier page kept."""
         boxes = [self._without_menu(list(box)) for _, box in groupby(blocks, lambda block: block.box)]
         known = [all(not block.is_content and hash(block.text) in self._kept for block in box) for box in boxes]
         # Between a page's own texts, a repeated line such as a price belongs to them.
@@ -40,5 +45,6 @@ class Navigation:
 
 
 def _is_menu(box: Sequence[Block]) -> bool:
+    """Whether a container's text is mostly links."""
     linked = sum(block.link_share * len(block.text) for block in box)
     return linked > _MENU_LINK_SHARE * sum(len(block.text) for block in box)

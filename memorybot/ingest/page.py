@@ -1,4 +1,4 @@
-"""A server's reply, read: its title, its text and its links."""
+"""Parses an HTTP reply into a page: its title, its text and its links."""
 
 import re
 from dataclasses import dataclass
@@ -18,15 +18,18 @@ _LONGEST_TITLE = 120
 
 @dataclass(frozen=True)
 class Page:
+    """A fetched page. HTML has blocks and links, and any other format has sections."""
+
     url: httpx.URL
     title: str
-    blocks: tuple[markup.Block, ...] = ()  # of HTML, which has yet to lose its navigation
+    blocks: tuple[markup.Block, ...] = ()  # of HTML, with its navigation still in
     sections: tuple[Section, ...] = ()  # of any other format
     links: tuple[httpx.URL, ...] = ()
-    has_match: bool | None = None  # for the selector, which applies to HTML only
+    has_match: bool | None = None  # whether the selector matched; None if the page is not HTML
 
 
 def check_selector(selector: str) -> None:
+    """Raise SourceError if the text is not a CSS selector."""
     try:
         markup.parse(b"<p>").select(selector)
     except (SelectorSyntaxError, NotImplementedError, ValueError) as error:
@@ -34,6 +37,7 @@ def check_selector(selector: str) -> None:
 
 
 def read_page(url: httpx.URL, reply: web.Reply, selector: str) -> Page:
+    """Parse a reply in the format of its media type. Of HTML, only the text inside the selector is kept."""
     name = PurePosixPath(url.path).name or url.host
     if reply.suffix != ".html":
         data = reply.data
@@ -52,6 +56,7 @@ def read_page(url: httpx.URL, reply: web.Reply, selector: str) -> Page:
 
 
 def _links(url: httpx.URL, soup: BeautifulSoup) -> tuple[httpx.URL, ...]:
+    """Return the distinct targets of a page's links, frames and meta refreshes."""
     if base := soup.find("base", href=True):
         url = web.resolve(url, str(base["href"])) or url
     targets = []

@@ -10,7 +10,7 @@ VERSION = 1  # raise it when readers or splitting improve, and each source is re
 # Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
 # English, or one Chinese character of three.
 PASSAGE_BYTES = 1_200
-_SCRAP_SHARE = 1 / 6  # of a passage's room is kept for a heading before it, or a last sentence after it
+_FRAGMENT_SHARE = 1 / 6  # of a passage's room is kept for a heading before it, or a last sentence after it
 _SEPARATORS = [
     r"\n\n+",
     r"(?<=[.!?:;])\n",
@@ -22,7 +22,7 @@ _SEPARATORS = [
 
 
 def split_text(text: str, size: int = PASSAGE_BYTES) -> list[str]:
-    """Verbatim parts of the text, in order."""
+    """Split text into verbatim parts of at most `size` bytes, at paragraphs or sentences where it can."""
     if _size(text) <= size:
         return [text.strip()] if text.strip() else []
     from langchain_text_splitters import RecursiveCharacterTextSplitter
@@ -31,29 +31,32 @@ def split_text(text: str, size: int = PASSAGE_BYTES) -> list[str]:
         _SEPARATORS,
         keep_separator="end",
         is_separator_regex=True,
-        chunk_size=round(size * (1 - _SCRAP_SHARE)),
+        chunk_size=round(size * (1 - _FRAGMENT_SHARE)),
         chunk_overlap=0,
         length_function=_size,
     )
-    return _join_scraps(text, [stripped for part in splitter.split_text(text) if (stripped := part.strip())], size)
+    return _merge_fragments(text, [stripped for part in splitter.split_text(text) if (stripped := part.strip())], size)
 
 
-def _join_scraps(text: str, parts: list[str], size: int) -> list[str]:
-    """A heading or a last sentence says little alone, so it joins its neighbour."""
-    scrap = size * _SCRAP_SHARE
+def _merge_fragments(text: str, parts: list[str], size: int) -> list[str]:
+    """Merge a very short part with its neighbour, since a heading or a last sentence says little alone."""
+    fragment_size = size * _FRAGMENT_SHARE
     spans: list[tuple[int, int]] = []
     for number, part in enumerate(parts, 1):
         start = text.index(part, spans[-1][1] if spans else 0)
         end = start + len(part)
         if spans:
-            is_scrap = _size(text[slice(*spans[-1])]) < scrap or (number == len(parts) and _size(part) < scrap)
-            if is_scrap and _size(text[spans[-1][0] : end]) <= size:
+            is_fragment = _size(text[slice(*spans[-1])]) < fragment_size or (
+                number == len(parts) and _size(part) < fragment_size
+            )
+            if is_fragment and _size(text[spans[-1][0] : end]) <= size:
                 start = spans.pop()[0]
         spans.append((start, end))
     return [text[start:end] for start, end in spans]
 
 
 def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:
+    """Split a source's sections into passages, each with its heading path and the location to cite."""
     for section in sections:
         text = storable(section.text)
         headings = storable(" > ".join(section.headings))

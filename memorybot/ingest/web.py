@@ -1,4 +1,4 @@
-"""Addresses, and single requests within the limits of time and size."""
+"""Parses web addresses, and makes single HTTP requests within the limits on time and size."""
 
 import re
 import threading
@@ -30,6 +30,8 @@ _CHECK_ADDRESS = "Check the address and your connection."
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response. Its body is read only if it is a success, in a format that has a reader."""
+
     status: int
     location: str  # where it redirects to, if it does
     media_type: str
@@ -40,7 +42,7 @@ class Reply:
 
 
 def parse_address(text: str) -> httpx.URL:
-    """The address that a user typed."""
+    """Parse an address that a user typed. The scheme defaults to https."""
     text = text.strip()
     try:
         url = httpx.URL(text if re.match(r"[\w+.-]+://", text) else f"https://{text}")
@@ -52,7 +54,7 @@ def parse_address(text: str) -> httpx.URL:
 
 
 def resolve(base: httpx.URL, link: str = "") -> httpx.URL | None:
-    """Where a link leads, without fragment or password. None if that is not on the web."""
+    """Resolve a link to an absolute address without fragment or password, or None if it is not HTTP(S)."""
     try:
         url = base.join(re.sub(r"[\t\r\n]", "", link.strip()))
         url = url.copy_with(fragment=None, userinfo=b"", raw_path=url.raw_path)
@@ -62,11 +64,12 @@ def resolve(base: httpx.URL, link: str = "") -> httpx.URL | None:
 
 
 def site_of(url: httpx.URL) -> tuple[str, int | None]:
+    """Return the host and port that identify a site. A leading `www.` makes no difference."""
     return url.host.removeprefix("www."), url.port
 
 
 def identity(url: httpx.URL) -> str:
-    """The same for each way to write one page's address."""
+    """Return a key that is equal for all spellings of a page's address, such as with index.html or utm_ tags."""
     path = re.sub(r"/index\.html?$", "/", url.path)
     query = [part for part in url.query.decode().split("&") if part and not part.startswith("utm_")]
     return f"{site_of(url)}{path}?{unquote('&'.join(query))}"
@@ -77,8 +80,8 @@ def _is_web_address(url: httpx.URL) -> bool:
     return url.scheme in ("http", "https") and valid_host and (url.port or 0) in range(65_536)
 
 
-class Browser:
-    """A client that follows no redirect, and gives the start address's password to that site alone."""
+class Client:
+    """An HTTP client that follows no redirects, and sends the start address's password only to that site."""
 
     def __init__(self, start: httpx.URL, limits: Limits) -> None:
         self.limits = limits
@@ -95,6 +98,7 @@ class Browser:
         self._client.close()
 
     def get(self, url: httpx.URL, seconds: float) -> Reply:
+        """Fetch an address. Raises SourceError if that fails, takes too long or brings too much."""
         began, start = time.monotonic(), self._start
         trusted = start.userinfo and site_of(url) == site_of(start) and url.scheme in (start.scheme, "https")
         auth = (start.username, start.password) if trusted else None
@@ -114,8 +118,8 @@ class Browser:
 
     def _body(self, response: httpx.Response, deadline: float) -> bytes:
         # httpx unpacks each chunk whole, which only a single round of gzip or deflate keeps within bounds.
-        packings = [name.strip().lower() for name in response.headers.get("content-encoding", "").split(",")]
-        if len(packings) > 1 or packings[0] in ("br", "zstd"):
+        encodings = [name.strip().lower() for name in response.headers.get("content-encoding", "").split(",")]
+        if len(encodings) > 1 or encodings[0] in ("br", "zstd"):
             raise SourceError("It is compressed in a way that was not asked for.", "Save the page, and add the file.")
         body = bytearray()
         for chunk in response.iter_bytes():
@@ -127,33 +131,33 @@ class Browser:
 
 
 class Request:
-    """A request under way in a daemon thread, so that neither the time limit nor Ctrl-C waits for a server."""
+    """A request that runs in a daemon thread, so that neither the time limit nor Ctrl-C waits for a server."""
 
-    def __init__(self, browser: Browser, url: httpx.URL, seconds: float) -> None:
+    def __init__(self, client: Client, url: httpx.URL, seconds: float) -> None:
         self.url = url
         self.seconds = seconds
-        self._limits = browser.limits
+        self._limits = client.limits
         self._deadline = time.monotonic() + seconds
         self._reply: Future[Reply] = Future()
-        threading.Thread(target=self._run, args=(browser,), daemon=True).start()
+        threading.Thread(target=self._run, args=(client,), daemon=True).start()
 
     def wait(self, seconds: float) -> Reply | None:
-        """The reply, or None if it needs more time and may have it."""
+        """Wait up to `seconds` for the reply, else return None. Raises SourceError once the deadline has passed."""
         if wait([self._reply], seconds).done:
             return self._reply.result()
         if time.monotonic() > self._deadline:
             raise _too_slow(self._limits)
         return None
 
-    def _run(self, browser: Browser) -> None:
+    def _run(self, client: Client) -> None:
         try:
-            self._reply.set_result(browser.get(self.url, self.seconds))
+            self._reply.set_result(client.get(self.url, self.seconds))
         except Exception as error:
             self._reply.set_exception(error)
 
 
 def _suffix(url: httpx.URL, media_type: str) -> str:
-    """Servers label what they do not know as plain text or as bytes, and then the name says more."""
+    """Choose the format to read a reply as. For a generic media type, the address's own suffix decides."""
     named = PurePosixPath(url.path).suffix.lower()
     if media_type in (*_UNKNOWN_TYPES, "text/plain") and named in (".pdf", ".md", ".txt"):
         return named

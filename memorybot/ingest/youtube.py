@@ -1,4 +1,4 @@
-"""A YouTube video's captions, cited by links that start playing at the right second."""
+"""Fetches a YouTube video's captions, cited by links that start playing at the right second."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ _BY_HAND = "copy its transcript from YouTube into a text file and add that."
 
 
 def video_id(text: str) -> str | None:
-    """The id in a link to a video, or the text itself if it is an id."""
+    """Return the id in a link to a video, the text itself if it is an id, or else None."""
     text = text.strip()
     if _ID.fullmatch(text):
         return text
@@ -45,12 +45,12 @@ def video_id(text: str) -> str | None:
 
 
 def fetch_transcript(video: str, language: str) -> Fetched:
-    """The captions of the video with that id that best suit a reader of that language."""
+    """Fetch a video's captions, in the given language if it has them."""
     import requests
     from youtube_transcript_api import YouTubeTranscriptApi
 
     class Session(requests.Session):
-        """The library sets no timeout, and throws away the title that comes with the list of captions."""
+        """Adds a timeout, and keeps the video's title. The library sets none, and discards the title."""
 
         title = ""
 
@@ -67,20 +67,21 @@ def fetch_transcript(video: str, language: str) -> Fetched:
             track = min(tracks, key=lambda track: _rank(track, language), default=None)
             sections = tuple(_sections(track.fetch(), address)) if track else ()
         except Exception as error:  # the library lets through whatever an unexpected reply makes its parsers raise
-            raise _explain(error) from error
+            raise _to_source_error(error) from error
     if not sections:
         raise SourceError("The video's captions are empty.", "Add a text about the video instead.")
     return Fetched(address, session.title or video, sections)
 
 
 def _rank(track: "Transcript", language: str) -> tuple[bool, bool, bool, bool]:
-    """Lower is better."""
+    """Sort key for caption tracks, best first: the right language, then written by a person, then the region."""
     wanted, offered = language.lower().replace("_", "-"), track.language_code.lower()
     base = wanted.partition("-")[0]
     return offered.partition("-")[0] != base, track.is_generated, offered != wanted, offered != base
 
 
 def _sections(snippets: Iterable["FetchedTranscriptSnippet"], address: str) -> Iterator[Section]:
+    """Join captions into sections of one passage each, placed by a link to their first second."""
     text, place = "", ""
     for snippet in snippets:
         if not (words := one_line(snippet.text)):
@@ -95,7 +96,8 @@ def _sections(snippets: Iterable["FetchedTranscriptSnippet"], address: str) -> I
         yield Section(text, place=place)
 
 
-def _explain(error: Exception) -> SourceError:
+def _to_source_error(error: Exception) -> SourceError:
+    """Turn an exception from the library into an error with a cause and a hint."""
     import requests
     import youtube_transcript_api as api
 

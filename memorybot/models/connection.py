@@ -1,4 +1,4 @@
-"""The OpenAI SDK's client, and its exceptions as errors that name a cause and a fix."""
+"""Makes the OpenAI SDK's client, and turns its exceptions into errors that name a cause and a fix."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -36,7 +36,10 @@ def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None])
 def explained(
     endpoint: Endpoint, model: str, model_variable: str, limit: str = "MAX_SILENCE_SECONDS"
 ) -> Iterator[None]:
-    """Turn whatever a request raises into a ProviderError. The SDK's own is not chained: it may quote the key."""
+    """Turn the SDK's exceptions into ProviderErrors. They are not chained, since they may quote the key.
+
+    `model_variable` and `limit` are the settings that the hints name.
+    """
     try:
         yield
     except openai.APITimeoutError:
@@ -48,7 +51,7 @@ def explained(
         )
         raise ProviderError(f"The connection to {endpoint.host} failed.", hint) from None
     except openai.APIStatusError as error:
-        raise _refusal(error, endpoint, model, model_variable) from None
+        raise _status_error(error, endpoint, model, model_variable) from None
     except openai.APIError as error:
         raise ProviderError(f"{endpoint.host} reported an error: {_detail(error, endpoint)}", "Try again.") from None
     except (json.JSONDecodeError, UnicodeDecodeError):
@@ -56,13 +59,15 @@ def explained(
 
 
 def garbled(endpoint: Endpoint) -> ProviderError:
+    """Return the error for a reply that is not in the OpenAI format."""
     return ProviderError(
         f"{endpoint.host} sent a reply that is not in the OpenAI format.",
         "Try again, and check that the base address ends in /v1.",
     )
 
 
-def _refusal(error: openai.APIStatusError, endpoint: Endpoint, model: str, model_variable: str) -> ProviderError:
+def _status_error(error: openai.APIStatusError, endpoint: Endpoint, model: str, model_variable: str) -> ProviderError:
+    """Return the error for an HTTP error status: a ProviderBusyError if trying again may help."""
     host, status = endpoint.host, error.status_code
     if status == 401:
         variable = KEY_VARIABLES.get(endpoint.provider, "the key")
@@ -92,11 +97,13 @@ def _refusal(error: openai.APIStatusError, endpoint: Endpoint, model: str, model
 
 
 def _detail(error: openai.APIError, endpoint: Endpoint) -> str:
+    """Return the server's own message on one line, with the key redacted."""
     said = error.body.get("message") if isinstance(error.body, dict) else None
     return one_line(str(said or "no reason given").replace(endpoint.key, "[key]"), 300).rstrip(".") + "."
 
 
 def _retry_after(error: openai.APIStatusError) -> float | None:
+    """Return the seconds that the server asks us to wait, if it says."""
     headers = error.response.headers
     try:
         return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])

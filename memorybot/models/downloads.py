@@ -1,4 +1,4 @@
-"""Model files from Hugging Face, with progress."""
+"""Downloads model files from Hugging Face, with progress events."""
 
 import io
 import logging
@@ -13,11 +13,12 @@ from memorybot.events import Progress, Steps
 
 
 def model_folder(repository: str) -> Path:
-    """Where a model is kept once it is ready: per user, outside every home."""
+    """Return the folder for a prepared model. It is in the user's cache, so that all homes share it."""
     return platformdirs.user_cache_path("memorybot", appauthor=False) / "models" / repository.replace("/", "--")
 
 
 def download(repository: str, filename: str) -> Steps[Path]:
+    """Download one file of a repository into the hub's cache, and return its path."""
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
@@ -25,6 +26,8 @@ def download(repository: str, filename: str) -> Steps[Path]:
     bars: list[Any] = []
 
     class SilentBar(tqdm):  # type: ignore[type-arg]
+        """Counts bytes and draws nothing. `tqdm_class` is the hub's documented way to follow a download."""
+
         def __init__(self, *_: Any, total: int = 0, initial: int = 0, **__: Any) -> None:
             super().__init__(total=total, initial=initial, file=io.StringIO(), disable=False)
             bars.append(self)

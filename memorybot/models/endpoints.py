@@ -16,6 +16,8 @@ COMPATIBLE_PROVIDERS = tuple(_URLS)
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The address, key and limits for one provider."""
+
     provider: str
     url: str
     key: str = field(repr=False)
@@ -23,7 +25,7 @@ class Endpoint:
 
     @property
     def host(self) -> str:
-        """For messages: without a password that the address may hold."""
+        """The host and port for messages, without a password that the address may hold."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
@@ -40,6 +42,7 @@ class Endpoint:
 
 
 def find_endpoint(settings: Settings, provider: str) -> Endpoint:
+    """Read a provider's endpoint from the settings. Raises SettingsError for a bad address or key."""
     url_variable = f"{provider.upper()}_BASE_URL"
     url = settings.values.get(url_variable, _URLS[provider])
     if not re.fullmatch(r"https?://([^\s/]*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url, re.IGNORECASE):
@@ -55,7 +58,7 @@ def find_endpoint(settings: Settings, provider: str) -> Endpoint:
 
 
 def request_parameters(endpoint: Endpoint, model: str, max_tokens: int) -> dict[str, Any]:
-    """The cap on the answer and the least reasoning effort, in the words that this model is known to take."""
+    """Return the answer's token limit and the lowest reasoning effort, as parameters that this model accepts."""
     is_reasoning_model = re.match(r"gpt-([5-9]|\d\d)|o\d", model)
     # OpenAI's current models refuse the older name, and Ollama ignores the newer one.
     takes_newer_name = endpoint.is_openai or endpoint.provider == "groq" or is_reasoning_model

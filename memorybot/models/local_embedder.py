@@ -1,4 +1,4 @@
-"""The embedded embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
+"""The built-in embedder: all-MiniLM-L6-v2 on ONNX Runtime."""
 
 import os
 import shutil
@@ -22,6 +22,8 @@ _MAX_TOKENS = 256  # the model was trained on no more
 
 
 class LocalEmbedder:
+    """An Embedder that runs on the CPU, and downloads its model on first use."""
+
     name = "local"
     batch_size = 64
     is_paid = False
@@ -49,7 +51,7 @@ class LocalEmbedder:
         yield from ()
 
     def can_read(self, text: str) -> bool:
-        """Other scripts than Latin are unknown signs to it, or single letters."""
+        """Whether the text is mostly in Latin script. The model sees others as unknown tokens or single letters."""
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text[:1_000])))
         return 2 * len(letters.encode("ascii", "ignore")) >= len(letters.encode())
 

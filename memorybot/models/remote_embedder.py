@@ -22,6 +22,8 @@ _BATCH_SIZE = 128
 
 
 class RemoteEmbedder:
+    """An Embedder that calls /embeddings. `disclose` tells the user which host their text goes to."""
+
     def __init__(
         self, endpoint: Endpoint, name: str, limiter: RateLimiter, disclose: Callable[[str], Events] | None
     ) -> None:
@@ -46,7 +48,7 @@ class RemoteEmbedder:
             yield from self._disclose(self._endpoint.host)
 
     def admit(self, texts: Sequence[str]) -> Events:
-        return self._limiter.admit(_inputs(texts))
+        return self._limiter.admit(_truncated(texts))
 
     def can_read(self, text: str) -> bool:
         return True
@@ -54,7 +56,7 @@ class RemoteEmbedder:
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
         from memorybot.models.connection import explained, garbled
 
-        body = {"model": self.name, "input": _inputs(texts), "encoding_format": "base64"}
+        body = {"model": self.name, "input": _truncated(texts), "encoding_format": "base64"}
         options: RequestOptions = {"timeout": self._endpoint.limits.max_query_seconds} if is_query else {}
         limit = "MAX_QUERY_SECONDS" if is_query else "MAX_SILENCE_SECONDS"
         # Ask for plain JSON: the SDK's typed method would validate each number of a vector separately.
@@ -62,7 +64,7 @@ class RemoteEmbedder:
             reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
         try:
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
-            vectors = np.array([_numbers(item["embedding"]) for item in items], np.float32)
+            vectors = np.array([_decode_vector(item["embedding"]) for item in items], np.float32)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise garbled(self._endpoint) from None
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
@@ -70,10 +72,11 @@ class RemoteEmbedder:
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)
 
 
-def _inputs(texts: Sequence[str]) -> list[str]:
+def _truncated(texts: Sequence[str]) -> list[str]:
+    """Cut each text to the size limit. An empty one, which the API refuses, becomes a space."""
     return [text.encode()[:_MAX_BYTES].decode(errors="ignore") or " " for text in texts]
 
 
-def _numbers(embedding: str | list[float]) -> NDArray[np.float32] | list[float]:
-    """Some compatible servers send a list, whatever they are asked for."""
+def _decode_vector(embedding: str | list[float]) -> NDArray[np.float32] | list[float]:
+    """Decode a base64 vector. Some compatible servers send a list, whatever they are asked for."""
     return np.frombuffer(base64.b64decode(embedding), "<f4") if isinstance(embedding, str) else embedding

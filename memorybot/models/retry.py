@@ -1,4 +1,4 @@
-"""Waiting out a busy provider, in view of the user."""
+"""Retries requests to a busy provider, and shows the wait as progress events."""
 
 import math
 import time
@@ -12,6 +12,10 @@ LONGEST_WAIT_SECONDS = 120
 
 
 def retrying(request: Callable[[], T], attempts: int, admit: Callable[[], Events]) -> Steps[T]:
+    """Call `request` up to `attempts` times, each after `admit`, the rate limiter's wait.
+
+    After a ProviderBusyError it waits as long as the server asks, or else backs off exponentially.
+    """
     for attempt in range(attempts - 1):
         yield from admit()
         try:
@@ -26,6 +30,7 @@ def retrying(request: Callable[[], T], attempts: int, admit: Callable[[], Events
 
 
 def countdown(reason: str, seconds: float) -> Events:
+    """Sleep for `seconds`, and yield the time that is left once a second."""
     while seconds > 0:
         yield Progress(f"{reason} Going on in {_duration(math.ceil(seconds))}")
         time.sleep(min(seconds, 1))

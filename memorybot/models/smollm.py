@@ -17,19 +17,20 @@ _QUANTISATION = gguf.GGMLQuantizationType.Q8_0
 
 
 def build_gguf(repository: str, target: Path) -> Events:
+    """Download a model, quantise it to 8 bits and write it to `target`, which appears only when complete."""
     size = next((f" ({size})" for name, size in _DOWNLOAD_SIZES.items() if name in repository), "")
     yield Notice(f"Fetching the chat model {repository}{size}, once. Ctrl-C stops it.")
-    described = {}
+    configs = {}
     for name in ("config", "tokenizer", "tokenizer_config"):
-        described[name] = json.loads((yield from download(repository, f"{name}.json")).read_bytes())
+        configs[name] = json.loads((yield from download(repository, f"{name}.json")).read_bytes())
     weights = yield from download(repository, "model.safetensors")
 
     partial = target.with_suffix(".part")
     writer = gguf.GGUFWriter(partial, arch="llama")
     writer.add_name(repository)
-    _describe_network(writer, described["config"])
-    _describe_tokenizer(writer, **described)
-    yield from _add_tensors(writer, weights, described["config"])
+    _add_architecture(writer, configs["config"])
+    _add_tokenizer(writer, **configs)
+    yield from _add_tensors(writer, weights, configs["config"])
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -39,7 +40,7 @@ def build_gguf(repository: str, target: Path) -> Events:
     partial.replace(target)
 
 
-def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     fields = {
         "num_hidden_layers": writer.add_block_count,
         "max_position_embeddings": writer.add_context_length,
@@ -59,7 +60,7 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
 
 
-def _describe_tokenizer(
+def _add_tokenizer(
     writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], tokenizer_config: dict[str, Any]
 ) -> None:
     by_id = {id: token for token, id in tokenizer["model"]["vocab"].items()}
@@ -81,7 +82,7 @@ def _describe_tokenizer(
 
 
 def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: dict[str, Any]) -> Events:
-    """Read the safetensors format: the header's length, a JSON header, then the tensors' bytes."""
+    """Add the tensors of a safetensors file: the header's length, a JSON header, then the tensors' bytes."""
     names = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     with weights.open("rb") as file:
         (header_size,) = struct.unpack("<Q", file.read(8))
@@ -102,7 +103,7 @@ def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: dict[str, Any])
 
 
 def _interleave_rotary_halves(tensor: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
-    """Transformers rotates a head's row i with row i + half; llama.cpp rotates rows that are neighbours."""
+    """Reorder each head's rows for llama.cpp, which rotates neighbours. Transformers pairs row i with i + half."""
     within_head = [row // 2 + row % 2 * (head_size // 2) for row in range(head_size)]
     return tensor[[head + row for head in range(0, len(tensor), head_size) for row in within_head]]
 

@@ -1,4 +1,4 @@
-"""Token counts, from tiktoken once its vocabulary is here and from a safe estimate until then."""
+"""Counts tokens: with tiktoken once its vocabulary is loaded, and by a safe estimate until then."""
 
 import math
 import os
@@ -25,11 +25,13 @@ _VOWEL = re.compile("[aeiouyAEIOUY]")
 
 
 class TokenCounter:
+    """Counts the tokens of texts and requests, and loads tiktoken's vocabulary in the background."""
+
     def __init__(self) -> None:
         self._encoding: tiktoken.Encoding | None = None
         self._loader: threading.Thread | None = None
         self._has_waited = False
-        self._remembered = lru_cache(256)(self._count_exactly)  # a window is counted again at every turn
+        self._count_cached = lru_cache(256)(self._count_exactly)  # a window is counted again at every turn
 
     @property
     def is_exact(self) -> bool:
@@ -50,7 +52,7 @@ class TokenCounter:
         return self.is_exact
 
     def load_if_tight(self, text: str, room: int) -> None:
-        """Loading takes half a second, which is not worth it while even the estimate fits."""
+        """Load the vocabulary if the text's estimate exceeds `room`. Otherwise it is not worth half a second."""
         if self._encoding is None and estimate(text) > room:
             self.load(wait=1)
 
@@ -58,7 +60,9 @@ class TokenCounter:
         if self._encoding is None:
             return estimate(text)
         return (
-            self._remembered(self._encoding, text) if len(text) < _SLICE else self._count_exactly(self._encoding, text)
+            self._count_cached(self._encoding, text)
+            if len(text) < _SLICE
+            else self._count_exactly(self._encoding, text)
         )
 
     def count_message(self, text: str) -> int:
@@ -86,7 +90,7 @@ class TokenCounter:
 
 
 def estimate(text: str) -> int:
-    """A count on the high side. No token is shorter than a byte, and only words get a better rate than that."""
+    """Estimate tokens on the high side: one for each byte, and fewer only for words in Latin script."""
     tokens = len(text.encode(errors="replace"))
     for word in _WORD.findall(text):
         letters = len(word.lstrip())

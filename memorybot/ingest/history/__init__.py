@@ -1,1 +1,1 @@
-"""Conversations from other programs: one module for each format."""
+"""Reads chat histories: one module for each format."""

@@ -1,4 +1,4 @@
-"""One conversation of a ChatGPT export."""
+"""Reads one conversation of a ChatGPT export."""
 
 from typing import Any
 
@@ -10,18 +10,18 @@ from memorybot.types import Message, Thread
 def read(item: dict[str, Any]) -> Thread:
     time = item.get("create_time")
     messages = []
-    for said in _shown_branch(item):
-        time = said.get("create_time") or time
-        role = said["author"]["role"]
-        if role in ("user", "assistant") and (text := _visible_text(said)):
+    for message in _current_branch(item):
+        time = message.get("create_time") or time
+        role = message["author"]["role"]
+        if role in ("user", "assistant") and (text := _visible_text(message)):
             messages.append(Message(role, text, parse_time(time), origin="import"))
     # Not the title: a conversation that was renamed between two exports is still the same one.
     name = item.get("id") or item.get("conversation_id") or item["create_time"]
     return Thread(storable(f"chatgpt-{name}"), tuple(messages))
 
 
-def _shown_branch(item: dict[str, Any]) -> list[dict[str, Any]]:
-    """The messages from the root to the current node. The other branches are edits and answers given again."""
+def _current_branch(item: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the messages from the root to the current node. Other branches are edits and regenerated answers."""
     nodes = dict(item["mapping"])
     key = item.get("current_node")
     if key not in nodes:
@@ -36,11 +36,12 @@ def _shown_branch(item: dict[str, Any]) -> list[dict[str, Any]]:
     return branch[::-1]
 
 
-def _visible_text(said: dict[str, Any]) -> str:
-    content = said.get("content") or {}
-    is_hidden = (said.get("metadata") or {}).get("is_visually_hidden_from_conversation")
+def _visible_text(message: dict[str, Any]) -> str:
+    """Return the text that the user saw of a message, which is empty for tool calls and hidden messages."""
+    content = message.get("content") or {}
+    is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
     is_text = content.get("content_type") in ("text", "multimodal_text")
-    if is_hidden or not is_text or said.get("recipient") not in (None, "all"):
+    if is_hidden or not is_text or message.get("recipient") not in (None, "all"):
         return ""
     # An object among the parts is a picture, or speech with its transcript.
     parts = [part.get("text") if isinstance(part, dict) else part for part in content.get("parts") or ()]

@@ -22,7 +22,7 @@ _FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of
 
 
 def read_history(path: Path, limits: Limits) -> Iterator[Thread | Fact | SourceError]:
-    """The conversations, and an error for each one, or each line, that cannot be read."""
+    """Yield a history's conversations and facts, and an error for each item or line that cannot be read."""
     found = False
     for name, data in _contents(path, limits):
         found = True
@@ -42,6 +42,7 @@ def read_history(path: Path, limits: Limits) -> Iterator[Thread | Fact | SourceE
 
 
 def _contents(path: Path, limits: Limits) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and bytes of each history file in a file, a folder or a zip."""
     if path.is_dir() or not zipfile.is_zipfile(path):
         for file in _export_files(path) if path.is_dir() else [path]:
             check_history(file.stat().st_size, limits)
@@ -61,12 +62,13 @@ def _contents(path: Path, limits: Limits) -> Iterator[tuple[str, bytes]]:
 
 
 def _export_files(folder: Path) -> list[Path]:
-    """The nearest ones: unpacking a zip often puts a folder or two around them."""
+    """Find the export's files at the shallowest depth that has any. Unpacking a zip often adds a folder or two."""
     levels = (sorted(folder.glob("*/" * depth + _EXPORT_FILES)) for depth in range(_FOLDERS_DOWN + 1))
     return next(filter(None, levels), [])
 
 
 def _read_array(name: str, text: str) -> Iterator[Thread | Fact | SourceError]:
+    """Read a JSON array of ChatGPT or Claude conversations, or of memorybot's own messages."""
     try:
         items: list[Any] = json.loads(text)
     except (ValueError, RecursionError) as error:

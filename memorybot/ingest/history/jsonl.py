@@ -1,4 +1,4 @@
-"""memorybot's own history format: JSON Lines, one message a line."""
+"""Reads and writes memorybot's own history format: JSON Lines, one message or fact a line."""
 
 import json
 from collections import defaultdict
@@ -18,6 +18,7 @@ _FORM = 'A line is {"conversation", "role", "content", "time"}, with the role us
 
 
 def write(conversation: Conversation, message: Message) -> str:
+    """Return a message as one line of the format."""
     line = {
         "conversation": conversation.name,
         "store": conversation.store,
@@ -32,11 +33,13 @@ def write(conversation: Conversation, message: Message) -> str:
 
 
 def write_fact(fact: Fact) -> str:
+    """Return a fact as one line of the format."""
     line = {"fact": fact.value, "subject": fact.subject, "store": fact.store, "time": fact.time.isoformat()}
     return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics}) + "\n"
 
 
 def read(text: str) -> Iterator[Thread | Fact | SourceError]:
+    """Yield the facts and an error for each bad line, and then the conversations."""
     threads: dict[tuple[str, str], list[Message]] = defaultdict(list)
     for number, line in enumerate(text.split("\n"), 1):
         try:
@@ -63,6 +66,7 @@ def _fields(line: str) -> dict[str, Any]:
 
 
 def _message(fields: dict[str, Any]) -> Message | None:
+    """Parse a line's message, or return None if it is empty or from a system or tool role."""
     role, content = _text(fields, "role").strip().lower(), _text(fields, "content")
     if role in _NOT_CONVERSATION or not content.strip():
         return None
@@ -90,6 +94,7 @@ def _time(fields: dict[str, Any]) -> datetime:
 
 
 def _text(fields: dict[str, Any], key: str, default: str | None = None) -> str:
+    """Return a field as text. Raises ValueError if it is not a scalar, or is missing and has no default."""
     value = default if fields.get(key) is None else fields[key]
     if not isinstance(value, str | int | float):
         raise ValueError(f"it has no {key}" if value is None else f"its {key} is not text")

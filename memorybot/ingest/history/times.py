@@ -1,11 +1,11 @@
-"""Times as exports write them."""
+"""Parses the timestamps of chat exports."""
 
 import re
 from datetime import datetime
 
 
 def parse_time(value: object) -> datetime:
-    """ISO 8601, which is local time if it has no offset, or seconds since the epoch. Raises ValueError."""
+    """Parse ISO 8601, as local time if it has no offset, or seconds since the epoch. Raises ValueError."""
     try:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return datetime.fromtimestamp(value).astimezone()

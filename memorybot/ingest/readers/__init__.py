@@ -24,23 +24,24 @@ _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for
 _GUARDS = {"word": check_archive, "epub": check_archive, "structured": check_nesting}
 
 # Some of these would pass for text, and the rest deserve a better hint than "it is binary".
-_UNREAD = {
+_UNSUPPORTED = {
     "Save it as .docx or .pdf.": ".doc .odt .rtf .pages .ppt .pptx .odp .ps",
     "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
     "Unpack it, and add the folder.": ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
     "Add its text instead.": ".png .jpg .jpeg .gif .webp .heic .tiff .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
 }
-_HINT_OF_SUFFIX = {suffix: hint for hint, suffixes in _UNREAD.items() for suffix in suffixes.split()}
+_HINT_OF_SUFFIX = {suffix: hint for hint, suffixes in _UNSUPPORTED.items() for suffix in suffixes.split()}
 
 
 def check_format(name: str) -> None:
+    """Raise SourceError, with a hint on converting it, if the file's suffix is of an unsupported format."""
     suffix = PurePath(name).suffix.lower()
     if suffix in _HINT_OF_SUFFIX:
         raise SourceError(f"memorybot does not read the format {suffix}.", _HINT_OF_SUFFIX[suffix])
 
 
 def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS) -> Iterator[Section]:
-    """The sections of a file, read as the format that its name gives."""
+    """Yield a file's sections, with the reader for its suffix. Any failure is raised as a SourceError."""
     check_format(name)
     kind = _READER_OF_SUFFIX.get(PurePath(name).suffix.lower(), "plain")
     reader = import_module(f"{__name__}.{kind}")

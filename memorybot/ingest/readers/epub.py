@@ -1,4 +1,4 @@
-"""EPUB, in spine order, cited by chapter. ebooklib is under the AGPL, so no other file imports it."""
+"""Reads EPUB in spine order, cited by chapter. ebooklib is under the AGPL, so no other file imports it."""
 
 import io
 import mimetypes
@@ -76,23 +76,25 @@ def read(data: bytes) -> Iterator[Section]:
     book = _load_book(data)
     titles = _titles(book)
     number = 0
-    for item in _documents(book):
+    for item in _spine_documents(book):
         blocks = markup.blocks(markup.parse(item.content))
         for title, chapter in _chapters(blocks, titles.get(posixpath.normpath(item.file_name), {})):
             number += 1
             for section in html.sections(chapter):
-                headings = _under(title, section.headings)
+                headings = _heading_path(title, section.headings)
                 yield Section(section.text, headings, place="" if headings else f"chapter {number}")
 
 
 def _check_drm(archive: zipfile.ZipFile) -> None:
+    """Raise SourceError if the book is encrypted. Obfuscated fonts are declared likewise, and do not count."""
     if _ENCRYPTION in archive.namelist():
         methods = BeautifulSoup(archive.read(_ENCRYPTION), "xml").find_all("EncryptionMethod")
         if any(method.get("Algorithm") not in _FONT_OBFUSCATION for method in methods):
             raise SourceError("It is locked with DRM.", "Add a copy without DRM.")
 
 
-def _documents(book: Any) -> Iterator[Any]:
+def _spine_documents(book: Any) -> Iterator[Any]:
+    """Yield the book's text files in reading order. Raises SourceError if a required one is missing."""
     items = {item.id: item for item in book.get_items()}
     for name, linear in book.spine:
         item = items.pop(name, None)
@@ -105,7 +107,7 @@ def _documents(book: Any) -> Iterator[Any]:
 
 
 def _titles(book: Any) -> dict[str, dict[str, str]]:
-    """For each file, the titles of its topmost entries in the table of contents, by their anchors."""
+    """Map each file to the titles of its topmost entries in the table of contents, by anchor."""
     # ebooklib resolves the links of an EPUB 3 table of contents, but not those of the older kind.
     tables = {type(item): posixpath.dirname(item.file_name) for item in book.get_items()}
     base = "" if epub.EpubNav in tables else tables.get(epub.EpubNcx, "")
@@ -125,7 +127,7 @@ def _titles(book: Any) -> dict[str, dict[str, str]]:
 
 
 def _chapters(blocks: Iterable[markup.Block], titles: dict[str, str]) -> Iterator[tuple[str, list[markup.Block]]]:
-    """One file may hold several chapters."""
+    """Split one file's blocks into titled chapters, at the anchors that the table of contents names."""
     title = titles.get("", "")
     chapter: list[markup.Block] = []
     for block in blocks:
@@ -138,8 +140,8 @@ def _chapters(blocks: Iterable[markup.Block], titles: dict[str, str]) -> Iterato
         yield title, chapter
 
 
-def _under(title: str, headings: tuple[str, ...]) -> tuple[str, ...]:
-    """A heading path that names the chapter once."""
+def _heading_path(title: str, headings: tuple[str, ...]) -> tuple[str, ...]:
+    """Put the chapter's title before the headings, without naming the chapter twice."""
     if not title or any(title.casefold() in heading.casefold() for heading in headings):
         return headings
     repeats_title = bool(headings) and headings[0].casefold() in title.casefold()

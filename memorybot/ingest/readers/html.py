@@ -1,4 +1,4 @@
-"""HTML, one section for each heading."""
+"""Reads HTML, one section for each heading."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +12,7 @@ def read(data: bytes) -> Iterator[Section]:
 
 
 def sections(blocks: Iterable[markup.Block]) -> Iterator[Section]:
+    """Group blocks into sections, each with the path of headings above it."""
     outline = Outline()
     texts: list[str] = []
     above_level = 0  # of the block before, if that is a heading

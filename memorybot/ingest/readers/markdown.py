@@ -1,4 +1,4 @@
-"""Markdown, one section for each heading, cited by heading and lines."""
+"""Reads Markdown, one section for each heading, cited by heading and lines."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from memorybot.ingest.outline import Outline
 from memorybot.text import decode
 from memorybot.types import Section
 
-# Its closing line would make a heading of the last field.
+# YAML front matter. Markdown would read its last field and the closing dashes as a heading.
 _FRONT_MATTER = re.compile(r"\A---\n(?:.+\n){1,200}?---\n")
 
 
@@ -31,7 +31,7 @@ def read(data: bytes) -> Iterator[Section]:
 
 
 def _headings(text: str) -> Iterator[tuple[int, int, int, str]]:
-    """Each heading's first line, the line after it, its level and its text."""
+    """Yield each heading's first line, the line after it, its level and its text."""
     blanked = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
     tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(blanked)
     for token, content in pairwise(tokens):

@@ -1,4 +1,4 @@
-"""PDF, one section for each page, cited by the page's position in the file."""
+"""Reads PDF, one section for each page, cited by the page's position in the file."""
 
 import logging
 import re
@@ -53,7 +53,7 @@ def read(data: bytes) -> Iterator[Section]:
     spellings = _spellings([page.text for page in pages])
     for page in pages:
         if page.text.strip() or page.gap:
-            yield replace(page, text=_BROKEN_WORD.sub(lambda broken: _mend(broken, spellings), page.text))
+            yield replace(page, text=_BROKEN_WORD.sub(lambda broken: _dehyphenate(broken, spellings), page.text))
 
 
 def _open(data: bytes) -> PdfReader:
@@ -77,6 +77,7 @@ def _pages(reader: PdfReader) -> Iterator[Section]:
 
 
 def _page(page: PageObject, place: str) -> Section:
+    """Read one page. A damaged or scanned page gives a section with a `gap`, which the user is told about."""
     try:
         text = _text(page)
         _check_contents(page)
@@ -88,7 +89,10 @@ def _page(page: PageObject, place: str) -> Section:
 
 
 def _text(page: PageObject) -> str:
-    """Listings pad their letters into columns, by gaps that would be spaces in prose. They keep pypdf's own width."""
+    """Extract a page's text, with a narrow space width for prose and pypdf's own for fixed-pitch fonts.
+
+    Code listings pad their letters into columns, by gaps that would count as spaces in prose.
+    """
     text, as_prose = _extract(page, _PROSE_SPACE_WIDTH)
     if not any(run.is_fixed_pitch for run in as_prose):
         return text
@@ -110,12 +114,13 @@ def _text(page: PageObject) -> str:
 
 
 def _extract(page: PageObject, space_width: float | None) -> tuple[str, list[_Run]]:
+    """Return a page's text and its runs. `space_width` is for fonts that have no space; None lets pypdf guess."""
     runs: list[_Run] = []
 
-    def note(text: str, _matrix: object, _text_matrix: object, font: Any, _size: object) -> None:
+    def record_run(text: str, _matrix: object, _text_matrix: object, font: Any, _size: object) -> None:
         runs.append(_Run(text, _is_fixed_pitch(font)))
 
-    return page.extract_text(space_width=space_width, visitor_text=note), runs
+    return page.extract_text(space_width=space_width, visitor_text=record_run), runs
 
 
 def _is_fixed_pitch(font: Any) -> bool:
@@ -151,15 +156,15 @@ def _evict_streams(reader: PdfReader) -> None:
 
 
 def _spellings(pages: list[str]) -> set[str]:
-    """The document's words and hyphenated pairs of words, in lower case."""
+    """Collect the document's words and hyphenated pairs of words, in lower case."""
     spellings: set[str] = set()
     for text in map(str.lower, pages):
         spellings.update(_WORD.findall(text), map("-".join, _COMPOUND.findall(text)))
     return spellings
 
 
-def _mend(broken: re.Match[str], spellings: set[str]) -> str:
-    """What replaces the first half of a word, its hyphen and the line end."""
+def _dehyphenate(broken: re.Match[str], spellings: set[str]) -> str:
+    """Return the first half of a word that a line end broke, with its hyphen only if the word itself has one."""
     left, right = broken["left"], broken["right"]
     hyphenated = left + broken["hyphen"]
     is_code = not (left[-1].isalpha() and right[0].isalpha())

@@ -1,4 +1,4 @@
-"""Plain text and source code, cited by lines."""
+"""Reads plain text and source code, cited by lines."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: each record as `key: value` lines, cited by its path."""
+"""Reads JSON and JSON Lines: each record as `key: value` lines, cited by its path."""
 
 import json
 import re
@@ -27,7 +27,7 @@ def read(data: bytes) -> Iterator[Section]:
 
 
 def _documents(text: str) -> Iterator[tuple[int | None, _Value]]:
-    """Each top-level value, with the line that it starts on if there are several."""
+    """Yield each top-level value, with the line that it starts on if there are several."""
     line, counted = 1, 0
     following = first = _NOT_BLANK.search(text)
     while following:
@@ -48,16 +48,20 @@ def _documents(text: str) -> Iterator[tuple[int | None, _Value]]:
 
 
 def _sections(value: _Value, path: str, label: str, is_record: bool) -> Iterator[Section]:
+    """Yield a value as one section if it fits a passage, or else split by member.
+
+    `path` is the JSON path to cite, and `label` is the dotted keys that start each line.
+    """
     if _is_leaf(value):
-        yield Section(_line(label, _spell(value)), place=path)
-    elif (text := _whole(value, label, is_record)) is not None:
+        yield Section(_line(label, _format_leaf(value)), place=path)
+    elif (text := _text_if_fits(value, label, is_record)) is not None:
         yield Section(text, place=path)
     else:
-        yield from _divide(value, path, label if len(label) <= _LONGEST_LABEL else f"…{label[-_LONGEST_LABEL:]}")
+        yield from _split_members(value, path, label if len(label) <= _LONGEST_LABEL else f"…{label[-_LONGEST_LABEL:]}")
 
 
-def _divide(value: _Value, path: str, label: str) -> Iterator[Section]:
-    """Small members share sections. Objects and long members get their own, after those."""
+def _split_members(value: _Value, path: str, label: str) -> Iterator[Section]:
+    """Split an object or array. Small members share sections, and then objects and long members get their own."""
     is_array = isinstance(value, list)
     small: list[tuple[str | int, str]] = []
     large: list[tuple[str | int, _Value]] = []
@@ -65,17 +69,17 @@ def _divide(value: _Value, path: str, label: str) -> Iterator[Section]:
         if isinstance(member, tuple) and member:
             text = None
         else:
-            text = _whole(member, "" if is_array else _label(label, key), is_record=False)
+            text = _text_if_fits(member, "" if is_array else _label(label, key), is_record=False)
         if text is None:
             large.append((key, member))
         elif is_array:
             small.append((key, text if _is_leaf(member) else f"[{text}]"))
         else:
             small.append((key, text))
-    for run in _runs(small, PASSAGE_BYTES - (_size(_line(label, "")) if is_array else 0)):
-        texts = [text for _, text in run]
+    for batch in _batches(small, PASSAGE_BYTES - (_size(_line(label, "")) if is_array else 0)):
+        texts = [text for _, text in batch]
         if is_array:
-            first, last = run[0][0], run[-1][0]
+            first, last = batch[0][0], batch[-1][0]
             place = _path(path, first) + ("" if first == last else f" to [{last}]")
             yield Section(_line(label, ", ".join(texts)), place=place)
         else:
@@ -85,21 +89,22 @@ def _divide(value: _Value, path: str, label: str) -> Iterator[Section]:
         yield from _sections(member, _path(path, key), inner, is_record=is_array and isinstance(member, tuple))
 
 
-def _runs(members: Iterable[tuple[str | int, str]], room: int) -> Iterator[list[tuple[str | int, str]]]:
-    run: list[tuple[str | int, str]] = []
+def _batches(members: Iterable[tuple[str | int, str]], room: int) -> Iterator[list[tuple[str | int, str]]]:
+    """Group consecutive members into batches of at most `room` bytes."""
+    batch: list[tuple[str | int, str]] = []
     used = 0
     for key, text in members:
-        if run and used + _size(text) > room:
-            yield run
-            run, used = [], 0
-        run.append((key, text))
+        if batch and used + _size(text) > room:
+            yield batch
+            batch, used = [], 0
+        batch.append((key, text))
         used += _size(text) + len(", ")
-    if run:
-        yield run
+    if batch:
+        yield batch
 
 
-def _whole(value: _Value, label: str, is_record: bool) -> str | None:
-    """The text of a value that fits in one passage. Only a record keeps the records inside it."""
+def _text_if_fits(value: _Value, label: str, is_record: bool) -> str | None:
+    """Return a value's text if it fits one passage, else None. Only a record may hold an array of records."""
     lines, used = [], 0
     for line in _lines(value, label, is_record):
         if line is None or (used := used + _size(line) + 1) > PASSAGE_BYTES + 1:
@@ -109,13 +114,13 @@ def _whole(value: _Value, label: str, is_record: bool) -> str | None:
 
 
 def _lines(value: _Value, label: str, is_record: bool) -> Iterator[str | None]:
-    """Lazily, so that trying a large value costs little. None means that it has to be divided."""
+    """Yield a value's `key: value` lines, or None where it must be split. Lazy, so a large value fails early."""
     if isinstance(value, str | list) and len(value) > PASSAGE_BYTES:
         yield None
     elif _is_leaf(value):
-        yield _line(label, _spell(value))
+        yield _line(label, _format_leaf(value))
     elif isinstance(value, list) and all(map(_is_leaf, value)):
-        yield _line(label, ", ".join(map(_spell, value)))
+        yield _line(label, ", ".join(map(_format_leaf, value)))
     elif isinstance(value, list) and not is_record and any(isinstance(member, tuple) for member in value):
         yield None
     else:
@@ -130,10 +135,11 @@ def _members(value: _Value) -> Iterable[tuple[str | int, _Value]]:
 
 
 def _is_leaf(value: _Value) -> bool:
+    """Whether a value is a scalar, or an empty object or array."""
     return not (isinstance(value, list | tuple) and value)
 
 
-def _spell(leaf: _Value) -> str:
+def _format_leaf(leaf: _Value) -> str:
     if isinstance(leaf, str):
         return leaf
     return "{}" if leaf == () else json.dumps(leaf)

@@ -1,4 +1,4 @@
-"""CSV and TSV: each row as `Header: value` lines, cited by the number that a spreadsheet shows for it."""
+"""Reads CSV and TSV: each row as `Header: value` lines, cited by the number that a spreadsheet shows for it."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ _SEPARATORS = "\t;,|"  # a tie goes to the earlier one
 _NO_SEPARATOR = "\x1f"  # csv wants one even for a single column
 _SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 1_000_000
-_MOST_NOTES = 30
+_MAX_NOTE_ROWS = 30
 _LONGEST_NAME = 200  # a name is repeated in every row
 
 _LINE = re.compile(r".*\n|.+")
@@ -28,6 +28,8 @@ _VALUE = re.compile(r"(?!(?:19|20)\d\d$)\W*\d[\d\WTZ]*")
 
 
 class _Row(NamedTuple):
+    """A row's number, from 1, and its stripped cells."""
+
     number: int
     cells: list[str]
 
@@ -37,10 +39,12 @@ class _Row(NamedTuple):
 
     @property
     def columns(self) -> list[int]:
+        """The indexes of the filled cells."""
         return [column for column, cell in enumerate(self.cells) if cell]
 
     @property
     def has_values(self) -> bool:
+        """Whether a cell holds a number, an amount, a date or a time, as a header seldom does."""
         return any(map(_VALUE.fullmatch, self.cells))
 
 
@@ -73,20 +77,25 @@ def read(data: bytes) -> Iterator[Section]:
 
 
 def _choose_separator(text: str) -> str:
-    """The one that splits the most lines in a row. A comma in notes or values seldom splits the header too."""
+    """Detect the separator: the one found on the most consecutive lines.
+
+    A comma in notes or in values seldom appears in the header too.
+    """
     unquoted = _QUOTED_CELL.sub("cell", text[:_SAMPLE_CHARACTERS])
     lines = list(islice((line for line in unquoted.split("\n") if line.strip()), _SAMPLE_ROWS))
-    first_rival = next((line for line in lines if ";" in line or "\t" in line), "")
-    if not _DECIMAL_COMMA.search(first_rival):  # it may be a header, so decimals below it do not vote for the comma
+    first_split_line = next((line for line in lines if ";" in line or "\t" in line), "")
+    if not _DECIMAL_COMMA.search(
+        first_split_line
+    ):  # it may be a header, so decimals below it do not vote for the comma
         lines = [_DECIMAL_COMMA.sub(".", line) if ";" in line or "\t" in line else line for line in lines]
 
-    def evidence(separator: str) -> tuple[int, int, int, list[bool]]:
+    def score(separator: str) -> tuple[int, int, int, list[bool]]:
         splits = [separator in line for line in lines]
         longest_run = max((sum(run) for _, run in groupby(splits)), default=0)
         unlike_prose = sum(separator in line.replace(f"{separator} ", "") for line in lines)
         return longest_run, unlike_prose, sum(splits), splits
 
-    separator = max(_SEPARATORS, key=evidence)
+    separator = max(_SEPARATORS, key=score)
     return _NO_SEPARATOR if _is_one_column(lines, separator) else separator
 
 
@@ -98,11 +107,11 @@ def _is_one_column(lines: Sequence[str], separator: str) -> bool:
     if all(map(_DECIMAL.fullmatch, split)) and len(split) < len(lines):
         return True
     above = lines.index(split[0])
-    return above > 0 and (above > _MOST_NOTES or len(split) == 1 or 2 * len(split) <= len(lines) - above)
+    return above > 0 and (above > _MAX_NOTE_ROWS or len(split) == 1 or 2 * len(split) <= len(lines) - above)
 
 
 def _rows(text: str, separator: str) -> Iterator[_Row]:
-    """The rows that hold something."""
+    """Yield the rows that are not blank."""
     csv.field_size_limit(2**31 - 1)
     row_lines: list[str] = []
 
@@ -120,7 +129,7 @@ def _rows(text: str, separator: str) -> Iterator[_Row]:
 
 
 def _check_quotes(row_lines: Sequence[str], separator: str, number: int) -> None:
-    """A stray quote is harmless within one line. Over several, it swallows the rows below."""
+    """Raise SourceError if a row of several lines has an unclosed quote, which would swallow the rows below."""
     spaces_after_quote = re.compile(f'(?<=") +(?={re.escape(separator)}|$)')
     tidy = (spaces_after_quote.sub("", line) for line in row_lines)
     try:
@@ -133,10 +142,10 @@ def _check_quotes(row_lines: Sequence[str], separator: str, number: int) -> None
 
 
 def _find_header(sample: Sequence[_Row]) -> int:
-    """The index of the first row that is not a title or a note."""
+    """Return the index of the header: the first row that is not a title or a note."""
     widths = sorted(len(row.filled) for row in sample)
     full_width = widths[len(widths) * 3 // 4]  # the widest may be one overlong row
-    for index, row in enumerate(sample[:_MOST_NOTES]):
+    for index, row in enumerate(sample[:_MAX_NOTE_ROWS]):
         below = sample[index + 1 :]
         first_full = next((at for at, other in enumerate(below) if len(other.filled) >= full_width), None)
         if first_full is None or not _is_note(row, below[: first_full + 1], below[first_full + 1 :]):
@@ -145,7 +154,10 @@ def _find_header(sample: Sequence[_Row]) -> int:
 
 
 def _is_note(row: _Row, down_to_full: Sequence[_Row], rest: Sequence[_Row]) -> bool:
-    """Whether the next full row makes a better header than this one."""
+    """Whether a row is a title or a note, because the next row of full width makes a better header.
+
+    `down_to_full` is the rows below it, up to and including that one, and `rest` is those after.
+    """
     full = down_to_full[-1]
     width, full_width = len(row.filled), len(full.filled)
     is_set_apart = full.number - row.number > len(down_to_full)
@@ -173,12 +185,13 @@ def _has_blank_corner(row: _Row, below: Sequence[_Row]) -> bool:
 
 
 def _is_shaped_like_the_data(row: _Row, next_row: _Row, data: Sequence[_Row]) -> bool:
-    """Whether rows that fill just its columns are usual, so that the wider ones only have remarks beside them."""
+    """Whether many data rows fill the same columns as this row. Wider rows then only have remarks beside them."""
     alike = sum(other.columns == row.columns for other in data)
     return 4 * alike >= len(data) or (alike > 0 and next_row.columns == row.columns)
 
 
 def _column_names(cells: Sequence[str]) -> list[str]:
+    """Make the header's cells into names, numbering those that are blank or repeated."""
     seen: Counter[str] = Counter()
     names = []
     for column, cell in enumerate(cells):
@@ -193,7 +206,8 @@ def _unnamed(column: int) -> str:
 
 
 def _as_text(rows: Sequence[_Row], separator: str) -> Section:
+    """Make one plain section of rows that are not records, such as the notes above the header."""
     first, last = rows[0].number, rows[-1].number
-    joint = f"{separator.strip()} "
-    text = "\n".join(joint.join(row.filled) for row in rows)
+    delimiter = f"{separator.strip()} "
+    text = "\n".join(delimiter.join(row.filled) for row in rows)
     return Section(text, place=f"row {first}" if first == last else f"rows {first}-{last}")

@@ -1,4 +1,4 @@
-"""Word documents, one section for each heading, as they read with all tracked changes accepted.
+"""Reads Word documents, one section for each heading, with all tracked changes accepted.
 
 python-docx opens the package. Its paragraphs leave out insertions, content controls, text boxes and notes, so the
 text comes from a walk over the XML.
@@ -59,7 +59,7 @@ def read(data: bytes) -> Iterator[Section]:
     notes = {
         (kind, note.get(f"{_W}id")): note
         for kind in _NOTES.values()
-        for root in _related(document.part, f"{kind}s")
+        for root in _related_parts(document.part, f"{kind}s")
         for note in root
     }
     styles = {style.get(f"{_W}styleId"): style for style in document.styles.element.iter(f"{_W}style")}
@@ -67,7 +67,7 @@ def read(data: bytes) -> Iterator[Section]:
     texts: list[str] = []
     above_level = _BODY_LEVEL
     for block in _blocks(document.element):
-        level = _level(block.paragraph, styles) if block.text and block.paragraph is not None else _BODY_LEVEL
+        level = _heading_level(block.paragraph, styles) if block.text and block.paragraph is not None else _BODY_LEVEL
         if level < _BODY_LEVEL:
             # A heading with nothing under it but a subheading stays with that one's text.
             if texts and level <= above_level:
@@ -79,12 +79,13 @@ def read(data: bytes) -> Iterator[Section]:
     if texts:
         yield Section("\n\n".join(texts), outline.path)
     for kind in ("header", "footer"):
-        for text in dict.fromkeys(_text(root, notes) for root in _related(document.part, kind)):
+        for text in dict.fromkeys(_text(root, notes) for root in _related_parts(document.part, kind)):
             if text and not text.isdigit():  # a bare page number says nothing
                 yield Section(text, place=kind)
 
 
 def _check_container(data: bytes) -> None:
+    """Raise SourceError for a file that python-docx cannot open: encrypted, old .doc or Strict Open XML."""
     if data.startswith(_OLE_SIGNATURE):
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise SourceError("It is protected by a password.", "Save a copy without the password.")
@@ -94,14 +95,15 @@ def _check_container(data: bytes) -> None:
             raise SourceError("It is in the Strict Open XML format.", "Save it as an ordinary Word document.")
 
 
-def _related(part: Part, kind: str) -> Iterator[Element]:
+def _related_parts(part: Part, kind: str) -> Iterator[Element]:
+    """Yield the XML roots of the related parts of one kind, such as "footnotes" or "header"."""
     for relation in part.rels.values():
         if relation.reltype == getattr(RELATIONSHIP_TYPE, kind.upper()):
             yield parse_xml(relation.target_part.blob)
 
 
 def _find(parent: Element, tags: set[str]) -> Iterator[Element]:
-    """The outermost elements with these tags that are part of the text, through whatever wraps them."""
+    """Yield the outermost descendants with these tags, skipping deleted and hidden content."""
     for child in parent:
         if child.tag in _NOT_TEXT or (child.tag in _ABSENT_IF and _is_on(child.find(_ABSENT_IF[child.tag]))):
             continue
@@ -115,6 +117,7 @@ def _find(parent: Element, tags: set[str]) -> Iterator[Element]:
 
 
 def _is_on(switch: Element) -> bool:
+    """Whether an on/off property is present and not turned off."""
     return switch is not None and switch.get(f"{_W}val") not in ("0", "false", "off")
 
 
@@ -126,6 +129,7 @@ def _blocks(parent: Element) -> Iterator[_Block]:
 
 
 def _paragraph(paragraph: Element) -> _Block:
+    """Read a paragraph. Of a field, it keeps the result and drops the code."""
     parts, asides = [], []
     in_code: list[bool] = []  # for each open field: a field runs begin, code, separate, result, end
     for element in _find(paragraph, _INLINE):
@@ -143,25 +147,26 @@ def _paragraph(paragraph: Element) -> _Block:
 
 
 def _table(table: Element) -> _Block:
-    """A line for each row. A merged cell's text is in its first cell only."""
+    """Read a table as one line for each row. A merged cell's text is in its first cell only."""
     rows, asides = [], []
     for row in _find(table, {f"{_W}tr"}):
         cells = []
         for cell in _find(row, {f"{_W}tc"}):
             blocks = list(_blocks(cell))
-            cells.append(" / ".join(_inside_cell(block) for block in blocks if block.text))
+            cells.append(" / ".join(_cell_text(block) for block in blocks if block.text))
             asides += [aside for block in blocks for aside in block.asides]
         if any(cells):
             rows.append(" | ".join(cells).strip())
     return _Block("\n".join(rows), asides)
 
 
-def _inside_cell(block: _Block) -> str:
+def _cell_text(block: _Block) -> str:
+    """Put a block on one line for a table cell. A nested table goes in parentheses."""
     return one_line(block.text) if block.paragraph is not None else "(" + block.text.replace("\n", "; ") + ")"
 
 
 def _with_asides(block: _Block, notes: dict[tuple[str, str], Element]) -> list[str]:
-    """Notes follow the text that refers to them, so that they share its heading and often its passage."""
+    """Return a block's text, then its notes and text boxes, so that they share its heading and often its passage."""
     texts = [block.text]
     for aside in block.asides:
         if aside.tag not in _NOTES:
@@ -175,27 +180,28 @@ def _text(parent: Element, notes: dict[tuple[str, str], Element]) -> str:
     return "\n\n".join(text for block in _blocks(parent) for text in _with_asides(block, notes))
 
 
-def _level(paragraph: Element, styles: dict[str, Element]) -> int:
-    """The paragraph's own outline level, else that of its style or of the nearest style that this is based on."""
-    if own := _value(paragraph, "pPr", "outlineLvl"):
+def _heading_level(paragraph: Element, styles: dict[str, Element]) -> int:
+    """Return a paragraph's outline level: its own, else its style's, else that of the nearest base style."""
+    if own := _val_attribute(paragraph, "pPr", "outlineLvl"):
         return int(own) + 1
-    style_id = _value(paragraph, "pPr", "pStyle")
+    style_id = _val_attribute(paragraph, "pPr", "pStyle")
     seen: set[str] = set()
     while style_id and style_id not in seen:
         style = styles.get(style_id)
         # Word translates a built-in style's id, but stores its name in English.
-        name = (_value(style, "name") or style_id).lower()
+        name = (_val_attribute(style, "name") or style_id).lower()
         if name == "title":
             return _BODY_LEVEL if seen else _TITLE_LEVEL  # subtitle, author and date are often based on it
         if heading := _HEADING_NAME.fullmatch(name):
             return int(heading[1])
-        if level := _value(style, "pPr", "outlineLvl"):
+        if level := _val_attribute(style, "pPr", "outlineLvl"):
             return int(level) + 1
         seen.add(style_id)
-        style_id = _value(style, "basedOn")
+        style_id = _val_attribute(style, "basedOn")
     return _BODY_LEVEL
 
 
-def _value(element: Element, *path: str) -> str:
+def _val_attribute(element: Element, *path: str) -> str:
+    """Return the `w:val` of the descendant at this path, or "" if there is none."""
     found = None if element is None else element.find("/".join(_W + tag for tag in path))
     return "" if found is None else str(found.get(f"{_W}val", ""))
