@@ -10,6 +10,8 @@ from memorybot.storage.backends import Backends
 
 
 class ContextStores:
+    """Opens, renames and deletes stores, and keeps one open object for each."""
+
     def __init__(self, backends: Backends, models: Callable[[], Models]) -> None:
         self._backends = backends
         self._records = backends.records
@@ -24,11 +26,11 @@ class ContextStores:
         return self._records.find("store", name) is not None
 
     def open(self, name: str) -> ContextStore:
-        """The store of a name that `resolve_store_name` gave. It is created if need be."""
+        """Open or create the store of a name that `resolve_store_name` gave."""
         with self._lock:
             # The user may have emptied db/ meanwhile, or another home may have deleted it.
             if name not in self._open or self._open[name][0] != self._records.find("store", name):
-                self._let_go(name)
+                self._close_store(name)
                 store = ContextStore(name, self._backends, self._models)
                 self._open[name] = self._records.find("store", name), store
             return self._open[name][1]
@@ -37,13 +39,13 @@ class ContextStores:
         with self._lock:
             if self._records is self._backends.embedded:  # the names of its indexes on servers follow its path
                 self._erase_remote_indexes(old)
-            self._let_go(old)
+            self._close_store(old)
             self._records.rename("store", old, new)
 
     def delete(self, name: str) -> None:
         with self._lock:
             self._erase_remote_indexes(name)
-            self._let_go(name)
+            self._close_store(name)
             self._records.delete("store", name)
 
     def close(self) -> None:
@@ -55,6 +57,7 @@ class ContextStores:
             for index in self._backends.remote_indexes(self.open(name).database):
                 index.erase()
 
-    def _let_go(self, name: str) -> None:
+    def _close_store(self, name: str) -> None:
+        """Close a store's record and indexes. Windows will not rename or delete their folder otherwise."""
         if name in self._open:
             self._backends.close_record(self._open.pop(name)[1].database)

@@ -20,19 +20,21 @@ if TYPE_CHECKING:
 
 _ENTRY_START = re.compile(r"^(?=## )", re.MULTILINE)
 _CITATION = re.compile(r"^- \[\d+\] .*\n", re.MULTILINE)
-_FRAME = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
+_MARKUP = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
 
 
 class DailyLog:
+    """Appends to, searches and erases from the folder of daily logs."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def append(
-        self, store: str, question: Message, answer: Message, citations: Sequence[str], *, unless_there: bool = False
+        self, store: str, question: Message, answer: Message, citations: Sequence[str], *, skip_duplicate: bool = False
     ) -> None:
         cut = " (cut off)" if answer.status == "cut" else ""
         parts = [
-            f"{_stamp(question.time)}, store {store}",
+            f"{_heading(question.time)}, store {store}",
             f"**You**\n\n{_quote(question.text)}",
             f"**memorybot**{cut}\n\n{_quote(answer.text)}",
             "\n".join(f"- {citation}" for citation in citations),
@@ -41,7 +43,7 @@ class DailyLog:
         path = make_private_folder(self.folder) / f"{question.time.date()}.md"
         with self._lock(), open(path, "ab", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             size = file.tell()
-            if unless_there and entry in path.read_bytes():
+            if skip_duplicate and entry in path.read_bytes():
                 return
             if file.write(entry) < len(entry):
                 file.truncate(size)  # the next entry must not begin in the middle of a line
@@ -73,14 +75,14 @@ class DailyLog:
         """
         questions = defaultdict(list)
         for text, time in asked:
-            questions[_stamp(time)].append(printable(f"**You**\n\n{_quote(text)}\n\n"))
+            questions[_heading(time)].append(printable(f"**You**\n\n{_quote(text)}\n\n"))
 
         def stays(entry: str) -> bool:
             is_asked = any(question in entry for question in questions.get(entry.partition(",")[0], ()))
-            return not is_asked and not holds(unquoted(_CITATION.sub("", entry)))
+            return not is_asked and not holds(entry_content(_CITATION.sub("", entry)))
 
         def cited(line: re.Match[str]) -> str:
-            return "" if holds(unquoted(line[0])) else line[0]
+            return "" if holds(entry_content(line[0])) else line[0]
 
         def erase_in(path: Path) -> None:
             entries = self.entries(path.stem)
@@ -97,16 +99,17 @@ class DailyLog:
         return FileLock(self.folder.with_name(".chat_logs.lock"))
 
 
-def unquoted(entry: str) -> str:
-    """An entry's messages and sources, without the words that every entry has."""
-    return _FRAME.sub("", entry)
+def entry_content(entry: str) -> str:
+    """An entry's messages and sources, without the headings and quote marks that every entry has."""
+    return _MARKUP.sub("", entry)
 
 
-def _stamp(time: datetime) -> str:
+def _heading(time: datetime) -> str:
     return f"## {time:%Y-%m-%d %H:%M:%S %z}"
 
 
 def parse_day(text: str) -> str:
+    """Turn today, yesterday or a date into YYYY-MM-DD."""
     days_ago = {"today": 0, "yesterday": 1}.get(text.lower())
     if days_ago is not None:
         return str(date.today() - timedelta(days=days_ago))

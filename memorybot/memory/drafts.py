@@ -23,7 +23,7 @@ from memorybot.types import OWNER, Conversation, Message, Source
 
 @dataclass
 class Draft:
-    """Its file has a line of JSON for the question, one for each piece, and at its end whether it is whole."""
+    """An answer under way. Its file has a line of JSON for the question, for each piece, and for how it ended."""
 
     conversation: Conversation
     question: Message
@@ -56,6 +56,8 @@ class Draft:
 
 
 class Drafts:
+    """The folder of drafts, from which exchanges go to the record and the daily log."""
+
     def __init__(self, folder: Path, conversations: ConversationRecord, log: DailyLog) -> None:
         self.is_behind = False  # one of this process could not be recorded
         self._folder = folder
@@ -66,11 +68,11 @@ class Drafts:
     def open(
         self, conversation: Conversation, question: Message, sources: Sequence[Source] = (), replaces: int = 0
     ) -> Iterator[Draft]:
-        """However the block ends, an answer that has any text goes to the record and the daily log."""
+        """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log."""
         citations = [f"[{source.number}] {cite(source.passage)}" for source in sources]
         draft = Draft(conversation, question, sources[-1].number if sources else 0, citations, replaces)
         path = make_private_folder(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
-        with _claim(path):
+        with _lock_draft(path):
             file = path.open("x", encoding="ascii")
             try:
                 draft.begin(file)
@@ -88,13 +90,13 @@ class Drafts:
         """Record the drafts that no process is writing."""
         self.is_behind = True
         for path in sorted(self._folder.glob("*.jsonl")):
-            with suppress(Timeout, FileNotFoundError), _claim(path):
+            with suppress(Timeout, FileNotFoundError), _lock_draft(path):
                 if draft := _read(path):
-                    self._record(draft, path, datetime.fromtimestamp(path.stat().st_mtime), may_be_there=True)
+                    self._record(draft, path, datetime.fromtimestamp(path.stat().st_mtime), may_be_recorded=True)
                 _delete(path)
         self.is_behind = False
 
-    def _record(self, draft: Draft, path: Path, time: datetime, *, may_be_there: bool = False) -> None:
+    def _record(self, draft: Draft, path: Path, time: datetime, *, may_be_recorded: bool = False) -> None:
         conversation, question = draft.conversation, draft.question
         answer = Message(
             "assistant",
@@ -106,13 +108,15 @@ class Drafts:
         try:
             if answer.text.strip():
                 if draft.replaces and draft.is_whole is None:
-                    self._conversations.add_broken_retry(conversation, draft.replaces, answer)
+                    self._conversations.add_failed_retry(conversation, draft.replaces, answer)
                 elif draft.replaces:
-                    self._conversations.answer_again(conversation, draft.replaces, answer)
-                elif not (may_be_there and self._conversations.has(conversation, question)):
+                    self._conversations.replace_answer(conversation, draft.replaces, answer)
+                elif not (may_be_recorded and self._conversations.has(conversation, question)):
                     self._conversations.append(conversation, [question, answer])
                 if conversation.user == OWNER:  # the logs are the owner's to read
-                    self._log.append(conversation.store, question, answer, draft.citations, unless_there=may_be_there)
+                    self._log.append(
+                        conversation.store, question, answer, draft.citations, skip_duplicate=may_be_recorded
+                    )
         except (StoreError, OSError) as error:
             cause = describe_os_error(error) if isinstance(error, OSError) else error
             raise StoreError(cause.message, f"{cause.hint} The last exchange is kept, and is recorded then.") from error
@@ -124,7 +128,7 @@ def _delete(path: Path) -> None:
 
 
 @contextmanager
-def _claim(path: Path) -> Iterator[None]:
+def _lock_draft(path: Path) -> Iterator[None]:
     """Lock a draft, or raise Timeout if another process has. The lock's file goes when the draft has gone."""
     lock = path.with_suffix(".lock")
     try:
@@ -137,7 +141,7 @@ def _claim(path: Path) -> Iterator[None]:
 
 
 def _read(path: Path) -> Draft | None:
-    """As far as it was written."""
+    """Read a draft as far as it was written. None if a kill cut its first line."""
     draft = None
     with path.open("rb") as file, suppress(ValueError, TypeError):
         conversation, (text, time, attached), source_count, citations, replaces = json.loads(file.readline())

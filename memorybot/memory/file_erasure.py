@@ -1,4 +1,4 @@
-"""The owner's words outside the record: daily logs, the input history, and files of the Node.js memorybot."""
+"""Erases the owner's words outside the record: in daily logs, the input history and the Node.js memorybot's files."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memorybot.config import Settings, rewrite_private_file
-from memorybot.memory.daily_log import DailyLog, unquoted
+from memorybot.memory.daily_log import DailyLog, entry_content
 from memorybot.memory.phrase import Phrase
 from memorybot.storage.files import attempt_all, rewrite_each
 
@@ -16,15 +16,19 @@ _HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a com
 
 
 class FileEraser:
+    """Finds and erases a phrase in the home's plain files."""
+
     def __init__(self, settings: Settings, log: DailyLog) -> None:
         self._settings = settings
         self._log = log
 
     def count(self, phrase: Phrase) -> int:
         """How many entries and files hold the phrase."""
-        texts = [unquoted(entry) for day in self._log.days() for entry in self._log.entries(day)]
-        texts += map(_typed, self._history())
-        return sum(map(phrase.is_in, texts)) + sum(_blanked(path, phrase) is not None for path in self._node_files())
+        texts = [entry_content(entry) for day in self._log.days() for entry in self._log.entries(day)]
+        texts += map(_history_text, self._history())
+        return sum(map(phrase.is_in, texts)) + sum(
+            _redacted_json(path, phrase) is not None for path in self._node_files()
+        )
 
     def erase(self, words: str, asked: Sequence[Sequence[str]]) -> None:
         """Erase what holds the words, and the questions, given with their times, whose answers did."""
@@ -32,12 +36,16 @@ class FileEraser:
 
         def erase_in_history(path: Path) -> None:
             entries = self._history()
-            kept = [entry for entry in entries if not phrase.is_in(_typed(entry)) and _typed(entry) not in questions]
+            kept = [
+                entry
+                for entry in entries
+                if not phrase.is_in(_history_text(entry)) and _history_text(entry) not in questions
+            ]
             if len(kept) < len(entries):
                 rewrite_private_file(path, "".join(kept))
 
         def erase_in_node_file(path: Path) -> None:
-            if (text := _blanked(path, phrase)) is not None:
+            if (text := _redacted_json(path, phrase)) is not None:
                 rewrite_private_file(path, text)
 
         attempt_all(
@@ -56,11 +64,11 @@ class FileEraser:
         return [*self._settings.memory_dir.glob("docstore.json"), *self._log.folder.glob("*.json")]
 
 
-def _typed(entry: str) -> str:
+def _history_text(entry: str) -> str:
     return "\n".join(line[1:] for line in entry.split("\n") if line.startswith("+")).strip()
 
 
-def _blanked(path: Path, phrase: Phrase) -> str | None:
+def _redacted_json(path: Path, phrase: Phrase) -> str | None:
     """A Node.js file with each message that holds the phrase made empty, or None if none does."""
     found = False
 

@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 
 
 class Records(Protocol):
-    """The memory is the one record of its kind, and has no name."""
+    """A catalogue of records by kind and name, in SQLite or PostgreSQL. The memory's name is empty."""
 
     def names(self, kind: Kind) -> list[str]: ...
 
     def find(self, kind: Kind, name: str) -> str | None:
-        """Where the record is, which changes if another of that name takes its place. None if there is none."""
+        """An id of the record's storage, or None if there is none. It changes when another record takes the name."""
 
     def open(self, kind: Kind, name: str) -> Database:
-        """It is created if need be."""
+        """Open a record, creating or migrating it if need be."""
 
     def rename(self, kind: Kind, old: str, new: str) -> None: ...
 
@@ -39,6 +39,8 @@ class Records(Protocol):
 
 
 class Backends:
+    """The records and indexes that the settings choose. `embedded` is the home's SQLite, whichever is chosen."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.embedded = SqliteRecords(settings)
@@ -67,6 +69,7 @@ class Backends:
         return ElasticIndex(self._elastic, database)
 
     def remote_indexes(self, database: Database) -> list["RemoteIndex"]:
+        """Those of a record's indexes that are on a server."""
         if not self.has_index_server:
             return []
         from memorybot.storage.indexes.remote import RemoteIndex

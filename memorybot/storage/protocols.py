@@ -1,4 +1,4 @@
-"""What the record and its indexes expect of each other."""
+"""The interfaces between a record and its indexes, and the values that pass through them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ Keywords = Mapping[str, float]  # terms, each with its weight
 
 @dataclass(frozen=True)
 class Position:
-    """How far an index has read in which record's change log."""
+    """A point in one record's change log. An index saves it to know how far it has read."""
 
     identity: str  # the record's UUID, and all else that makes an index void when it changes
     number: int = 0
@@ -25,7 +25,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Entry:
-    """A passage as an index needs it."""
+    """A passage, with the fields that an index needs."""
 
     id: int
     user: str
@@ -36,7 +36,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some changes. An id that has no entry is gone."""
+    """Consecutive changes, and the position after them. An id that has no entry was deleted."""
 
     ids: Sequence[int]
     entries: Sequence[Entry]
@@ -55,35 +55,44 @@ class Scope:
 
 
 class ChangeLog(Protocol):
-    """A change log, as one index reads it."""
+    """The ordered changes to a record's passages, from which an index catches up."""
 
-    def head(self) -> Position: ...
+    def head(self) -> Position:
+        """The position of the latest change."""
 
-    def passed(self, position: Position | None) -> bool:
-        """Whether this very log once stood there. If not, the index has to start over."""
+    def has_position(self, position: Position | None) -> bool:
+        """Whether the position is in this log's history. If not, the index has to be rebuilt."""
 
-    def since(self, position: Position | None) -> Iterator[Batch]: ...
+    def since(self, position: Position | None) -> Iterator[Batch]:
+        """The changes after a position, or all of them, in batches."""
 
 
 class Index(Protocol):
+    """A searchable cache of a record's passages, which can always be rebuilt from its change log."""
+
     kind: str  # keywords or vectors
     was_rebuilt: bool  # a catch-up found nothing to go on from
 
     def count(self) -> int:
         """How many passages it holds, as of its last catch-up."""
 
-    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
-        """Apply what is new in the feed, and yield each change number reached."""
+    def catch_up(self, log: ChangeLog) -> Iterator[int]:
+        """Apply what is new in the log, and yield each change number reached."""
 
     def erase(self) -> None:
-        """Delete all that the index holds. The next catch-up rebuilds it."""
+        """Delete all that the index holds, or raise a StoreError. The next catch-up rebuilds it."""
 
 
 class VectorIndex(Index, Protocol):
-    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]: ...
+    """An index that finds passages by their embeddings."""
+
+    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
+        """The ids of up to `limit` nearest passages, in no promised order."""
 
 
 class KeywordIndex(Index, Protocol):
+    """An index that finds passages by their words."""
+
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
         """The best matches, with their BM25 scores."""
 

@@ -20,10 +20,10 @@ from memorybot.storage.indexes.remote import (
 from memorybot.storage.protocols import Batch, Keywords, Scope
 from memorybot.storage.sql.database import Database
 
-_MOST_HITS = 10_000
-_MOST_TERMS = 900  # a query may have 1,024 clauses
+_MAX_HITS = 10_000
+_MAX_TERMS = 900  # a query may have 1,024 clauses
 # Text is turned into terms here, so that every back end finds the same.
-_LAYOUT = {
+_INDEX_DEFINITION = {
     "settings": {"number_of_shards": 1, "auto_expand_replicas": "0-1"},
     "mappings": {
         "_source": {"includes": ["position"]},
@@ -38,18 +38,20 @@ _LAYOUT = {
 
 
 class Elastic(Server):
+    """The connection to an Elasticsearch or OpenSearch server."""
+
     def __init__(self, url: str, client: Any = None) -> None:
-        """`client` is a program's own: an httpx.Client with a base URL, or one of opensearch-py or elasticsearch."""
+        """Connect to `url`, or use a program's `client`: httpx with a base URL, opensearch-py or elasticsearch."""
         super().__init__("Elasticsearch", "ELASTICSEARCH_URL" if client is None else "the client", url)
         self._client = client
         if client is None:
             self._client = httpx.Client(base_url=url)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
-        """The reply, or None for a 404. A body that is a string is sent as lines of JSON."""
+        """Send a request and return its JSON, or None for a 404. A body that is a string is sent as lines of JSON."""
         kind = "application/x-ndjson" if isinstance(body, str) else "application/json"
         content = body if body is None or isinstance(body, str) else json.dumps(body)
-        with self.trying():
+        with self.circuit_breaker():
             status, reply = self._send(method, path, content, {"content-type": kind, "accept": "application/json"})
             if status in (401, 403):
                 raise self.error(f"refused the credentials, or the request (HTTP {status})")
@@ -74,6 +76,8 @@ class Elastic(Server):
 
 
 class ElasticIndex(RemoteIndex):
+    """A record's keyword index, as one Elasticsearch index."""
+
     version = terms.VERSION
     _server: Elastic
 
@@ -96,9 +100,9 @@ class ElasticIndex(RemoteIndex):
     def _search(self, query: Keywords, filters: dict[str, Any], limit: int) -> dict[int, float]:
         if not (query and limit and self._position):
             return {}
-        should = [{"term": {"terms": {"value": term, "boost": query[term]}}} for term in islice(query, _MOST_TERMS)]
+        should = [{"term": {"terms": {"value": term, "boost": query[term]}}} for term in islice(query, _MAX_TERMS)]
         wanted = {"bool": {"should": should, "minimum_should_match": 1, **filters}}
-        body = {"query": wanted, "size": min(limit, _MOST_HITS), "_source": False, "track_total_hits": False}
+        body = {"query": wanted, "size": min(limit, _MAX_HITS), "_source": False, "track_total_hits": False}
         if (reply := self._server.request("POST", f"/{self.name}/_search", body)) is None:
             self._position = None
             raise self._server.error("has lost an index, which the next search rebuilds")
@@ -113,7 +117,7 @@ class ElasticIndex(RemoteIndex):
 
     def _apply(self, batch: Batch) -> None:
         if not self._exists:
-            self._server.request("PUT", f"/{self.name}", _LAYOUT)
+            self._server.request("PUT", f"/{self.name}", _INDEX_DEFINITION)
             self._exists = True
         gone = set(batch.ids) - {entry.id for entry in batch.entries}
         lines: list[dict[str, Any]] = [{"delete": {"_id": str(id)}} for id in gone]
@@ -139,5 +143,5 @@ class ElasticIndex(RemoteIndex):
     def _save_position(self, text: str) -> None:
         self._server.request("PUT", f"/{self.name}/_doc/{POSITION_ID}", {"position": text})
 
-    def _publish(self) -> None:
+    def _refresh(self) -> None:
         self._server.request("POST", f"/{self.name}/_refresh")

@@ -16,11 +16,11 @@ from memorybot.storage.files import delete_folder, file_checksum
 from memorybot.storage.indexes.locks import index_lock
 from memorybot.storage.protocols import Batch, ChangeLog, Position, Scope, Vectors
 
-_LINKS = 16
-_BUILD_EFFORT = 128
+_M = 16  # links of each node
+_EF_CONSTRUCTION = 128
 # A larger graph needs a wider search to find 99% of the true nearest.
-_SEARCH_EFFORT = 150
-_VECTORS_PER_EFFORT = 300
+_EF_SEARCH = 150
+_VECTORS_PER_EF = 300
 # A start replays the changes since the snapshot at about a millisecond each. A large graph takes longer to save.
 _CHANGES_PER_SNAPSHOT = 64
 _VECTORS_PER_CHANGE = 400
@@ -29,35 +29,37 @@ Owner = tuple[str, str]  # user and store
 
 
 class HnswIndex:
+    """A vector index in memory. It keeps no file open: a snapshot is read or written whole."""
+
     kind = "vectors"
 
     def __init__(self, index_folder: Path) -> None:
         self._index_folder = index_folder
         self._folder = index_folder / "vectors"
         self.was_rebuilt = False
-        self._empty()
+        self._reset()
 
-    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
-        if self._position == feed.head():
+    def catch_up(self, log: ChangeLog) -> Iterator[int]:
+        if self._position == log.head():
             return
-        if not feed.passed(self._position):
-            self._empty()
-            self._load(feed)
-            self.was_rebuilt |= self._position is None and feed.head().number >= _CHANGES_PER_SNAPSHOT
+        if not log.has_position(self._position):
+            self._reset()
+            self._load_snapshot(log)
+            self.was_rebuilt |= self._position is None and log.head().number >= _CHANGES_PER_SNAPSHOT
         # Deleted vectors stay in the graph. Once they are the greater part, a new graph is smaller and faster.
         if self._graph and self._graph.get_current_count() > 2 * len(self._owners) + 1_000:
-            self._empty()
-        for batch in feed.since(self._position):
+            self._reset()
+        for batch in log.since(self._position):
             self._apply(batch)
             yield batch.position.number
         if self._unsaved >= max(_CHANGES_PER_SNAPSHOT, len(self._owners) / _VECTORS_PER_CHANGE):
-            self._save(feed)
+            self._save_snapshot(log)
 
     def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
         allowed = {owner for owner, ids in self._members.items() if ids and scope.allows(*owner)}
         visible = sum(len(self._members[owner]) for owner in allowed)
         if visible > limit:
-            self._graph.set_ef(max(_SEARCH_EFFORT + len(self._owners) // _VECTORS_PER_EFFORT, limit))
+            self._graph.set_ef(max(_EF_SEARCH + len(self._owners) // _VECTORS_PER_EF, limit))
             is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
             try:
                 labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
@@ -73,11 +75,11 @@ class HnswIndex:
         return len(self._owners)
 
     def erase(self) -> None:
-        self._empty()
+        self._reset()
         with index_lock(self._index_folder, self.kind):
             delete_folder(self._folder)
 
-    def _empty(self) -> None:
+    def _reset(self) -> None:
         self._graph: Any = None
         self._position: Position | None = None
         self._owners: dict[int, Owner] = {}
@@ -89,7 +91,7 @@ class HnswIndex:
         present = {entry.id for entry in batch.entries}
         if new := [entry for entry in batch.entries if entry.id not in self._owners]:
             vectors = np.stack([np.frombuffer(entry.vector, "<f4") for entry in new])
-            self._make_room(*vectors.shape)
+            self._ensure_capacity(*vectors.shape)
             self._graph.add_items(vectors, [entry.id for entry in new])
         for id in batch.ids:
             if id in self._owners:
@@ -102,17 +104,17 @@ class HnswIndex:
         self._unsaved += len(batch.ids)
         self._position = batch.position
 
-    def _make_room(self, count: int, dimensions: int) -> None:
+    def _ensure_capacity(self, count: int, dimensions: int) -> None:
         if self._graph is None:
             self._graph = hnswlib.Index(space="ip", dim=dimensions)
-            self._graph.init_index(count, M=_LINKS, ef_construction=_BUILD_EFFORT)
+            self._graph.init_index(count, M=_M, ef_construction=_EF_CONSTRUCTION)
         needed = self._graph.get_current_count() + count
         if needed > self._graph.get_max_elements():
             self._graph.resize_index(_with_headroom(needed))
 
-    def _save(self, feed: ChangeLog) -> None:
+    def _save_snapshot(self, log: ChangeLog) -> None:
         with index_lock(self._index_folder, self.kind):
-            if not (self._graph and self._position and feed.passed(self._position)):
+            if not (self._graph and self._position and log.has_position(self._position)):
                 return  # erased meanwhile: these vectors must not come back to the disk
             graph_file = make_private_folder(self._folder) / "graph.new"
             self._graph.save_index(str(graph_file))
@@ -133,8 +135,8 @@ class HnswIndex:
             (self._folder / "manifest.new").replace(self._folder / "manifest")
         self._unsaved = 0
 
-    def _load(self, feed: ChangeLog) -> None:
-        """Take up the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
+    def _load_snapshot(self, log: ChangeLog) -> None:
+        """Load the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
         graph_file = self._folder / "graph.hnsw"
         with index_lock(self._index_folder, self.kind):
             try:
@@ -144,7 +146,7 @@ class HnswIndex:
                     return
                 manifest = json.loads(text)
                 position = Position(**manifest["position"])
-                if not feed.passed(position):
+                if not log.has_position(position):
                     return
                 graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
                 graph.load_index(str(graph_file), max_elements=_with_headroom(manifest["count"]))

@@ -14,6 +14,7 @@ WAIT_SECONDS = 20  # the other may have been suspended with Ctrl-Z
 
 @contextmanager
 def index_lock(folder: Path, kind: str) -> Iterator[None]:
+    """Hold an index against other threads and processes. Raises IndexDownError after too long a wait."""
     lock = FileLock(make_private_folder(folder) / f"{kind}.lock")
     try:
         lock.acquire(WAIT_SECONDS)

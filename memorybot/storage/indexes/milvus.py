@@ -26,13 +26,15 @@ from memorybot.storage.protocols import Batch, Scope, Vectors
 from memorybot.storage.sql.database import Database
 from memorybot.text import one_line
 
-_MOST_HITS = 1_024  # on Zilliz Cloud's smaller plans
-_WAIT = {"timeout": WRITE_SECONDS, "retry_times": 1}  # by default it would try a dead server for minutes
-_BRIEFLY = {**_WAIT, "timeout": READ_SECONDS}
-_STRONG = {"consistency_level": "Strong", **_WAIT}  # the default can miss what was just written
+_MAX_HITS = 1_024  # on Zilliz Cloud's smaller plans
+_WRITE_OPTIONS = {"timeout": WRITE_SECONDS, "retry_times": 1}  # by default it would try a dead server for minutes
+_READ_OPTIONS = {**_WRITE_OPTIONS, "timeout": READ_SECONDS}
+_CONSISTENT = {"consistency_level": "Strong", **_WRITE_OPTIONS}  # the default can miss what was just written
 
 
 class Milvus(Server):
+    """The connection to a Milvus server, made when it is first needed."""
+
     def __init__(self, values: Mapping[str, str]) -> None:
         variable = "MILVUS_URI" if "MILVUS_URI" in values else "ZILLIZ_URI"
         super().__init__("Milvus", variable, values[variable])
@@ -45,7 +47,8 @@ class Milvus(Server):
 
     @contextmanager
     def client(self) -> Iterator[Any]:
-        with self.trying():
+        """Lend the client, and turn its failures into an IndexDownError without secrets."""
+        with self.circuit_breaker():
             try:
                 socket.create_connection(self.address, CONNECT_SECONDS).close()  # the client is slow to give up
             except OSError as error:
@@ -67,6 +70,8 @@ class Milvus(Server):
 
 
 class MilvusIndex(RemoteIndex):
+    """A record's vector index, as one Milvus collection."""
+
     _server: Milvus
 
     def __init__(self, server: Milvus, database: Database) -> None:
@@ -83,7 +88,7 @@ class MilvusIndex(RemoteIndex):
         try:
             with self._server.client() as client:
                 hits = client.search(
-                    self.name, [vector.tolist()], visible, min(limit, _MOST_HITS), **_STRONG | _BRIEFLY
+                    self.name, [vector.tolist()], visible, min(limit, _MAX_HITS), **_CONSISTENT | _READ_OPTIONS
                 )
         except IndexDownError:
             self._position = None  # after a restart the collection has to be loaded again, or rebuilt
@@ -94,16 +99,16 @@ class MilvusIndex(RemoteIndex):
         if not self._read_position():
             return 0
         with self._server.client() as client:
-            return int(client.query(self.name, f"id > {POSITION_ID}", ["count(*)"], **_STRONG)[0]["count(*)"])
+            return int(client.query(self.name, f"id > {POSITION_ID}", ["count(*)"], **_CONSISTENT)[0]["count(*)"])
 
     def _names(self) -> list[str]:
         with self._server.client() as client:
-            return list(client.list_collections(**_WAIT))
+            return list(client.list_collections(**_WRITE_OPTIONS))
 
     def _drop(self, name: str) -> None:
         with self._server.client() as client:
-            if client.has_collection(name, **_WAIT):
-                client.drop_collection(name, **_WAIT)
+            if client.has_collection(name, **_WRITE_OPTIONS):
+                client.drop_collection(name, **_WRITE_OPTIONS)
         self._exists = False
 
     def _apply(self, batch: Batch) -> None:
@@ -116,9 +121,9 @@ class MilvusIndex(RemoteIndex):
             if rows and not self._exists:
                 self._create(client, len(rows[0]["vector"]))
             if gone and self._exists:
-                client.delete(self.name, ids=gone, **_WAIT)
+                client.delete(self.name, ids=gone, **_WRITE_OPTIONS)
             if rows:
-                client.upsert(self.name, rows, **_WAIT)
+                client.upsert(self.name, rows, **_WRITE_OPTIONS)
 
     def _create(self, client: Any, dimensions: int) -> None:
         types = _pymilvus().DataType
@@ -129,28 +134,28 @@ class MilvusIndex(RemoteIndex):
             schema.add_field(name, types.VARCHAR, max_length=1_024)
         indexes = client.prepare_index_params()
         indexes.add_index("vector", "AUTOINDEX", metric_type="IP")
-        client.create_collection(self.name, schema=schema, index_params=indexes, **_STRONG)
+        client.create_collection(self.name, schema=schema, index_params=indexes, **_CONSISTENT)
         self._exists = True
 
     def _read_position(self) -> str:
         with self._server.client() as client:
-            self._exists = client.has_collection(self.name, **_BRIEFLY) and bool(
-                client.list_indexes(self.name, **_WAIT)
+            self._exists = client.has_collection(self.name, **_READ_OPTIONS) and bool(
+                client.list_indexes(self.name, **_WRITE_OPTIONS)
             )
             if not self._exists:
                 return ""
-            client.load_collection(self.name, **_WAIT)
-            found = client.query(self.name, f"id == {POSITION_ID}", ["position"], **_STRONG)
+            client.load_collection(self.name, **_WRITE_OPTIONS)
+            found = client.query(self.name, f"id == {POSITION_ID}", ["position"], **_CONSISTENT)
         return str(found[0]["position"]) if found else ""
 
     def _save_position(self, text: str) -> None:
         if self._exists:
-            nowhere = [0.0] * int(self._database.meta("dimensions"))
+            zero_vector = [0.0] * int(self._database.meta("dimensions"))
             with self._server.client() as client:
-                client.upsert(self.name, [_row(POSITION_ID, nowhere, position=text)], **_WAIT)
+                client.upsert(self.name, [_row(POSITION_ID, zero_vector, position=text)], **_WRITE_OPTIONS)
 
-    def _publish(self) -> None:
-        """Searches are strongly consistent."""
+    def _refresh(self) -> None:
+        """Do nothing, since searches are strongly consistent."""
 
 
 def _row(id: int, vector: list[float], user: str = "", store: str = "", position: str = "") -> dict[str, Any]:
@@ -158,7 +163,7 @@ def _row(id: int, vector: list[float], user: str = "", store: str = "", position
 
 
 def _pymilvus() -> Any:
-    """Its import would load whatever .env it finds into the environment, and it logs each failure itself."""
+    """Import pymilvus quietly. By itself it would load any .env that it finds, and log each failure."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     is_ours = os.environ.setdefault("PYTHON_DOTENV_DISABLED", "yes") == "yes"
     try:

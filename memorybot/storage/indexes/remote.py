@@ -1,4 +1,4 @@
-"""What indexes on a server have in common: their name, their position, and taking turns to catch up."""
+"""The base classes of indexes on a server: their names, their saved positions, and locking while they catch up."""
 
 import json
 import time
@@ -17,11 +17,11 @@ POSITION_ID = 0  # the position is an entry of its own. Real ids start at 1
 CONNECT_SECONDS = 2
 READ_SECONDS = 10
 WRITE_SECONDS = 30
-_TURN_SECONDS = 15  # several batches of another process, unless that was suspended
+_LOCK_WAIT_SECONDS = 15  # several batches of another process, unless that was suspended
 
 
 class Server:
-    """After a failure that took time, it is left alone for five times as long: a turn does not wait again and again."""
+    """An index server's address, and the errors that name it."""
 
     def __init__(self, product: str, variable: str, url: str) -> None:
         try:
@@ -43,7 +43,8 @@ class Server:
         return IndexDownError(f"{self.label} {cause}.", f"Check the server and {self._variable}.")
 
     @contextmanager
-    def trying(self) -> Iterator[None]:
+    def circuit_breaker(self) -> Iterator[None]:
+        """Fail at once for five times as long as a slow failure took, so that a turn does not wait again and again."""
         start = time.monotonic()
         if self._failure and start < self._failure[1]:
             raise self._failure[0]
@@ -56,6 +57,8 @@ class Server:
 
 
 class RemoteIndex(ABC):
+    """An index on a server. A subclass supplies the requests, and this class the order that makes them safe."""
+
     version = 0  # of what is indexed
     _server: Server
 
@@ -64,35 +67,35 @@ class RemoteIndex(ABC):
         self.kind = kind
         self.was_rebuilt = False
         self._prefix = f"memorybot_{database.meta('uuid').replace('-', '')}_"
-        self.name = self._prefix + token(database.whereabouts())[:8]
+        self.name = self._prefix + token(database.location())[:8]
         self._position: Position | None = None
 
-    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
-        head = feed.head()
+    def catch_up(self, log: ChangeLog) -> Iterator[int]:
+        head = log.head()
         if self._position == head or head.number == 0:
             return
         self._position = None
         while True:
-            with self._turn():  # or a slow writer could bring back what a faster one has deleted
+            with self._write_lock():  # or a slow writer could bring back what a faster one has deleted
                 position = self._saved_position()
-                if not feed.passed(position):
+                if not log.has_position(position):
                     self._drop(self.name)
                     position, self.was_rebuilt = None, True
-                if batch := next(feed.since(position), None):
+                if batch := next(log.since(position), None):
                     self._apply(batch)
                     position = batch.position
                     self._save_position(json.dumps([self.version, *astuple(position)]))  # only after the data
             if batch:
                 yield batch.position.number
-            if not batch or position == feed.head():
+            if not batch or position == log.head():
                 break
-        self._publish()
+        self._refresh()
         self._position = position
 
     def erase(self) -> None:
-        """Also what the record left behind under another name, when it was moved."""
+        """Drop the index, and any that the record left under another name when it was moved."""
         self._position = None
-        with self._turn():
+        with self._write_lock():
             for name in self._names():
                 if name.startswith(self._prefix):
                     self._drop(name)
@@ -116,7 +119,7 @@ class RemoteIndex(ABC):
     def _save_position(self, text: str) -> None: ...
 
     @abstractmethod
-    def _publish(self) -> None:
+    def _refresh(self) -> None:
         """Make all that was applied visible to the next search."""
 
     def _saved_position(self) -> Position | None:
@@ -124,9 +127,10 @@ class RemoteIndex(ABC):
         return Position(*position) if version == self.version else None
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with self._server.trying():
-            deadline = time.monotonic() + _TURN_SECONDS
+    def _write_lock(self) -> Iterator[None]:
+        """Hold the record's lock for this kind of index, since the server has none."""
+        with self._server.circuit_breaker():
+            deadline = time.monotonic() + _LOCK_WAIT_SECONDS
             while not (lock := self._database.lock(self.kind)):
                 if time.monotonic() > deadline:
                     raise IndexDownError(f"Another memorybot holds on to an index of {self._server.label}.", "End it.")
@@ -138,5 +142,5 @@ class RemoteIndex(ABC):
 
 
 def token(name: str) -> str:
-    """A user's or a store's name as the server sees it: safe in any filter, and telling nothing."""
+    """Hash a user's or a store's name for a server, so that it is safe in any filter and reveals nothing."""
     return sha256(name.encode(errors="replace")).hexdigest()[:32]

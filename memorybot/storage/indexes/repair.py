@@ -10,13 +10,13 @@ from memorybot.storage.sql.vectors import VectorRecord
 
 
 def check_index(index: Index, record: Database) -> Steps[int]:
-    """Returns how many passages it holds."""
-    feed = SqlChangeLog(record, "vector" if index.kind == "vectors" else "text")
+    """Catch an index up, and rebuild it if its count is wrong. Returns how many passages it holds."""
+    log = SqlChangeLog(record, "vector" if index.kind == "vectors" else "text")
     for is_last_try in (False, True):
         head = None
-        while head != feed.head():  # the counts compare only if nobody wrote meanwhile
-            head = feed.head()
-            for number in index.catch_up(feed):
+        while head != log.head():  # the counts compare only if nobody wrote meanwhile
+            head = log.head()
+            for number in index.catch_up(log):
                 yield Progress("Indexing", number, head.number)
             found, wanted = index.count(), PassageRecord(record).count()
             wanted -= len(VectorRecord(record).missing()) if index.kind == "vectors" else 0

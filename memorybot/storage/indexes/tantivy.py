@@ -45,6 +45,8 @@ _instances_lock = threading.Lock()
 
 
 class _VerifiedFile(NamedTuple):
+    """A file's checksum, which need not be computed again while the file is in the same state."""
+
     state: tuple[int, int]  # its size and time when it was read
     checksum: int
 
@@ -65,27 +67,27 @@ class TantivyIndex:
         with _instances_lock:
             _instances.add(self)
 
-    def catch_up(self, feed: ChangeLog) -> Iterator[int]:
-        head, self._was_closed = feed.head(), False
+    def catch_up(self, log: ChangeLog) -> Iterator[int]:
+        head, self._was_closed = log.head(), False
         if head.number == 0 or (self._searcher and self._position == head and self._files_are_as_verified()):
             return
         with index_lock(self.index_folder, self.kind):  # tantivy allows one writer
             index = self._open()
             try:
-                if index is None or not feed.passed(self._position):
+                if index is None or not log.has_position(self._position):
                     del index  # it maps the files that are about to be deleted
                     index, self.was_rebuilt = self._create(), True
-                if self._position != feed.head():
-                    yield from self._write(index, feed)
+                if self._position != log.head():
+                    yield from self._write(index, log)
             except ValueError as error:
                 raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
             except FileChangeError as error:
                 raise IndexDownError(error.message, error.hint) from error
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
-        clauses = [(Occur.MustNot, _exactly("store", store)) for store in scope.hidden_stores]
+        clauses = [(Occur.MustNot, _term_filter("store", store)) for store in scope.hidden_stores]
         if scope.user:
-            clauses.append((Occur.Must, _exactly("user", scope.user)))
+            clauses.append((Occur.Must, _term_filter("user", scope.user)))
         return self._search(query, clauses, limit)
 
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
@@ -98,7 +100,7 @@ class TantivyIndex:
 
     def erase(self) -> None:
         with index_lock(self.index_folder, self.kind):
-            self._discard()
+            self._delete()
 
     def close(self) -> None:
         """Unmap the files. The next catch-up opens them again. Any thread may call it, at any time."""
@@ -116,7 +118,7 @@ class TantivyIndex:
         rarest = sorted(filter(frequency.__getitem__, frequency), key=frequency.__getitem__)[:_MAX_QUERY_TERMS]
         if not rarest:
             return {}
-        wanted = Query.boolean_query([(Occur.Should, _weighted(term, query[term])) for term in rarest])
+        wanted = Query.boolean_query([(Occur.Should, _weighted_term(term, query[term])) for term in rarest])
         filtered = Query.boolean_query([(Occur.Must, wanted), *filters]) if filters else wanted
         hits = searcher.search(filtered, min(limit, searcher.num_docs), count=False).hits
         ids = searcher.fast_field_values("id", [address for _, address in hits])
@@ -128,7 +130,7 @@ class TantivyIndex:
             self._verify_files()
             index = tantivy.Index.open(str(self._folder))
             index.config_reader("manual")
-            self._read(index)
+            self._load_searcher(index)
         except (OSError, ValueError):
             return None
         return index
@@ -170,7 +172,7 @@ class TantivyIndex:
         except OSError:
             return False
 
-    def _read(self, index: tantivy.Index) -> None:
+    def _load_searcher(self, index: tantivy.Index) -> None:
         index.reload()
         searcher = index.searcher()
         self._searcher, self._position = searcher, None
@@ -178,22 +180,22 @@ class TantivyIndex:
             version, *position = json.loads(searcher.doc(address)["position"][0])
             self._position = Position(*position) if version == terms.VERSION else None
 
-    def _discard(self) -> None:
+    def _delete(self) -> None:
         close_indexes_in(self.index_folder)
         self._verified = {}
         delete_folder(self._folder)
 
     def _create(self) -> tantivy.Index:
-        self._discard()
+        self._delete()
         index = tantivy.Index(_SCHEMA, str(make_private_folder(self._folder)))
         index.config_reader("manual")
         return index
 
-    def _write(self, index: tantivy.Index, feed: ChangeLog) -> Iterator[int]:
+    def _write(self, index: tantivy.Index, log: ChangeLog) -> Iterator[int]:
         writer = index.writer(_WRITER_HEAP, num_threads=1)
         try:
             position, highest = self._position, _highest_id(index)
-            for batch in feed.since(position):
+            for batch in log.since(position):
                 # The writer keeps every deletion in memory until it commits, so ids that it cannot have are spared.
                 for id in batch.ids:
                     if id <= highest:
@@ -216,7 +218,7 @@ class TantivyIndex:
             writer.wait_merging_threads()  # also lets go of the writer
         self._save_checksums()
         self._verify_files()
-        self._read(index)
+        self._load_searcher(index)
 
 
 def close_indexes_in(index_folder: Path) -> None:
@@ -233,10 +235,10 @@ def _highest_id(index: tantivy.Index) -> int:
     return int(hits[0][0]) if hits else 0
 
 
-def _weighted(term: str, weight: float) -> Query:
+def _weighted_term(term: str, weight: float) -> Query:
     query = Query.term_query(_SCHEMA, "terms", term, "freq")
     return query if weight == 1 else Query.boost_query(query, weight)
 
 
-def _exactly(field: str, value: str) -> Query:
+def _term_filter(field: str, value: str) -> Query:
     return Query.const_score_query(Query.term_query(_SCHEMA, field, value, "basic"), 0.0)

@@ -1,4 +1,4 @@
-"""Text as keywords. A passage and a query go through the same steps, and nothing is search syntax."""
+"""The tokeniser of the keyword indexes. Passages and queries take the same steps, and nothing is search syntax."""
 
 import re
 import unicodedata

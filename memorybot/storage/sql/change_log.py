@@ -13,28 +13,32 @@ from memorybot.storage.sql.schema import changes, counters, meta, passages
 LogName = Literal["text", "vector"]
 
 _BATCH_SIZE = 900
-# A change to one of these in the record voids the feed's indexes.
+# A change to one of these in the record voids the log's indexes.
 _IDENTITY = {"text": ("uuid", "erasure"), "vector": ("uuid", "erasure", "embedder", "embedding_run")}
 
 
-def log_changes(connection: Connection, feed: LogName, ids: Sequence[int]) -> None:
+def log_changes(connection: Connection, log: LogName, ids: Sequence[int]) -> None:
+    """Append the ids of passages that were added, changed or deleted to a log."""
     if not ids:
         return
-    counter = counters.c.feed == feed
+    counter = counters.c.feed == log
     connection.execute(counters.update().where(counter).values(number=counters.c.number + len(ids)))
     last = connection.execute(select(counters.c.number).where(counter)).scalar_one()
     stamp = secrets.randbits(31)
     numbered = enumerate(ids, start=last - len(ids) + 1)
     connection.execute(
-        changes.insert(), [{"feed": feed, "number": n, "passage_id": id, "stamp": stamp} for n, id in numbered]
+        changes.insert(), [{"feed": log, "number": n, "passage_id": id, "stamp": stamp} for n, id in numbered]
     )
 
 
 def indexed_text(*parts: str) -> str:
+    """Join a passage's parts into the text that is indexed or embedded."""
     return "\n".join(filter(None, parts))
 
 
 class SqlChangeLog:
+    """One of a record's two change logs: of the passages' text, or of their vectors."""
+
     def __init__(self, database: Database, name: LogName) -> None:
         self._database = database
         self._name = name
@@ -49,7 +53,7 @@ class SqlChangeLog:
             rows = connection.execute(self._head).all()
         return Position("/".join(row.value for row in rows), rows[0].number or 0, rows[0].stamp or 0)
 
-    def passed(self, position: Position | None) -> bool:
+    def has_position(self, position: Position | None) -> bool:
         if position is None or position.identity != self.head().identity:
             return False
         with self._database.read() as connection:
@@ -70,7 +74,7 @@ class SqlChangeLog:
             yield Batch(ids, entries, position)
 
     def _entries(self, connection: Connection, ids: Sequence[int]) -> list[Entry]:
-        """The passages as they are now, which makes replaying a change twice harmless."""
+        """Read the passages as they are now, which makes replaying a change twice harmless."""
         query = select(passages.c.id, passages.c.user, passages.c.store).where(passages.c.id.in_(ids))
         if self._name == "text":
             rows = connection.execute(query.add_columns(*passages.c["keywords", "context", "text"]))

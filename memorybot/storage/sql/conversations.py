@@ -36,14 +36,16 @@ _COUNT_UNSPLIT = select(func.count()).where(messages.c.split_version < bindparam
 
 
 @dataclass(frozen=True)
-class Said:
-    """A message, and where it was said."""
+class ConversationMessage:
+    """A message with the conversation that it is in."""
 
     conversation: Conversation
     message: Message
 
 
 class ConversationRecord:
+    """Reads and writes conversations and their messages."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -56,7 +58,7 @@ class ConversationRecord:
         with self._database.read() as connection:
             return connection.scalar(same.limit(1)) is not None
 
-    def answer_again(self, conversation: Conversation, old_id: int, new: Message) -> None:
+    def replace_answer(self, conversation: Conversation, old_id: int, new: Message) -> None:
         """Put an answer in the place of another, which is kept but never recalled, also not through a summary."""
         with self._database.write() as connection:
             this = _WITH_CONVERSATION.where(messages.c.id == old_id, is_conversation(conversation), _CURRENT)
@@ -66,11 +68,11 @@ class ConversationRecord:
             delete_passages(connection, passages.c.parent_id == old_id)
             if old.is_read and old.origin == "chat":
                 connection.execute(conversations.update().where(is_conversation(conversation)).values(summary=""))
-                connection.execute(notes.delete().where(_owned(notes, conversation.user, conversation.store)))
+                connection.execute(notes.delete().where(_owned_by(notes, conversation.user, conversation.store)))
             append_messages(connection, conversation, [new], old.position)
 
-    def add_broken_retry(self, conversation: Conversation, old_id: int, new: Message) -> None:
-        """Keep, once, an answer that broke off, as if the one that it was to replace had replaced it."""
+    def add_failed_retry(self, conversation: Conversation, old_id: int, new: Message) -> None:
+        """Record, once, a /retry that broke off. It is marked as replaced, so the old answer stays current."""
         with self._database.write() as connection:
             old = connection.execute(_WITH_CONVERSATION.where(messages.c.id == old_id)).first()
             if old is None:
@@ -87,12 +89,14 @@ class ConversationRecord:
             forgotten = Tombstones(connection, user)
             for thread in threads:
                 if forgotten.has(thread.name):
-                    thread = replace(thread, name=forgotten.stand_in(thread.name))
+                    thread = replace(thread, name=forgotten.anonymous_name(thread.name))
                 if thread.has_exact_times:
-                    held = _held(connection, thread, user, conversations.c.name == thread.name)
+                    held = _stored_messages(connection, thread, user, conversations.c.name == thread.name)
                 else:  # its name depends on dates that another import of the same messages may not have had
                     family = conversations.c.name.startswith(f"{thread.name.partition('-')[0]}-", autoescape=True)
-                    held = undated = undated if undated is not None else _held(connection, thread, user, family)
+                    held = undated = (
+                        undated if undated is not None else _stored_messages(connection, thread, user, family)
+                    )
                 new = []
                 for message in thread.messages:
                     held[thread.identity(message)] -= 1
@@ -105,12 +109,13 @@ class ConversationRecord:
                 added += len(new)
         return added
 
-    def everything(self, user: str) -> Iterator[Said]:
+    def everything(self, user: str) -> Iterator[ConversationMessage]:
+        """All of a user's messages, conversation by conversation."""
         query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(
             *messages.c["conversation_id", "position", "id"]
         )
         with self._database.read() as connection:
-            yield from map(_said, connection.execute(query))
+            yield from map(_to_conversation_message, connection.execute(query))
 
     def last_messages(self, conversation: Conversation, limit: int) -> list[Message]:
         with self._database.read() as connection:
@@ -129,10 +134,12 @@ class ConversationRecord:
         return (Conversation(row.name, user, store), row.updated) if row else None
 
     def recent(self, user: str, store: str, limit: int) -> list[tuple[Conversation, datetime, str]]:
-        """Each with the time of its last message and the start of its first, the newest first."""
+        """The newest conversations, each with the time of its last message and the start of its first."""
         first = select(func.substr(messages.c.text, 1, 200)).where(messages.c.conversation_id == conversations.c.id)
         opening = first.order_by(messages.c.position).limit(1).scalar_subquery()
-        query = select(conversations.c.name, conversations.c.updated, opening).where(_owned(conversations, user, store))
+        query = select(conversations.c.name, conversations.c.updated, opening).where(
+            _owned_by(conversations, user, store)
+        )
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(conversations.c.updated.desc()).limit(limit))
             return [(Conversation(name, user, store), datetime.fromtimestamp(time), text) for name, time, text in rows]
@@ -146,7 +153,7 @@ class ConversationRecord:
         """How many conversations and messages the user has, in one store or in all."""
         query = select(func.count(messages.c.conversation_id.distinct()), func.count())
         with self._database.read() as connection:
-            conversation_count, message_count = connection.execute(query.where(_owned(messages, user, store))).one()
+            conversation_count, message_count = connection.execute(query.where(_owned_by(messages, user, store))).one()
         return conversation_count, message_count
 
     def count_unsplit(self, version: int) -> int:
@@ -172,10 +179,11 @@ class ConversationRecord:
         return len(rows)
 
     def erase(self, user: str, store: str | None = None) -> None:
+        """Delete a user's conversations, facts and notes, in one store or in all."""
         with self._database.write() as connection:
-            delete_passages(connection, _owned(passages, user, store))
+            delete_passages(connection, _owned_by(passages, user, store))
             for table in (messages, conversations, facts, notes):
-                connection.execute(table.delete().where(_owned(table, user, store)))
+                connection.execute(table.delete().where(_owned_by(table, user, store)))
             begin_erasure(connection)
 
     def rename_store(self, old: str, new: str) -> None:
@@ -189,12 +197,12 @@ class ConversationRecord:
             log_changes(connection, "vector", moved)
 
 
-def _held(connection: Connection, thread: Thread, user: str, which: ColumnElement[bool]) -> Counter[object]:
+def _stored_messages(connection: Connection, thread: Thread, user: str, which: ColumnElement[bool]) -> Counter[object]:
     rows = connection.execute(_WITH_CONVERSATION.where(conversations.c.user == user, which))
     return Counter(thread.identity(to_message(row)) for row in rows)
 
 
-def _owned(table: Table, user: str, store: str | None) -> ColumnElement[bool]:
+def _owned_by(table: Table, user: str, store: str | None) -> ColumnElement[bool]:
     return table.c.user == user if store is None else and_(table.c.user == user, table.c.store == store)
 
 
@@ -237,8 +245,8 @@ def is_conversation(conversation: Conversation) -> ColumnElement[bool]:
     return and_(*(conversations.c[name] == value for name, value in asdict(conversation).items()))
 
 
-def _said(row: Row[*tuple[Any, ...]]) -> Said:
-    return Said(Conversation(row.name, row.user, row.store), to_message(row))
+def _to_conversation_message(row: Row[*tuple[Any, ...]]) -> ConversationMessage:
+    return ConversationMessage(Conversation(row.name, row.user, row.store), to_message(row))
 
 
 def to_message(row: Row[*tuple[Any, ...]]) -> Message:

@@ -17,8 +17,8 @@ from memorybot.storage.sql.facts import add_facts, read_facts
 from memorybot.storage.sql.passages import delete_passages
 from memorybot.storage.sql.schema import (
     conversations,
+    excluded_files,
     facts,
-    left_out,
     messages,
     notes,
     passages,
@@ -27,20 +27,22 @@ from memorybot.storage.sql.schema import (
     tombstones,
     usage,
 )
-from memorybot.storage.sql.settings import key_in_home
+from memorybot.storage.sql.settings import home_scoped_key
 from memorybot.storage.sql.tombstones import Tombstones, fact_key, message_key
 from memorybot.types import Fact
 
 Row = Mapping[Any, Any]
-Marks = Mapping[str, int]  # by table, the highest id that an earlier run has copied
+Watermarks = Mapping[str, int]  # by table, the highest id that an earlier run has copied
 
 
 def highest_ids(record: Database) -> dict[str, int]:
+    """The highest id in each table that a copy keeps a watermark for."""
     with record.read() as connection:
         return {one.name: connection.scalar(select(func.max(one.c.id))) or 0 for one in (passages, messages, facts)}
 
 
 def sizes(record: Database) -> dict[str, int]:
+    """How many sources, passages, messages and facts a record has."""
     queries = {"source": sources, "passage": passages.join(sources, sources.c.id == passages.c.parent_id)}
     with record.read() as connection:
         return {
@@ -50,34 +52,34 @@ def sizes(record: Database) -> dict[str, int]:
 
 
 class Copy:
-    """Only rows past the marks, and none that the target has forgotten: what was erased there must not come back."""
+    """A copy from one record to another. It skips rows copied before or forgotten there, so nothing erased returns."""
 
-    def __init__(self, origin: Database, target: Database, marks: Marks) -> None:
+    def __init__(self, origin: Database, target: Database, marks: Watermarks) -> None:
         self._origin = origin
         self._target = target
         self._marks = Counter(marks)
 
     def run(self) -> Iterator[tuple[int, int]]:
-        """Yields how many parts are done, and of how many."""
+        """Copy, and yield how many sources and conversations are done, and of how many."""
         home = self._target.home
         with self._origin.read() as old:
             with self._target.write() as new:
                 _copy_meta(old, new, home)
                 _copy_rows(new, tombstones, old.execute(select(tombstones)).mappings().all())
                 _copy_settings(old, new, home)  # first, so that no private store is ever open
-            talks: Sequence[Row] = old.execute(select(conversations)).mappings().all()
+            threads: Sequence[Row] = old.execute(select(conversations)).mappings().all()
             parts: list[tuple[Callable[[Connection, Connection, Row], None], Row]]
             parts = [(self._copy_source, row) for row in self._new_sources(old)]
-            parts += [(self._copy_conversation, row) for row in talks]
+            parts += [(self._copy_conversation, row) for row in threads]
             for done, (copy, row) in enumerate(parts):
                 yield done, len(parts)
                 with self._target.write() as new:
                     copy(old, new, row)
             with self._target.write() as new:
-                for user, fact in self._lacking_facts(old, new):  # the learnt ones came with their messages
+                for user, fact in self._missing_facts(old, new):  # the learnt ones came with their messages
                     add_facts(new, user, [replace(fact, message_id=0)])
                 if not self._marks:
-                    for table, own in ((left_out, {"home": home}), (notes, {}), (usage, {})):
+                    for table, own in ((excluded_files, {"home": home}), (notes, {}), (usage, {})):
                         _copy_rows(new, table, [{**row, **own} for row in old.execute(select(table)).mappings()])
 
     def shortfall(self) -> Counter[str]:
@@ -85,13 +87,13 @@ class Copy:
         lacking: Counter[str] = Counter()
         with self._origin.read() as old, self._target.read() as new:
             for source in self._new_sources(old):
-                if not (theirs := _namesake(new, source)):
+                if not (theirs := _source_with_same_key(new, source)):
                     lacking["source"] += 1
                 elif theirs["digest"] == source["digest"]:
                     lacking["passage"] += max(0, _count_passages(old, source) - _count_passages(new, theirs))
             for conversation in old.execute(select(conversations)).mappings():
-                lacking["message"] += len(self._lacking_messages(old, new, conversation))
-            lacking["fact"] = len(self._lacking_facts(old, new))
+                lacking["message"] += len(self._missing_messages(old, new, conversation))
+            lacking["fact"] = len(self._missing_facts(old, new))
         return +lacking
 
     def _new_sources(self, old: Connection) -> Sequence[Row]:
@@ -99,8 +101,8 @@ class Copy:
         return old.execute(select(sources).where(sources.c.id.in_(changed))).mappings().all()
 
     def _copy_source(self, old: Connection, new: Connection, source: Row) -> None:
-        """Of two versions, the later one stays."""
-        if theirs := _namesake(new, source):
+        """Copy a source with its passages. If the target has another version, the later one stays."""
+        if theirs := _source_with_same_key(new, source):
             is_later = datetime.fromisoformat(source["added"]) > datetime.fromisoformat(theirs["added"])
             if theirs["digest"] == source["digest"] or not is_later:
                 return
@@ -108,12 +110,12 @@ class Copy:
             new.execute(sources.delete().filter_by(id=theirs["id"]))
         _copy_passages(old, new, {source["id"]: _insert(new, sources, [{**source, "home": self._target.home}])[0]})
 
-    def _lacking_messages(self, old: Connection, new: Connection, conversation: Row) -> list[Row]:
+    def _missing_messages(self, old: Connection, new: Connection, conversation: Row) -> list[Row]:
         later = select(messages).filter_by(conversation_id=conversation["id"])
         rows = old.execute(later.where(messages.c.id > self._marks["messages"]).order_by(messages.c.id)).all()
         if not rows:
             return []
-        theirs = select(*messages.c["position", "time"]).filter_by(conversation_id=_same(new, conversation))
+        theirs = select(*messages.c["position", "time"]).filter_by(conversation_id=_conversation_id(new, conversation))
         held, forgotten = set(map(tuple, new.execute(theirs))), Tombstones(new, conversation["user"])
         return [
             row._mapping
@@ -122,9 +124,9 @@ class Copy:
         ]
 
     def _copy_conversation(self, old: Connection, new: Connection, conversation: Row) -> None:
-        if not (lacking := self._lacking_messages(old, new, conversation)):
+        if not (lacking := self._missing_messages(old, new, conversation)):
             return
-        id = _same(new, conversation) or _insert(new, conversations, [conversation])[0]
+        id = _conversation_id(new, conversation) or _insert(new, conversations, [conversation])[0]
         replaced = select(messages.c.time).filter_by(conversation_id=conversation["id"], status="replaced")
         for time in old.scalars(replaced):  # by a /retry since the last run
             this = select(messages.c.id).filter_by(conversation_id=id, role="assistant", time=time)
@@ -136,7 +138,7 @@ class Copy:
             learnt = old.execute(select(facts).where(facts.c.message_id.in_(ids))).mappings()
             _insert(new, facts, [{**fact, "message_id": ids[fact["message_id"]]} for fact in learnt])
 
-    def _lacking_facts(self, old: Connection, new: Connection) -> list[tuple[str, Fact]]:
+    def _missing_facts(self, old: Connection, new: Connection) -> list[tuple[str, Fact]]:
         lacking = []
         for user in old.scalars(select(facts.c.user).distinct()).all():
             held, forgotten = set(map(fact_key, read_facts(new, user))), Tombstones(new, user)
@@ -146,11 +148,11 @@ class Copy:
         return lacking
 
 
-def _namesake(new: Connection, source: Row) -> Row | None:
+def _source_with_same_key(new: Connection, source: Row) -> Row | None:
     return new.execute(select(sources).filter_by(key=source["key"])).mappings().first()
 
 
-def _same(new: Connection, conversation: Row) -> int:
+def _conversation_id(new: Connection, conversation: Row) -> int:
     """The id of that conversation in the target, or 0."""
     same = select(conversations.c.id).filter_by(**{name: conversation[name] for name in ("user", "name", "store")})
     return new.scalar(same) or 0
@@ -176,9 +178,9 @@ def _copy_meta(old: Connection, new: Connection, home: str) -> None:
 
 
 def _copy_settings(old: Connection, new: Connection, home: str) -> None:
-    """A store that is private in either record is private."""
+    """Copy the settings that the target lacks. A store that is private in either record is private."""
     rows = old.execute(select(settings)).mappings().all()
-    _copy_rows(new, settings, [{**row, "key": key_in_home(row["key"], home)} for row in rows])
+    _copy_rows(new, settings, [{**row, "key": home_scoped_key(row["key"], home)} for row in rows])
     for row in (row for row in rows if row["key"] == "private"):
         this = {"user": row["user"], "key": "private"}
         theirs = new.execute(select(settings.c.value).filter_by(**this)).scalar_one()
@@ -196,7 +198,7 @@ def _copy_passages(old: Connection, new: Connection, parents: Mapping[int, int])
 
 
 def _copy_rows(new: Connection, table: Table, rows: Sequence[Row]) -> None:
-    """Where both have a row, the server's stays."""
+    """Insert the rows whose keys the target lacks."""
     keys = list(table.primary_key) or list(table.c)
     held = set(map(tuple, new.execute(select(*keys))))
     if lacking := [dict(row) for row in rows if tuple(row[key.name] for key in keys) not in held]:
@@ -204,7 +206,7 @@ def _copy_rows(new: Connection, table: Table, rows: Sequence[Row]) -> None:
 
 
 def _insert(new: Connection, table: Table, rows: Sequence[Row]) -> list[int]:
-    """Under new ids, which it returns."""
+    """Insert rows under new ids, and return those."""
     values = [{name: value for name, value in row.items() if name != "id"} for row in rows]
     statement = table.insert().returning(table.c.id, sort_by_parameter_order=True)
     return list(new.scalars(statement, values)) if values else []

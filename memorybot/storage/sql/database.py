@@ -21,23 +21,28 @@ T = TypeVar("T")
 
 
 class Lock(Protocol):
+    """A lock that is held until it is released or its process ends."""
+
     def release(self) -> None: ...
 
 
 class Database(ABC):
+    """One open record: a store, the memory, or a table of the store API."""
+
     folder: Path  # on this machine, for embedded indexes
     home: str = ""  # tells this home from others that share the record
 
     @abstractmethod
-    def read(self) -> AbstractContextManager[Connection]: ...
+    def read(self) -> AbstractContextManager[Connection]:
+        """Lend a connection for queries."""
 
     @abstractmethod
     def write(self) -> AbstractContextManager[Connection]:
-        """One transaction. It takes the record's write lock at once, so what it reads cannot change under it."""
+        """Begin a transaction. It takes the record's write lock at once, so what it reads cannot change under it."""
 
     @abstractmethod
     def lock(self, name: str) -> Lock | None:
-        """A lock among all who use the record, which ends with its process. None if it is held."""
+        """Take a named lock among all who use the record, or return None if it is held. It ends with its process."""
 
     @abstractmethod
     def check(self) -> None:
@@ -45,19 +50,21 @@ class Database(ABC):
 
     @abstractmethod
     def scrub(self) -> None:
-        """Take deleted rows out of the files."""
+        """Remove the remains of deleted rows from the database's files."""
 
     @abstractmethod
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """The bytes that the record takes on disk."""
 
     @abstractmethod
-    def whereabouts(self) -> str:
-        """What tells the record from a copy of it, which has the same UUID."""
+    def location(self) -> str:
+        """Where the record is stored. This tells it from a copy, which has the same UUID."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def meta(self, key: str) -> str:
+        """A value of the `meta` table, or an empty string."""
         with self.read() as connection:
             return get_meta(connection, key)
 

@@ -9,13 +9,15 @@ from sqlalchemy import Connection, bindparam, func, literal, select, tuple_
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.database import Database, in_batches
 from memorybot.storage.sql.passages import delete_passages, replace_passages
-from memorybot.storage.sql.schema import left_out, passages, sources
+from memorybot.storage.sql.schema import excluded_files, passages, sources
 from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.types import Piece
 
 
 @dataclass(frozen=True)
 class SourceEntry:
+    """What a sync compares to tell whether a source has changed."""
+
     key: str
     digest: str
     file_state: str = ""
@@ -24,6 +26,8 @@ class SourceEntry:
 
 @dataclass(frozen=True)
 class SourceSummary:
+    """A source as it is listed: its path or address, its size and when it was added."""
+
     key: str
     passages: int
     added: datetime
@@ -34,9 +38,11 @@ _KEYS = select(sources.c.id, sources.c.key).where(sources.c.id.in_(bindparam("id
 
 
 class DocumentRecord:
+    """Reads and writes a store's sources, each together with its passages."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._own_left_out = left_out.c.home == database.home
+        self._excluded_in_this_home = excluded_files.c.home == database.home
 
     def get(self, key: str) -> SourceEntry | None:
         with self._database.read() as connection:
@@ -85,22 +91,26 @@ class DocumentRecord:
             VectorRecord(self._database).save_in(connection, embedder, ids, vectors)
 
     def update(self, key: str, entry: SourceEntry) -> None:
-        """Note what is new about a source whose text is the same."""
+        """Update the entry of a source whose text is the same."""
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.key == key), self._values(entry))
 
     def left_out(self) -> dict[str, str]:
+        """The files in docs/ that a sync skips, each with its state when it failed, or empty if it was removed."""
         with self._database.read() as connection:
-            rows = connection.execute(select(left_out).where(self._own_left_out))
+            rows = connection.execute(select(excluded_files).where(self._excluded_in_this_home))
             return {row.docs_path: row.file_state for row in rows}
 
     def leave_out(self, docs_path: str, file_state: str) -> None:
+        """Make a sync skip a file in docs/ for as long as it is in this state."""
         with self._database.write() as connection:
-            connection.execute(left_out.delete().where(self._own_left_out, left_out.c.docs_path == docs_path))
-            connection.execute(left_out.insert().values((self._database.home, docs_path, file_state)))
+            connection.execute(
+                excluded_files.delete().where(self._excluded_in_this_home, excluded_files.c.docs_path == docs_path)
+            )
+            connection.execute(excluded_files.insert().values((self._database.home, docs_path, file_state)))
 
     def remove(self, keys: Sequence[str], *, for_good: bool = False) -> None:
-        """Take sources out. `for_good` keeps a sync from adding them again."""
+        """Remove sources. `for_good` keeps a sync from adding them again."""
         with self._database.write() as connection:
             for batch in in_batches(keys):
                 chosen = sources.c.key.in_(batch)
@@ -108,9 +118,11 @@ class DocumentRecord:
                     in_docs = (
                         select(*sources.c["home", "docs_path"]).where(chosen, sources.c.docs_path != "").distinct()
                     )
-                    connection.execute(left_out.delete().where(tuple_(*left_out.c["home", "docs_path"]).in_(in_docs)))
                     connection.execute(
-                        left_out.insert().from_select(left_out.c.keys(), in_docs.add_columns(literal("")))
+                        excluded_files.delete().where(tuple_(*excluded_files.c["home", "docs_path"]).in_(in_docs))
+                    )
+                    connection.execute(
+                        excluded_files.insert().from_select(excluded_files.c.keys(), in_docs.add_columns(literal("")))
                     )
                 delete_passages(connection, passages.c.parent_id.in_(select(sources.c.id).where(chosen)))
                 connection.execute(sources.delete().where(chosen))
@@ -122,7 +134,9 @@ class DocumentRecord:
             connection.execute(sources.insert(), values)
         source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
         replace_passages(connection, source_id, pieces)
-        connection.execute(left_out.delete().where(self._own_left_out, left_out.c.docs_path == entry.docs_path))
+        connection.execute(
+            excluded_files.delete().where(self._excluded_in_this_home, excluded_files.c.docs_path == entry.docs_path)
+        )
         return source_id
 
     def _values(self, entry: SourceEntry) -> dict[str, str]:

@@ -18,13 +18,15 @@ from memorybot.storage.sql.schema import conversations, messages, notes, passage
 from memorybot.storage.sql.tombstones import Tombstones, fact_key, message_key
 from memorybot.types import Fact, Message
 
-Test = Callable[[str], bool]
+TextMatcher = Callable[[str], bool]
 
-_OWN_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-[\da-f]{6}|node-[\w-]+|untitled-\w+")  # these say nothing
+_GENERATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-[\da-f]{6}|node-[\w-]+|untitled-\w+")  # these say nothing
 
 
 @dataclass(frozen=True)
 class Exchange:
+    """A question with the answers to it."""
+
     conversation_id: int
     store: str
     messages: Sequence[Message]
@@ -33,6 +35,8 @@ class Exchange:
 
 @dataclass(frozen=True)
 class Matches:
+    """Everything of one user that holds some words, or was derived from a message that does."""
+
     exchanges: Sequence[Exchange]
     facts: Sequence[Fact]
     summaries: Sequence[int]  # by conversation
@@ -41,20 +45,22 @@ class Matches:
 
 
 class ErasureRecord:
+    """The queries of /forget, and its list of what is still to be erased from files."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._note = f"forgetting{database.home}"  # each home has files of its own to clean
+        self._pending_key = f"forgetting{database.home}"  # each home has files of its own to clean
 
-    def find(self, user: str, holds: Test) -> Matches:
+    def find(self, user: str, holds: TextMatcher) -> Matches:
         with self._database.read() as connection:
             return _find(connection, user, holds)
 
-    def erase(self, user: str, holds: Test, words: str, has_files: bool) -> Matches:
-        """In one transaction, which also notes what is left to do in the user's files, should a kill come first."""
+    def erase(self, user: str, holds: TextMatcher, words: str, has_files: bool) -> Matches:
+        """Delete the matches in one transaction. It also notes the work left in files, in case a kill comes first."""
         with self._database.write() as connection:
             found = _find(connection, user, holds)
             erased = [message for exchange in found.exchanges for message in exchange.messages]
-            _leave_tombstones(connection, user, erased, found)
+            _add_tombstones(connection, user, erased, found)
             for ids in in_batches([message.id for message in erased]):
                 delete_passages(connection, passages.c.parent_id.in_(ids))
                 connection.execute(messages.delete().where(messages.c.id.in_(ids)))
@@ -69,24 +75,31 @@ class ErasureRecord:
             delete_facts(connection, user, [fact.id for fact in found.facts])
             if has_files:
                 asked = [[m.text, m.time.isoformat()] for m in erased if m.role == "user" and m.origin == "chat"]
-                set_meta(connection, self._note, json.dumps([*_unfinished(connection, self._note), [words, asked]]))
+                set_meta(
+                    connection,
+                    self._pending_key,
+                    json.dumps([*_pending_erasures(connection, self._pending_key), [words, asked]]),
+                )
             begin_erasure(connection)
         return found
 
     def finish(self, clean_files: Callable[[str, list[list[str]]], None]) -> None:
-        """Hand over each unfinished phrase with its erased questions and their times, and then drop them."""
-        if self._database.meta(self._note):
+        """Call `clean_files` with each pending phrase and its erased questions. They stay pending if it fails."""
+        if self._database.meta(self._pending_key):
             with self._database.write() as connection:
-                attempt_all(partial(clean_files, words, asked) for words, asked in _unfinished(connection, self._note))
-                set_meta(connection, self._note, "")
+                attempt_all(
+                    partial(clean_files, words, asked)
+                    for words, asked in _pending_erasures(connection, self._pending_key)
+                )
+                set_meta(connection, self._pending_key, "")
                 begin_erasure(connection)  # the note itself held the words
 
 
-def _unfinished(connection: Connection, note: str) -> list[tuple[str, list[list[str]]]]:
-    return list(json.loads(get_meta(connection, note) or "[]"))
+def _pending_erasures(connection: Connection, key: str) -> list[tuple[str, list[list[str]]]]:
+    return list(json.loads(get_meta(connection, key) or "[]"))
 
 
-def _find(connection: Connection, user: str, holds: Test) -> Matches:
+def _find(connection: Connection, user: str, holds: TextMatcher) -> Matches:
     rows = connection.execute(
         select(messages).where(messages.c.user == user).order_by(*messages.c["conversation_id", "position", "id"])
     )
@@ -112,14 +125,14 @@ def _find(connection: Connection, user: str, holds: Test) -> Matches:
         facts,
         [row.id for row in own if row.summary and (row.id in touched or holds(row.summary))],
         [row.store for row in noted if row.store in stores or holds(row.text)],
-        {row.id: row.name for row in own if not _OWN_NAME.fullmatch(row.name) and holds(row.name)},
+        {row.id: row.name for row in own if not _GENERATED_NAME.fullmatch(row.name) and holds(row.name)},
     )
 
 
-def _exchanges(said: Iterable[Message]) -> Iterator[tuple[list[Message], int]]:
+def _exchanges(thread: Iterable[Message]) -> Iterator[tuple[list[Message], int]]:
     """Each question with the answers after it, and the id of the message that follows them."""
     exchange: list[Message] = []
-    for message in said:
+    for message in thread:
         if exchange and message.role == "user":
             yield exchange, message.id
             exchange = []
@@ -127,10 +140,12 @@ def _exchanges(said: Iterable[Message]) -> Iterator[tuple[list[Message], int]]:
     yield exchange, 0
 
 
-def _leave_tombstones(connection: Connection, user: str, erased: Sequence[Message], found: Matches) -> None:
+def _add_tombstones(connection: Connection, user: str, erased: Sequence[Message], found: Matches) -> None:
     tombstones = Tombstones(connection, user)
     tombstones.add(message_key(message, is_dated=True) for message in erased)
     tombstones.add(message_key(message, is_dated=False) for message in erased if message.origin == "import")
     tombstones.add([*map(fact_key, found.facts), *found.titles.values()])
     for id, name in found.titles.items():
-        connection.execute(conversations.update().where(conversations.c.id == id), {"name": tombstones.stand_in(name)})
+        connection.execute(
+            conversations.update().where(conversations.c.id == id), {"name": tombstones.anonymous_name(name)}
+        )

@@ -1,7 +1,7 @@
 """Facts about each user, with all their earlier values, in the memory's record."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, select
@@ -13,11 +13,11 @@ from memorybot.types import Fact
 
 _OF_USER = facts.c.user == bindparam("user")
 _IDS = select(facts.c.id).where(_OF_USER)
-_FACTS = select(*facts.c[tuple(Fact.__dataclass_fields__)]).where(_OF_USER)
+_FACTS = select(*facts.c[tuple(field.name for field in fields(Fact))]).where(_OF_USER)
 
 
 class FactRecord:
-    """A fact's row never changes, so its id can key a cache."""
+    """Reads and writes facts. A fact's row never changes, so its id can key a cache."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -36,7 +36,7 @@ class FactRecord:
             add_facts(connection, user, add)
 
     def merge(self, user: str, imported: Sequence[Fact]) -> int:
-        """Add those that are neither there nor forgotten. Returns how many."""
+        """Add the imported facts that are neither there nor forgotten. Returns how many."""
         with self._database.write() as connection:
             held, forgotten = set(map(fact_key, read_facts(connection, user))), Tombstones(connection, user)
             new = {key: fact for fact in imported if (key := fact_key(fact)) not in held and not forgotten.has(key)}
@@ -55,7 +55,7 @@ class FactRecord:
 
 
 def read_facts(connection: Connection, user: str) -> list[Fact]:
-    """Oldest first, by the time at which each was said."""
+    """A user's facts, oldest first by the time at which each was said."""
     rows = connection.execute(_FACTS, {"user": user}).mappings()
     found = [Fact(**{**row, "time": datetime.fromisoformat(row["time"])}) for row in rows]
     return sorted(found, key=lambda fact: (fact.time, fact.id))
@@ -74,6 +74,7 @@ def delete_facts(connection: Connection, user: str, ids: Collection[int]) -> Non
 
 
 def move_facts(connection: Connection, old_store: str, new_store: str) -> None:
+    """Move facts to another store, as new rows, since a cache may hold the old ones."""
     for user in connection.scalars(select(facts.c.user).where(facts.c.store == old_store).distinct()).all():
         moved = [fact for fact in read_facts(connection, user) if fact.store == old_store]
         add_facts(connection, user, [replace(fact, store=new_store) for fact in moved])

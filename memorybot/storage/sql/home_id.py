@@ -1,4 +1,4 @@
-"""Tells apart the homes that share a record."""
+"""The id of a home, which tells apart the homes that share a record."""
 
 import json
 import platform
@@ -11,7 +11,7 @@ from memorybot.config import Settings, make_private_folder, rewrite_private_file
 
 
 def home_id(settings: Settings) -> str:
-    """A home that was moved on its machine keeps its id. A copy in another place gets its own."""
+    """Read or create the home's id. A home that was moved on its machine keeps it, and a copy gets its own."""
     path = make_private_folder(settings.memory_dir) / "home-id"
     with FileLock(path.with_suffix(".lock")):
         id, machine, place = json.loads(path.read_bytes()) if path.exists() else ("", None, "")

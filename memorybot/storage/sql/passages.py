@@ -13,6 +13,8 @@ from memorybot.types import Piece
 
 
 class StoredPassage(NamedTuple):
+    """A row of the `passages` table. Its parent is a source or a message."""
+
     id: int
     parent_id: int
     position: int
@@ -56,6 +58,7 @@ def replace_passages(
 
 
 def delete_passages(connection: Connection, condition: ColumnElement[bool]) -> None:
+    """Delete passages, and log that for both indexes."""
     ids = connection.scalars(select(passages.c.id).where(condition)).all()
     connection.execute(passages.delete().where(condition))
     log_changes(connection, "text", ids)
@@ -63,6 +66,8 @@ def delete_passages(connection: Connection, condition: ColumnElement[bool]) -> N
 
 
 class PassageRecord:
+    """Reads a record's passages."""
+
     def __init__(self, database: Database) -> None:
         self.database = database
 

@@ -52,17 +52,19 @@ _records = Table(
 _migrated = Table(
     "migrated", _records.metadata, Column("origin", Text, primary_key=True), Column("marks", JSON, nullable=False)
 )
-_PATIENCE_SECONDS = 3
+_SHORT_TIMEOUT_SECONDS = 3
 # A host that has vanished is noticed within seconds, not after TCP's own quarter of an hour.
-_CONNECTING = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+_CONNECT_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 _SIZE = text(
     "SELECT sum(pg_total_relation_size(c.oid)) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE n.nspname = :schema AND c.relkind = 'r'"
 )
-_WHEREABOUTS = text("SELECT current_database() || ' ' || oid FROM pg_namespace WHERE nspname = :schema")
+_LOCATION = text("SELECT current_database() || ' ' || oid FROM pg_namespace WHERE nspname = :schema")
 
 
 class PostgresRecords:
+    """The catalogue of the records on a PostgreSQL server, and the connection pool that they share."""
+
     def __init__(self, settings: Settings) -> None:
         try:
             url = make_url(settings.values["DATABASE_URL"])
@@ -79,7 +81,7 @@ class PostgresRecords:
         self._settings = settings
         self._engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={name: value for name, value in _CONNECTING.items() if name not in url.query},
+            connect_args={name: value for name, value in _CONNECT_OPTIONS.items() if name not in url.query},
             isolation_level="AUTOCOMMIT",  # `transaction` begins them itself
             pool_size=10,
             max_overflow=-1,
@@ -125,9 +127,10 @@ class PostgresRecords:
             delete_folder(self._folder(kind, schema))  # a search may have rebuilt them meanwhile
 
     def finish_deletions(self) -> None:
-        """Nothing is left to do, since a record's files are deleted before it is."""
+        """Do nothing, since a record's files are deleted before it is."""
 
     def marks(self, origin: Database) -> dict[str, int]:
+        """By table, the highest id of an embedded record that `migrate` has copied."""
         with self.connect() as connection:
             return connection.scalar(select(_migrated.c.marks).filter_by(origin=self.home + origin.meta("uuid"))) or {}
 
@@ -152,7 +155,7 @@ class PostgresRecords:
 
     @contextmanager
     def transaction(self, schema: str) -> Iterator[Connection]:
-        """One writer to a schema at a time, so that changes commit in the order of their numbers."""
+        """Begin a transaction as a schema's only writer, so that changes commit in the order of their numbers."""
         with self.connect(schema) as connection:
             try:
                 connection.exec_driver_sql("BEGIN")
@@ -169,6 +172,8 @@ class PostgresRecords:
 
 
 class PostgresDatabase(Database):
+    """A record in one PostgreSQL schema."""
+
     def __init__(self, server: PostgresRecords, schema: str, folder: Path) -> None:
         self.folder = make_private_folder(folder)
         self.home = server.home
@@ -202,11 +207,11 @@ class PostgresDatabase(Database):
                 connection.execute(select(func.count()).select_from(table))
 
     def scrub(self) -> None:
-        """Out of the tables' files. The server's write-ahead log and backups keep them for as long as they last."""
+        """Remove deleted rows from the tables' files. The server's write-ahead log and backups still keep them."""
         try:
             with self.read() as connection:
                 # It waits for a reader such as pg_dump, and everyone else would wait behind it.
-                connection.exec_driver_sql(f"SET lock_timeout = '{_PATIENCE_SECONDS}s'")
+                connection.exec_driver_sql(f"SET lock_timeout = '{_SHORT_TIMEOUT_SECONDS}s'")
                 try:
                     for table in PERSONAL_COLUMNS:
                         connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {self._quoted(connection, table)}")
@@ -219,19 +224,21 @@ class PostgresDatabase(Database):
         with self.read() as connection:
             return int(connection.scalar(_SIZE, {"schema": self._schema}) or 0)
 
-    def whereabouts(self) -> str:
+    def location(self) -> str:
         with self.read() as connection:
             # A physical clone of the server differs only in its address.
-            return f"{self._server.label} {connection.scalar(_WHEREABOUTS, {'schema': self._schema})}"
+            return f"{self._server.label} {connection.scalar(_LOCATION, {'schema': self._schema})}"
 
     def close(self) -> None:
-        """The server's connections are shared."""
+        """Do nothing, since the connections belong to the shared pool."""
 
     def _quoted(self, connection: Connection, table: str) -> str:
         return ".".join(map(connection.dialect.identifier_preparer.quote, (self._schema, table)))
 
 
 class _SessionLock:
+    """An advisory lock, with the connection that holds it."""
+
     def __init__(self, holding: ExitStack) -> None:
         self._holding = holding
 
@@ -245,7 +252,7 @@ def _lock_number(name: str) -> object:
 
 
 def _ping(connection: Any, *_: object) -> None:
-    """The pool's own would wait for ever for a server that is frozen. After a failure, it connects anew."""
+    """Check a pooled connection, with a timeout. SQLAlchemy's own ping would wait for ever for a frozen server."""
     import psycopg
 
     link = connection.pgconn
@@ -253,7 +260,7 @@ def _ping(connection: Any, *_: object) -> None:
         link.send_query(b"")
         link.flush()
         selector.register(link.socket, selectors.EVENT_READ)
-        results = iter(link.get_result, None) if selector.select(_PATIENCE_SECONDS) else ()
+        results = iter(link.get_result, None) if selector.select(_SHORT_TIMEOUT_SECONDS) else ()
         if [result.status for result in results] == [psycopg.pq.ExecStatus.EMPTY_QUERY]:
             return
     raise DisconnectionError

@@ -25,7 +25,7 @@ Id = BigInteger().with_variant(Integer, "sqlite")
 
 meta = Table("meta", tables, Column("key", Text, primary_key=True), Column("value", Text, nullable=False))
 
-# Each feed's last change number. A writer locks the row, so changes commit in their order.
+# Each change log's last number (`feed` names the log). A writer locks the row, so changes commit in their order.
 counters = Table(
     "counters", tables, Column("feed", Text, primary_key=True), Column("number", BigInteger, nullable=False)
 )
@@ -74,7 +74,7 @@ sources = Table(
 )
 
 # Files in docs/ that a sync passes over: the ones the user removed, and the unreadable ones until they change.
-left_out = Table(
+excluded_files = Table(
     "left_out",
     tables,
     Column("home", Text, primary_key=True),

@@ -34,12 +34,14 @@ _HINTS = {
 
 
 class SqliteRecords:
+    """The catalogue of a home's SQLite records, which is its folders."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def names(self, kind: Kind) -> list[str]:
         if kind == "memory":
-            return [""] if self.find(kind, "") or self._has_lost_memory() else []
+            return [""] if self.find(kind, "") or self._is_memory_missing() else []
         found = self.folder(kind, "").glob(f"*/{RECORD_FILE}")
         return [path.parent.name for path in found if not path.parent.name.startswith(".")]
 
@@ -51,7 +53,7 @@ class SqliteRecords:
 
     def open(self, kind: Kind, name: str) -> "SqliteDatabase":
         folder = self.folder(kind, name)
-        if kind == "memory" and self._has_lost_memory():
+        if kind == "memory" and self._is_memory_missing():
             hint = f"Restore it from a backup, or delete {folder} to begin with an empty memory."
             raise StoreError(f"{folder / RECORD_FILE} is missing.", hint)
         return SqliteDatabase(folder)
@@ -74,19 +76,21 @@ class SqliteRecords:
         _empty_trash(self.folder("store", _TRASH))
 
     def close(self) -> None:
-        """Each record has connections of its own."""
+        """Do nothing, since each record has connections of its own."""
 
     def folder(self, kind: Kind, name: str) -> Path:
         settings = self._settings
         folders = {"store": settings.stores_dir, "memory": settings.memory_dir, "table": settings.home / "tables"}
         return folders[kind] / name
 
-    def _has_lost_memory(self) -> bool:
-        """A new one in its place would hide the loss."""
+    def _is_memory_missing(self) -> bool:
+        """Whether the memory's indexes are there without its record. A new record would hide that loss."""
         return (self.folder("memory", "") / "index").is_dir() and not self.find("memory", "")
 
 
 class SqliteDatabase(Database):
+    """A record in one SQLite file, in WAL mode. Once it is found damaged, it is never written to."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = make_private_folder(folder)
         self.path = folder.absolute() / RECORD_FILE
@@ -95,7 +99,7 @@ class SqliteDatabase(Database):
             with FileLock(self.folder / "creation.lock"):
                 if not self.path.exists():
                     self._create()
-        self._engine = _engine_of(self.path)
+        self._engine = _create_engine(self.path)
         try:
             self._open()
         except BaseException:
@@ -143,7 +147,7 @@ class SqliteDatabase(Database):
         return lock
 
     def scrub(self) -> None:
-        """Out of the file's free space, and the write-ahead log."""
+        """Remove deleted rows from the file's free space and from the write-ahead log."""
         if self._damage:
             raise self._damage
         with self.read() as connection:
@@ -155,25 +159,25 @@ class SqliteDatabase(Database):
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
 
-    def whereabouts(self) -> str:
+    def location(self) -> str:
         return f"{platform.node()} {self.path.resolve()}"
 
     def close(self) -> None:
         with ExitStack() as stack:
             # The last connection to close writes the log into the file, unless it is one that can only read.
-            if self._damage and _has_log(self.path):
+            if self._damage and _has_wal(self.path):
                 with suppress(sqlite3.Error):
                     reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
                     stack.enter_context(closing(reader)).execute("PRAGMA schema_version")
             self._engine.dispose()
 
     def _create(self) -> None:
-        """Under another name, so that a record which is there and empty is known to be damaged."""
+        """Create the file under another name and then rename it, so that an empty record always means damage."""
         new = self.path.with_suffix(".new")
         for leftover in self.folder.glob("record.*"):
             if leftover.name.startswith((new.name, f"{RECORD_FILE}-")):
                 leftover.unlink()
-        self._engine = _engine_of(new)
+        self._engine = _create_engine(new)
         try:
             self._migrate()
         finally:
@@ -197,7 +201,7 @@ class SqliteDatabase(Database):
                 raise self._damaged(verdict.splitlines()[-1])
 
     def _damaged(self, cause: str) -> StoreError:
-        """Nothing is written to it from now on."""
+        """Mark the record as damaged, which stops all writes, and return the error to raise."""
         self._damage = StoreError(f"Cannot use {self.path}: {cause}.", _DAMAGED)
         return self._damage
 
@@ -209,14 +213,14 @@ def _empty_trash(trash: Path) -> None:
         delete_folder(trash)
 
 
-def _has_log(path: Path) -> bool:
+def _has_wal(path: Path) -> bool:
     log = path.with_name(f"{path.name}-wal")
     return log.is_file() and log.stat().st_size > 0
 
 
-def _engine_of(path: Path) -> Engine:
+def _create_engine(path: Path) -> Engine:
     # Even a reader creates files beside the record, unless it is told that nothing changes.
-    options = "" if os.access(path.parent, os.W_OK) or _has_log(path) else "?immutable=1"
+    options = "" if os.access(path.parent, os.W_OK) or _has_wal(path) else "?immutable=1"
     return create_engine(
         "sqlite://",
         creator=lambda: sqlite3.connect(

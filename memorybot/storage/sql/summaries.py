@@ -22,13 +22,15 @@ _SUMMARY = select(
 
 @dataclass(frozen=True)
 class Summary:
+    """A conversation's summary, with the notes of its store."""
+
     text: str = ""  # of one conversation
     notes: tuple[str, ...] = ()  # of its store
 
 
 @dataclass(frozen=True)
 class Unread:
-    """Messages for upkeep, and what they add to."""
+    """Messages that upkeep has not summarised yet, with the summary so far."""
 
     conversation: Conversation
     messages: Sequence[Message]
@@ -37,6 +39,8 @@ class Unread:
 
 
 class SummaryRecord:
+    """Reads and writes summaries and notes, and tracks which messages they cover."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -61,6 +65,7 @@ class SummaryRecord:
             return [(Conversation(name, user, store), count) for name, store, count in connection.execute(query)]
 
     def unread(self, conversation: Conversation, limit: int) -> Unread:
+        """The oldest messages of a conversation that upkeep has not read."""
         query = (
             select(messages)
             .join(conversations, conversations.c.id == messages.c.conversation_id)

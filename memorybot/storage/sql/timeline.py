@@ -1,4 +1,4 @@
-"""Where messages stand: in which conversation, beside which others, by whom and when. No text is read."""
+"""Queries on the metadata of messages: conversation, position, speaker and time. No text is read."""
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
@@ -17,9 +17,11 @@ _PLACES = (
     .join(conversations, conversations.c.id == messages.c.conversation_id)
     .where(messages.c.id.in_(bindparam("ids", expanding=True)), messages.c.status != "replaced")
 )
-_OPENINGS = select(passages.c.id).join(messages, and_(passages.c.parent_id == messages.c.id, passages.c.position == 0))
+_FIRST_PASSAGES = select(passages.c.id).join(
+    messages, and_(passages.c.parent_id == messages.c.id, passages.c.position == 0)
+)
 _centre = messages.alias()
-_AROUND = _OPENINGS.join(_centre, _centre.c.conversation_id == messages.c.conversation_id).where(
+_AROUND = _FIRST_PASSAGES.join(_centre, _centre.c.conversation_id == messages.c.conversation_id).where(
     _centre.c.id.in_(bindparam("ids", expanding=True)),
     messages.c.position.between(_centre.c.position - bindparam("reach"), _centre.c.position + bindparam("reach")),
 )
@@ -29,6 +31,8 @@ _NEXT_SPEAKER = select(func.min(messages.c.speaker)).where(
 
 
 class Place(NamedTuple):
+    """A message's metadata: where it is in which conversation, who said it and when."""
+
     message_id: int
     conversation_id: int
     position: int
@@ -36,14 +40,16 @@ class Place(NamedTuple):
     speaker: str
     store: str
     conversation_name: str
-    written_time: str
+    iso_time: str
 
     @property
     def time(self) -> datetime:
-        return datetime.fromisoformat(self.written_time)
+        return datetime.fromisoformat(self.iso_time)
 
 
 class Timeline:
+    """Finds messages by their position, date or speaker, for recall."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -61,7 +67,7 @@ class Timeline:
 
     def during(self, periods: Sequence[tuple[date, date]], scope: Scope, limit: int) -> list[int]:
         """The first passage of the newest messages in each period, by their own local date."""
-        visible = _OPENINGS.where(_visible(scope))
+        visible = _FIRST_PASSAGES.where(_visible(scope))
         newest = visible.order_by(messages.c.time.desc()).limit(limit)
         found: list[int] = []
         with self._database.read() as connection:
@@ -71,13 +77,14 @@ class Timeline:
         return found
 
     def last_day(self, scope: Scope, excluded: Collection[int]) -> date | None:
+        """The day of the newest visible message that is not excluded."""
         times = select(messages.c.time).where(_visible(scope), messages.c.id.not_in(excluded))
         with self._database.read() as connection:
             time = connection.scalar(times.order_by(messages.c.time.desc()).limit(1))
         return datetime.fromisoformat(time).date() if time else None
 
     def speakers(self, user: str) -> list[str]:
-        """One index step a name: DISTINCT would read an entry for every message."""
+        """The names of a user's speakers. It takes one index step a name, where DISTINCT would read every message."""
         names = [""]
         with self._database.read() as connection:
             while name := connection.scalar(_NEXT_SPEAKER, {"user": user, "after": names[-1]}):

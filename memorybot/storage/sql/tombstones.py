@@ -12,11 +12,13 @@ from memorybot.types import Fact, Message
 
 
 class Tombstones:
+    """One user's salted hashes of forgotten messages, facts and titles."""
+
     def __init__(self, connection: Connection, user: str) -> None:
         self._connection = connection
         self._user = user
         self._salts = [get_meta(connection, "uuid"), *get_meta(connection, "salts").split()]  # then those copied in
-        self._left = Counter(connection.scalars(select(tombstones.c.hash).where(tombstones.c.user == user)))
+        self._unused = Counter(connection.scalars(select(tombstones.c.hash).where(tombstones.c.user == user)))
 
     def add(self, keys: Iterable[object]) -> None:
         if rows := [{"user": self._user, "hash": self._hash(key)} for key in keys]:
@@ -26,26 +28,28 @@ class Tombstones:
         return bool(self._find(key))
 
     def use(self, key: object) -> bool:
-        """Like `has`, but each tombstone answers once: a message with no date may have innocent twins."""
+        """Whether a tombstone matches, using it up. A message with no date may have twins that were not forgotten."""
         if found := self._find(key):
-            self._left[found] -= 1
+            self._unused[found] -= 1
         return bool(found)
 
-    def stand_in(self, name: str) -> str:
-        """The name of a conversation whose own held forgotten words."""
+    def anonymous_name(self, name: str) -> str:
+        """The name that replaces a conversation's title when that held forgotten words."""
         return f"untitled-{(self._find(name) or self._hash(name))[:8]}"
 
     def _find(self, key: object) -> str:
-        hashes = (self._hash(key, salt) for salt in self._salts if self._left)
-        return next((one for one in hashes if self._left[one] > 0), "")
+        hashes = (self._hash(key, salt) for salt in self._salts if self._unused)
+        return next((one for one in hashes if self._unused[one] > 0), "")
 
     def _hash(self, key: object, salt: str = "") -> str:
         return sha256(f"{salt or self._salts[0]}{key!a}".encode()).hexdigest()
 
 
 def message_key(message: Message, *, is_dated: bool) -> object:
+    """What identifies a message in a tombstone."""
     return message.role, message.text.strip(), message.time.timestamp() if is_dated else None
 
 
 def fact_key(fact: Fact) -> object:
+    """What identifies a fact, in a tombstone or in another record."""
     return fact.subject, fact.value, fact.time.timestamp()

@@ -12,7 +12,9 @@ from memorybot.types import Usage
 
 
 @dataclass(frozen=True)
-class Spent:
+class UsageTotal:
+    """A day's requests and tokens for one purpose."""
+
     purpose: str
     requests: int
     prompt_tokens: int
@@ -20,12 +22,15 @@ class Spent:
 
 
 class UsageRecord:
+    """Counts requests and tokens, for all processes that share the memory."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def book(
         self, key: str, now: float, tokens: int, within: float, wait_for: Callable[[Sequence[tuple[float, int]]], float]
     ) -> float:
+        """Reserve a request if `wait_for` the recent ones gives no wait. Returns the seconds to wait."""
         of_key = bookings.c.key == key
         with self._database.write() as connection:
             connection.execute(bookings.delete().where(of_key, bookings.c.time < now - within))
@@ -45,8 +50,8 @@ class UsageRecord:
             if not connection.execute(usage.update().where(this).values(more)).rowcount:
                 connection.execute(usage.insert().values(**key, **amounts))
 
-    def today(self, user: str) -> list[Spent]:
+    def today(self, user: str) -> list[UsageTotal]:
         columns = select(*usage.c["purpose", "requests", "prompt_tokens", "completion_tokens"]).order_by("purpose")
         with self._database.read() as connection:
             rows = connection.execute(columns.where(usage.c.user == user, usage.c.day == str(date.today())))
-            return [Spent(*row) for row in rows]
+            return [UsageTotal(*row) for row in rows]

@@ -13,7 +13,7 @@ from memorybot.storage.sql.schema import changes, passages
 
 
 class VectorRecord:
-    """The vectors in use or, with `upcoming`, those that a reindex is making beside them."""
+    """Reads and writes the vectors in use or, with `upcoming`, those that a reindex is making beside them."""
 
     def __init__(self, database: Database, *, upcoming: bool = False) -> None:
         self._database = database
@@ -23,7 +23,7 @@ class VectorRecord:
         self._missing = self._missing.limit(bindparam("limit"))
 
     def embedder(self) -> str:
-        """Empty until there is a vector."""
+        """The name of the embedder that made the vectors. Empty until there is one."""
         return self._database.meta(f"{self._prefix}embedder")
 
     def dimensions(self) -> int:
@@ -46,7 +46,7 @@ class VectorRecord:
             self.save_in(connection, embedder, ids, vectors)
 
     def save_in(self, connection: Connection, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
-        """The first vectors fix the embedder."""
+        """Save vectors within a transaction. The first ones fix the embedder, and any other is then refused."""
         name_key, size_key = f"{self._prefix}embedder", f"{self._prefix}dimensions"
         rows = [
             {"passage_id": id, self._column.name: vector.astype("<f4").tobytes()}
@@ -64,13 +64,14 @@ class VectorRecord:
 
 
 def discard_upcoming(database: Database) -> None:
+    """Delete the vectors of an unfinished reindex."""
     with database.write() as connection:
         connection.execute(passages.update().where(passages.c.next_vector.is_not(None)).values(next_vector=None))
         set_meta(connection, "next_embedder", "")
 
 
 def switch_to_upcoming(database: Database) -> None:
-    """In one transaction. A passage that arrived too late for a new vector is left without one, to be embedded."""
+    """Put a reindex's vectors in use, in one transaction. A passage that came too late for one is embedded later."""
     with database.write() as connection:
         connection.execute(passages.update().values(vector=passages.c.next_vector, next_vector=None))
         for key in ("embedder", "dimensions"):
@@ -82,6 +83,7 @@ def switch_to_upcoming(database: Database) -> None:
 
 
 def other_embedder(built_with: str, dimensions: int, given: str, given_dimensions: int) -> StoreError:
+    """The error for vectors of another embedder than the record's."""
     return StoreError(
         f"The stored vectors are from {built_with} ({dimensions} dimensions), but {given} gives {given_dimensions}.",
         "Run /reindex to embed everything again.",
