@@ -1,9 +1,10 @@
 """Checksums of files, and deleting and renaming them with every failure reported.
 
 Windows will not delete or rename a file that is open or mapped. So callers close their own first, and a refusal is
-tried again briefly, since another thread's search or a virus scanner holds a file only for a moment.
+tried again briefly, since a search, tantivy's own threads or a virus scanner hold a file only for a moment.
 """
 
+import gc
 import shutil
 import time
 import zlib
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from memorybot.errors import StoreError
 
-RETRY_SECONDS = (0.02, 0.1, 0.4)
+_RETRY_SECONDS = (0.02, 0.1, 0.4)
 
 
 class FileChangeError(StoreError):
@@ -36,13 +37,14 @@ def file_checksum(path: Path, checksum: int = 0) -> int:
 
 def change_files(verb: str, path: Path, change: Callable[[], object]) -> None:
     """Run a change that is safe to repeat. If it keeps failing, raise "Cannot VERB PATH" with the cause and the fix."""
-    for pause in (*RETRY_SECONDS, None):
+    for pause in (*_RETRY_SECONDS, None):
         try:
             change()
             return
         except OSError as error:
             is_refused = isinstance(error, PermissionError)
             if pause is not None and is_refused:
+                gc.collect()  # tantivy unmaps a file with its last reference, which an old traceback may hold
                 time.sleep(pause)
                 continue
             fix = "Check the disk and its free space."

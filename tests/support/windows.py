@@ -20,9 +20,6 @@ def files_in_use():
 
 
 def imitate_windows(monkeypatch):
-    """Returns a list that gathers the paths that are refused."""
-    refused = []
-
     def guard(call):
         def guarded(*paths, **options):
             folder = options.get("dir_fd")
@@ -31,7 +28,6 @@ def imitate_windows(monkeypatch):
                 if any(
                     (used == whole or used.startswith(f"{whole}/")) and os.path.isfile(used) for used in files_in_use()
                 ):
-                    refused.append(whole)
                     raise PermissionError(errno.EACCES, IN_USE, whole)
             return call(*paths, **options)
 
@@ -39,4 +35,3 @@ def imitate_windows(monkeypatch):
 
     for name in ("unlink", "remove", "rename", "replace"):
         monkeypatch.setattr(os, name, guard(getattr(os, name)))
-    return refused

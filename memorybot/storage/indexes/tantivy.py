@@ -194,7 +194,8 @@ class TantivyIndex:
     def _write(self, index: tantivy.Index, log: ChangeLog) -> Iterator[int]:
         writer = index.writer(_WRITER_HEAP, num_threads=1)
         try:
-            position, highest = self._position, _highest_id(index)
+            # Another thread may have closed the searcher. The changes are then replayed, which is harmless.
+            position, highest = self._position, _highest_id(self._searcher or index.searcher())
             for batch in log.since(position):
                 # The writer keeps every deletion in memory until it commits, so ids that it cannot have are spared.
                 for id in batch.ids:
@@ -230,8 +231,8 @@ def close_indexes_in(index_folder: Path) -> None:
             index.close()
 
 
-def _highest_id(index: tantivy.Index) -> int:
-    hits = index.searcher().search(Query.all_query(), 1, count=False, order_by_field="id").hits
+def _highest_id(searcher: tantivy.Searcher) -> int:
+    hits = searcher.search(Query.all_query(), 1, count=False, order_by_field="id").hits
     return int(hits[0][0]) if hits else 0
 
 
