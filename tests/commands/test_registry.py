@@ -1,8 +1,12 @@
+import os
+
 import pytest
 
 from memorybot.commands.arguments import split_arguments
 from memorybot.commands.registry import all_commands, find
 from tests.conftest import ROOT
+
+NOT_ON_WINDOWS = pytest.mark.skipif(os.name == "nt", reason="a backslash is no escape there")
 
 
 @pytest.mark.parametrize(
@@ -11,7 +15,7 @@ from tests.conftest import ROOT
         ("a.md  'b c.md' \"d e.md\"", ["a.md", "b c.md", "d e.md"]),
         (r'C:\Users\me\new.txt "D:\My Files\"', [r"C:\Users\me\new.txt", "D:\\My Files\\"]),
         ("John's.md Ann's.md", ["John's.md", "Ann's.md"]),
-        (r"dropped\ file.md #1.md", ["dropped file.md", "#1.md"]),
+        pytest.param(r"dropped\ file.md #1.md", ["dropped file.md", "#1.md"], marks=NOT_ON_WINDOWS),
         ('"unclosed', ['"unclosed']),
     ],
 )

@@ -224,7 +224,11 @@ def _create_engine(path: Path) -> Engine:
     return create_engine(
         "sqlite://",
         creator=lambda: sqlite3.connect(
-            path.as_uri() + options, WRITER_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            path.as_uri() + options,
+            timeout=WRITER_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
         ),  # `write` begins transactions itself
         poolclass=QueuePool,
         max_overflow=-1,
