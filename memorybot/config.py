@@ -26,7 +26,7 @@ _SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off"
 
 @dataclass(frozen=True)
 class RateLimits:
-    """0 is no limit."""
+    """Limits on the requests to the chat provider. 0 is no limit."""
 
     tokens_per_minute: int = 0
     requests_per_minute: int = 0
@@ -35,7 +35,7 @@ class RateLimits:
 
 @dataclass(frozen=True)
 class Limits:
-    """How much input is too much. In capitals, each is a variable."""
+    """The limits on input. Each is set by the variable of its name in capitals."""
 
     max_file_mb: float = 200
     max_unpacked_mb: float = 1_000
@@ -92,7 +92,7 @@ class Settings:
 
     @property
     def has_small_model(self) -> bool:
-        """The embedded SmolLM2, which makes things up and is confused by long instructions."""
+        """Whether the model is the embedded SmolLM2, which makes things up and is confused by long instructions."""
         return self.provider == "local" and self.local_model is None
 
     @property
@@ -138,7 +138,7 @@ def make_private_folder(folder: Path) -> Path:
 
 
 def rewrite_private_file(path: Path, text: str) -> None:
-    """Whole or not at all, whenever a kill comes."""
+    """Replace a file's text atomically, so that a kill leaves the old text or the new."""
     path = path.resolve()
     new = path.with_name(f".{path.name}.new")
     with open(new, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -240,7 +240,7 @@ def _limits(values: Mapping[str, str]) -> Limits:
 
 
 def _rates(values: Mapping[str, str], free_plan: RateLimits) -> RateLimits:
-    """Whoever sets their own tokens a minute is not on the free plan, and so not bound by its day either."""
+    """The rate limits. Setting TOKENS_PER_MINUTE also lifts the free plan's limit a day."""
     return RateLimits(
         _number(values, "TOKENS_PER_MINUTE", free_plan.tokens_per_minute, least=0),
         _number(values, "REQUESTS_PER_MINUTE", free_plan.requests_per_minute, least=0),

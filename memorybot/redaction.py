@@ -1,4 +1,4 @@
-"""Knows a key when it sees one, so that none is shown, logged or sent as part of a message."""
+"""Finds API keys and passwords in text, so that none is shown, logged or sent as part of a message."""
 
 import re
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ def without_own_keys(text: str) -> str:
 
 
 def without_keys(text: str) -> str:
-    """Also without what only looks like one."""
+    """The text without the user's own keys, and without anything else that looks like a key."""
     return API_KEY.sub("[key]", without_own_keys(text))
 
 

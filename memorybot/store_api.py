@@ -20,7 +20,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, messag
 from memorybot.config import VARIABLES, find_home, load_settings, make_private_folder
 from memorybot.errors import StoreError, UsageError
 from memorybot.storage.backends import Backends
-from memorybot.storage.indexes.remote import token
+from memorybot.storage.indexes.remote import hashed_name
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import KeywordIndex, Scope, Vectors
 from memorybot.storage.sql.change_log import SqlChangeLog
@@ -132,7 +132,7 @@ class _History(BaseChatMessageHistory):
     def __init__(self, table_name: str, session_id: str, home: Home) -> None:
         self._table = _open("history", table_name, home)
         self._record = ConversationRecord(self._table.database)
-        self._conversation = Conversation("", token(session_id), "")  # an id of any length and characters
+        self._conversation = Conversation("", hashed_name(session_id), "")  # an id of any length and characters
 
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
@@ -165,7 +165,7 @@ def _open(kind: str, name: str, home: Home) -> _Table:
     settings = load_settings(make_private_folder(find_home(home)))
     place = (settings.home, *map(settings.values.get, VARIABLES))
     # Any text can be a name: this is safe as a folder, also where letter case does not count.
-    safe_name = f"{kind}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:30]}-{token(name)[:12]}"
+    safe_name = f"{kind}-{re.sub(r'[^A-Za-z0-9]', '_', name)[:30]}-{hashed_name(name)[:12]}"
     with _opening:
         if not (backends := _backends.get(place)):
             backends = _backends[place] = Backends(settings)

@@ -118,7 +118,7 @@ class Workspace:
         if "stores" in self._parts:
             self.stores.close()
         if "memory" in self._parts:
-            self.memory.database.close()
+            self.backends.close_record(self.memory.database)
         if "backends" in self._parts:
             self.backends.records.close()
 

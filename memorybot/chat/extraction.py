@@ -14,7 +14,7 @@ from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import StrictModel
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
-from memorybot.storage.sql.summaries import Summary, Unread
+from memorybot.storage.sql.summaries import Summary, UnreadMessages
 from memorybot.text import one_line, storable
 from memorybot.types import Conversation, Fact, Message
 from memorybot.workspace import Workspace
@@ -77,7 +77,7 @@ def _nearest(known: Sequence[Fact], questions: Sequence[Message]) -> list[Fact]:
     return closest[:_KNOWN_FACTS_SHOWN]
 
 
-def _request(unread: Unread, known: Sequence[Fact], length: int) -> str:
+def _request(unread: UnreadMessages, known: Sequence[Fact], length: int) -> str:
     lines, number = [], 0
     for message in unread.messages:
         if message.role == "user":

@@ -114,7 +114,7 @@ class Ingestion:
         return self.skip(str(path), SourceError(stays, "Mend the file, or take it out with /remove."))
 
     def failed_state(self, path: Path) -> str:
-        """A file that failed is read again when it changes, or when a limit does."""
+        """What to note of a file that failed, so that it is read again when it changes, or when a limit does."""
         limits = self.limits
         return f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
 

@@ -52,12 +52,12 @@ def sync(ingestion: Ingestion, all_stores: ContextStores, default_store: str, *,
         yield Notice(f"The folder {docs_dir} is missing. The store keeps its {count(len(in_docs), 'source')}.")
 
     # A new file that cannot be read is reported once, and not again until it changes or the user asks for a sync.
-    unreadable = {} if outside_docs else store.sources.left_out()
+    unreadable = {} if outside_docs else store.sources.excluded()
     to_add = [path for path in to_add if unreadable.get(path_in_docs(path, docs_dir)) != ingestion.failed_state(path)]
     yield from ingestion.add_files(changed + to_add)
     for path in to_add:
         if str(path) in ingestion.report.skipped and (docs_path := path_in_docs(path, docs_dir)):
-            store.sources.leave_out(docs_path, ingestion.failed_state(path))
+            store.sources.exclude(docs_path, ingestion.failed_state(path))
     if is_first_run:
         store.database.set_meta(loaded, "yes")
         if not store.sources.count():
@@ -96,7 +96,7 @@ def _check_docs(ingestion: Ingestion, entries: Sequence[SourceEntry]) -> Steps[l
 
 
 def _has_changed(ingestion: Ingestion, entry: SourceEntry, path: Path) -> Steps[bool]:
-    """A file that is still as it was when it failed is reported again, since its old text goes on answering."""
+    """Whether a file has changed. One that still cannot be read is reported again, as its old text still answers."""
     state, cause = last_failure(entry) or (entry.file_state, "")
     if state != (ingestion.failed_state(path) if cause else file_state(path)):
         return True
@@ -106,7 +106,7 @@ def _has_changed(ingestion: Ingestion, entry: SourceEntry, path: Path) -> Steps[
 
 
 def _is_deleted(path: Path) -> bool:
-    """Not merely out of reach: behind a link to a disk that is unplugged, or in a folder that is locked."""
+    """Whether a file is gone, and not just out of reach on an unplugged disk or in a locked folder."""
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     return nearest != path and os.path.exists(nearest) and os.access(nearest, os.R_OK | os.X_OK)
 
@@ -118,7 +118,7 @@ def _sound(all_stores: ContextStores, names: Iterable[str]) -> Iterator[ContextS
 
 
 def _holds(store: ContextStore, keys: Collection[str], path: Path) -> bool:
-    """Another home's file of the same path counts only if it is the same."""
+    """Whether a store has this file. Another home's file of the same path counts only if its content is the same."""
     if (key := file_key(path)) not in keys:
         return False
     theirs = store.sources.in_other_docs(key)
@@ -130,7 +130,7 @@ def _new_files(docs_dir: Path, stores: Iterable[ContextStore]) -> list[Path]:
     new = {path_in_docs(path, docs_dir): path for path in walk(docs_dir, docs_dir)}
     for store in stores:
         entries = store.sources.entries(of_this_home=True)
-        removed = {docs_path for docs_path, state in store.sources.left_out().items() if not state}
+        removed = {docs_path for docs_path, state in store.sources.excluded().items() if not state}
         known, keys = removed | {entry.docs_path for entry in entries}, {entry.key for entry in store.sources.entries()}
         new = {name: path for name, path in new.items() if name not in known and not _holds(store, keys, path)}
         if not new:

@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 
 
 def without_repeats(ranked: Sequence[Candidate], keywords: Keywords, *, keep_another: bool) -> list[Candidate]:
-    """Of a repeated question the best exchange stays and, with `keep_another`, the one answered most differently."""
+    """Drop the repeats of a question. Its best exchange stays and, with `keep_another`, the most different one."""
     questions, answers = (
         {one.exchange: one.passage.text for one in ranked if one.place.role == role and one.passage.position == 0}
         for role in ("user", "assistant")

@@ -39,9 +39,9 @@ def speaker_of(message: Message | Place) -> str:
 
 
 def split_message(message: Message, previous: Message | None) -> list[Piece]:
-    """A reply seldom names its own subject, so the message before it gives keywords too, as does the date.
+    """Cut a message into passages, with its date and the message before it as keywords.
 
-    Only the message itself is embedded: the rest would blur its vector.
+    A reply seldom names its own subject. Only the message itself is embedded: the rest would blur its vector.
     """
     text = without_marks(message)
     parts = split_text(text, _WHOLE_BYTES if len(text.encode()) <= _WHOLE_BYTES else _EXCERPT_BYTES)

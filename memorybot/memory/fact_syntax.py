@@ -87,12 +87,12 @@ def is_instruction(text: str) -> bool:
 
 
 def may_hold_instruction(message: str) -> bool:
-    """As against a request for one answer."""
+    """Whether a message may ask for something from now on, and not for one answer only."""
     return bool(_FOR_GOOD.search(message))
 
 
 def subject_of(text: str) -> str:
-    """Empty where the wording does not show it. Such a fact replaces no other."""
+    """The subject that a fact's wording shows, or "". A fact without one replaces no other."""
     for pattern, subject in _SUBJECTS:
         if found := pattern.match(text):
             return found.expand(subject).lower()
@@ -105,7 +105,7 @@ def subject_key(fact: Fact) -> frozenset[str]:
 
 
 def say_the_same(one: Fact, other: Fact) -> bool:
-    """Of two facts on one subject: "Porto" and "I live in Porto" do."""
+    """Whether two facts on one subject have the same value, as "Porto" and "I live in Porto" do."""
     given = _words(f"{one.subject} {other.subject}") | _VERBS | _FILLER
     first, second = (
         [word for word in re.findall(r"\w+", fact.value.casefold()) if word not in given] for fact in (one, other)

@@ -108,7 +108,7 @@ class Memory:
         return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, limit, excluded))
 
     def forget(self, user: str, words: str) -> Matches:
-        """Only the owner has logs and an input history."""
+        """Erase all that holds the words. For the owner, that includes the logs and the input history."""
         self.drafts.recover()
         self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, Phrase(words).is_in, words, False))
         erased = self.erasure.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
@@ -158,7 +158,7 @@ class Memory:
             database.set_meta("unscrubbed", "")
 
     def _erase_left_behind(self, erase: Callable[[Database], object]) -> None:
-        """The embedded memory stays in the home after a move to PostgreSQL, and must not keep what is erased."""
+        """Erase in the embedded memory too, which stays in the home after a move to PostgreSQL."""
         embedded = self._backends.embedded
         if self._backends.records is not embedded and embedded.find("memory", ""):
             with closing(embedded.open("memory", "")) as database:

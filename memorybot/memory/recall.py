@@ -45,7 +45,7 @@ def recall(
         search.include(timeline.during(hints.periods, scope, _POOL))
     best = [hit for hit in search.hits[:_BEST_HITS] if hit.is_relevant]
     search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
-    places = timeline.places({hit.passage.parent_id for hit in search.hits})
+    places = timeline.metadata({hit.passage.parent_id for hit in search.hits})
     ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, hints, store)
     chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, hints.query.keywords)
 

@@ -17,6 +17,8 @@ Disclose = Callable[[str], Events]  # tells the user, the first time, that their
 
 
 class Models:
+    """The chat model and the embedders of one set of settings, each created on first use."""
+
     def __init__(
         self, settings: Settings, disclose: Disclose | None, ledger: Callable[[], Ledger], counter: TokenCounter
     ) -> None:
@@ -63,7 +65,7 @@ class Models:
         return self._embedders[name]
 
     def _limiter_for(self, provider: str, model: str) -> RateLimiter:
-        """The limits are the chat provider's: those of Groq's free plan say nothing about OpenAI's embedder."""
+        """A model's rate limiter. The settings' limits bind only the chat provider, and not another's embedder."""
         limits = self.settings.rates if provider == self.settings.provider else RateLimits()
         largest_turn = math.ceil(MARGIN * self.settings.max_prompt_tokens) + self.settings.max_answer_tokens
         return RateLimiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)

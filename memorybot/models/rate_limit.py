@@ -24,12 +24,12 @@ Bookings = Sequence[tuple[float, int]]  # the time and tokens of each request, o
 class Ledger(Protocol):
     """The requests of every process on this home."""
 
-    def book(self, key: str, now: float, tokens: int, within: float, wait_for: Callable[[Bookings], float]) -> float:
+    def reserve(self, key: str, now: float, tokens: int, within: float, wait_for: Callable[[Bookings], float]) -> float:
         """Book a request unless `wait_for`, given those `within` so many seconds, has it wait. Returns that wait."""
 
 
 class RateLimiter:
-    """For one model of one provider, as providers count."""
+    """The rate limiter of one model of one provider, since that is how providers count."""
 
     def __init__(
         self, key: str, limits: RateLimits, ledger: Callable[[], Ledger], counter: TokenCounter, largest_turn: int = 0
@@ -43,7 +43,7 @@ class RateLimiter:
         self._remaining: dict[str, tuple[int, float]] = {}  # what the provider says is left, and until when
 
     def largest_prompt(self, answer_tokens: int) -> float:
-        """No wait would make a larger one acceptable."""
+        """The most tokens that a prompt can have and still pass the limit a minute."""
         limit = min(filter(None, [self._limits.tokens_per_minute, self._providers_limit]), default=math.inf)
         return (limit - answer_tokens - 1) / MARGIN
 
@@ -98,7 +98,7 @@ class RateLimiter:
             )
             return max(ends) - now
 
-        return self._ledger().book(self._key, now, tokens, _DAY if limits.tokens_per_day else _MINUTE, wait_for)
+        return self._ledger().reserve(self._key, now, tokens, _DAY if limits.tokens_per_day else _MINUTE, wait_for)
 
 
 def _free_at(booked: Bookings, needed: int, limit: int, window: float) -> float:

@@ -23,16 +23,18 @@ Shingles = frozenset[int]  # the hashes of its pairs of words
 
 @lru_cache(256)
 def shingles(text: str) -> Shingles:
+    """The text's pairs of words, hashed."""
     return frozenset(map(hash, pairwise(["", *_WORD.findall(text.casefold())])))
 
 
 def overlap(one: Shingles, other: Shingles) -> float:
+    """The Jaccard similarity."""
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
 
 
 def is_copy(one: str, other: str, keywords: Keywords) -> bool:
-    """Two leases that differ only in the rent are copies, unless the question is about the rent."""
+    """Whether two texts are near copies that also agree around the keywords, as two leases may not on the rent."""
     return overlap(shingles(one), shingles(other)) >= _COPY and _near(one, keywords) == _near(other, keywords)
 
 

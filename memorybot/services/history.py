@@ -41,7 +41,7 @@ def export_history(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
             new = Path(scratch, path.name)
             new.touch(mode=0o600)
             with new.open("w", encoding="utf-8", newline="\n") as file:
-                for said in workspace.memory.conversations.everything(OWNER):
+                for said in workspace.memory.conversations.all_messages(OWNER):
                     file.write(jsonl.write(said.conversation, said.message))
                     written += 1
                 facts = workspace.memory.facts.record.all(OWNER)

@@ -43,21 +43,21 @@ def migrate(workspace: Workspace) -> Events:
 
 
 def _copy(label: str, backends: "Backends", origin: "Database", kind: "Kind", name: str) -> Events:
-    from memorybot.storage.sql.copying import Copy, highest_ids, sizes
+    from memorybot.storage.sql.copying import RecordCopy, highest_ids, sizes
     from memorybot.storage.sql.postgres import PostgresRecords
 
     server = backends.records
     assert isinstance(server, PostgresRecords)
-    marks, highest = server.marks(origin), highest_ids(origin)
+    marks, highest = server.watermarks(origin), highest_ids(origin)
     if marks and all(highest[table] <= marks[table] for table in highest):
         yield Result(f"The {label} was copied before, and has nothing new.")
         return
-    copy = Copy(origin, server.open(kind, name), marks)
+    copy = RecordCopy(origin, server.open(kind, name), marks)
     for done, total in copy.run():
         yield Progress(f"Copying the {label}", done, total)
-    if lacking := copy.shortfall():
+    if lacking := copy.count_missing():
         raise StoreError(f"After the copy, the server lacks {_amounts(lacking)}.")
-    server.set_marks(origin, highest)
+    server.set_watermarks(origin, highest)
     yield Result(f"The {label} is in PostgreSQL: {_amounts(sizes(origin)) or 'nothing in it'}, and nothing is lacking.")
     for index in backends.remote_indexes(origin):  # or they would keep what is later erased
         index.erase()

@@ -50,9 +50,9 @@ def delete_store(
     what = f"the store {name}{' and' if with_conversations else ', keeping'} its {conversations}"
 
     def delete() -> Events:
-        workspace.stores.delete(name)
-        if with_conversations:
+        if with_conversations:  # first, so that after any failure the store is there to name again
             workspace.memory.erase(OWNER, name)
+        workspace.stores.delete(name)
         yield Result(f"Deleted {what}.")
         yield from then()
 

@@ -39,7 +39,7 @@ class Todoist:
         self._token = token
 
     def tasks(self, query: str = "") -> list[Task]:
-        """All open tasks, or those of a filter. No text of the user's goes into one: it has a syntax."""
+        """All open tasks, or those of a filter. A filter has a syntax, so it never holds the user's text."""
         with self._api() as api:
             pages = api.filter_tasks(query=query, limit=_PAGE_SIZE) if query else api.get_tasks(limit=_PAGE_SIZE)
             return _all_of(pages)

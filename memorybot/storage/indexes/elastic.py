@@ -15,7 +15,7 @@ from memorybot.storage.indexes.remote import (
     WRITE_SECONDS,
     RemoteIndex,
     Server,
-    token,
+    hashed_name,
 )
 from memorybot.storage.protocols import Batch, Keywords, Scope
 from memorybot.storage.sql.database import Database
@@ -87,8 +87,8 @@ class ElasticIndex(RemoteIndex):
         self._exists = False
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
-        hidden = {"terms": {"store": list(map(token, scope.hidden_stores))}}
-        return self._search(query, {"filter": {"term": {"user": token(scope.user)}}, "must_not": hidden}, limit)
+        hidden = {"terms": {"store": list(map(hashed_name, scope.hidden_stores))}}
+        return self._search(query, {"filter": {"term": {"user": hashed_name(scope.user)}}, "must_not": hidden}, limit)
 
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
         return self._search(query, {"filter": {"ids": {"values": list(map(str, ids))}}}, len(ids))
@@ -124,8 +124,8 @@ class ElasticIndex(RemoteIndex):
         for entry in batch.entries:
             fields = {
                 "terms": " ".join(terms.terms(entry.text)),
-                "user": token(entry.user),
-                "store": token(entry.store),
+                "user": hashed_name(entry.user),
+                "store": hashed_name(entry.store),
             }
             lines += [{"index": {"_id": str(entry.id)}}, fields]
         reply = self._server.request("POST", f"/{self.name}/_bulk", "".join(json.dumps(line) + "\n" for line in lines))

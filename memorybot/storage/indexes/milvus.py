@@ -20,7 +20,7 @@ from memorybot.storage.indexes.remote import (
     WRITE_SECONDS,
     RemoteIndex,
     Server,
-    token,
+    hashed_name,
 )
 from memorybot.storage.protocols import Batch, Scope, Vectors
 from memorybot.storage.sql.database import Database
@@ -82,9 +82,9 @@ class MilvusIndex(RemoteIndex):
     def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
         if not (limit and self._position and self._exists):
             return []
-        visible = f'user == "{token(scope.user)}"'
+        visible = f'user == "{hashed_name(scope.user)}"'
         if scope.hidden_stores:
-            visible += f" and store not in {json.dumps(list(map(token, scope.hidden_stores)))}"
+            visible += f" and store not in {json.dumps(list(map(hashed_name, scope.hidden_stores)))}"
         try:
             with self._server.client() as client:
                 hits = client.search(
@@ -113,7 +113,9 @@ class MilvusIndex(RemoteIndex):
 
     def _apply(self, batch: Batch) -> None:
         rows = [
-            _row(entry.id, np.frombuffer(entry.vector, "<f4").tolist(), token(entry.user), token(entry.store))
+            _row(
+                entry.id, np.frombuffer(entry.vector, "<f4").tolist(), hashed_name(entry.user), hashed_name(entry.store)
+            )
             for entry in batch.entries
         ]
         gone = list(set(batch.ids) - {entry.id for entry in batch.entries})

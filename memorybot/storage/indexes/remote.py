@@ -67,7 +67,7 @@ class RemoteIndex(ABC):
         self.kind = kind
         self.was_rebuilt = False
         self._prefix = f"memorybot_{database.meta('uuid').replace('-', '')}_"
-        self.name = self._prefix + token(database.location())[:8]
+        self.name = self._prefix + hashed_name(database.location())[:8]
         self._position: Position | None = None
 
     def catch_up(self, log: ChangeLog) -> Iterator[int]:
@@ -141,6 +141,6 @@ class RemoteIndex(ABC):
             lock.release()
 
 
-def token(name: str) -> str:
+def hashed_name(name: str) -> str:
     """Hash a user's or a store's name for a server, so that it is safe in any filter and reveals nothing."""
     return sha256(name.encode(errors="replace")).hexdigest()[:32]

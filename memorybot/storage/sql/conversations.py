@@ -109,7 +109,7 @@ class ConversationRecord:
                 added += len(new)
         return added
 
-    def everything(self, user: str) -> Iterator[ConversationMessage]:
+    def all_messages(self, user: str) -> Iterator[ConversationMessage]:
         """All of a user's messages, conversation by conversation."""
         query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(
             *messages.c["conversation_id", "position", "id"]

@@ -51,7 +51,7 @@ def sizes(record: Database) -> dict[str, int]:
         }
 
 
-class Copy:
+class RecordCopy:
     """A copy from one record to another. It skips rows copied before or forgotten there, so nothing erased returns."""
 
     def __init__(self, origin: Database, target: Database, marks: Watermarks) -> None:
@@ -82,7 +82,7 @@ class Copy:
                     for table, own in ((excluded_files, {"home": home}), (notes, {}), (usage, {})):
                         _copy_rows(new, table, [{**row, **own} for row in old.execute(select(table)).mappings()])
 
-    def shortfall(self) -> Counter[str]:
+    def count_missing(self) -> Counter[str]:
         """How many of each kind of thing the target still lacks."""
         lacking: Counter[str] = Counter()
         with self._origin.read() as old, self._target.read() as new:

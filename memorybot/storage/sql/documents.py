@@ -95,13 +95,13 @@ class DocumentRecord:
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.key == key), self._values(entry))
 
-    def left_out(self) -> dict[str, str]:
+    def excluded(self) -> dict[str, str]:
         """The files in docs/ that a sync skips, each with its state when it failed, or empty if it was removed."""
         with self._database.read() as connection:
             rows = connection.execute(select(excluded_files).where(self._excluded_in_this_home))
             return {row.docs_path: row.file_state for row in rows}
 
-    def leave_out(self, docs_path: str, file_state: str) -> None:
+    def exclude(self, docs_path: str, file_state: str) -> None:
         """Make a sync skip a file in docs/ for as long as it is in this state."""
         with self._database.write() as connection:
             connection.execute(

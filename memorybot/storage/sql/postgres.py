@@ -129,12 +129,12 @@ class PostgresRecords:
     def finish_deletions(self) -> None:
         """Do nothing, since a record's files are deleted before it is."""
 
-    def marks(self, origin: Database) -> dict[str, int]:
+    def watermarks(self, origin: Database) -> dict[str, int]:
         """By table, the highest id of an embedded record that `migrate` has copied."""
         with self.connect() as connection:
             return connection.scalar(select(_migrated.c.marks).filter_by(origin=self.home + origin.meta("uuid"))) or {}
 
-    def set_marks(self, origin: Database, marks: dict[str, int]) -> None:
+    def set_watermarks(self, origin: Database, marks: dict[str, int]) -> None:
         key = self.home + origin.meta("uuid")
         with self.transaction(_SCHEMA) as connection:
             connection.execute(_migrated.delete().filter_by(origin=key))

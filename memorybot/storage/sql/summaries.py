@@ -29,7 +29,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Unread:
+class UnreadMessages:
     """Messages that upkeep has not summarised yet, with the summary so far."""
 
     conversation: Conversation
@@ -64,7 +64,7 @@ class SummaryRecord:
         with self._database.read() as connection:
             return [(Conversation(name, user, store), count) for name, store, count in connection.execute(query)]
 
-    def unread(self, conversation: Conversation, limit: int) -> Unread:
+    def unread(self, conversation: Conversation, limit: int) -> UnreadMessages:
         """The oldest messages of a conversation that upkeep has not read."""
         query = (
             select(messages)
@@ -75,9 +75,9 @@ class SummaryRecord:
         with self._database.read() as connection:
             erasure = get_meta(connection, "erasure")  # first, so that one in between voids the rest
             found = [to_message(row) for row in connection.execute(query.limit(limit))]
-            return Unread(conversation, found, _summary(connection, conversation), erasure)
+            return UnreadMessages(conversation, found, _summary(connection, conversation), erasure)
 
-    def mark_read(self, unread: Unread, summary: Summary, facts: Sequence[Fact]) -> bool:
+    def mark_read(self, unread: UnreadMessages, summary: Summary, facts: Sequence[Fact]) -> bool:
         """Save what came of the messages, unless something was erased, renamed or answered again meanwhile."""
         conversation = unread.conversation
         these = messages.c.id.in_([message.id for message in unread.messages])

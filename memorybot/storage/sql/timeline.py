@@ -53,7 +53,7 @@ class Timeline:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def places(self, message_ids: Collection[int]) -> dict[int, Place]:
+    def metadata(self, message_ids: Collection[int]) -> dict[int, Place]:
         with self._database.read() as connection:
             rows = [
                 row for ids in in_batches(list(message_ids)) for row in connection.execute(_PLACES, {"ids": ids}).all()

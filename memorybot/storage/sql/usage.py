@@ -27,7 +27,7 @@ class UsageRecord:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def book(
+    def reserve(
         self, key: str, now: float, tokens: int, within: float, wait_for: Callable[[Sequence[tuple[float, int]]], float]
     ) -> float:
         """Reserve a request if `wait_for` the recent ones gives no wait. Returns the seconds to wait."""
