@@ -2,7 +2,8 @@
 
 import atexit
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,14 +12,14 @@ from memorybot.chat.user import Resume
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
-from memorybot.events import Event, Question, Steps, T, finish
+from memorybot.events import Answered, Event, Question, Steps, T, finish
 from memorybot.services.forgetting import forget_words
 from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
 from memorybot.services.node_import import import_copied_files
-from memorybot.services.search import find_passages
+from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.services.sources import add_sources
-from memorybot.services.stores import open_store
+from memorybot.services.stores import existing_store, open_store
 from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from langchain_core.retrievers import BaseRetriever
 
     from memorybot.documents.ingestion import Report
+    from memorybot.documents.library import Library
+    from memorybot.services.lookups.list_sources import SourceListing
 
 Listener = Callable[[Event], None]
 
@@ -61,8 +64,23 @@ class Memorybot:
         names, bases = [os.fspath(one) for one in sources], [Path.cwd(), self._workspace.settings.docs_dir]
         return self._run(add_sources(self._workspace, self._user.store_name, names, bases, self._dialog))
 
-    def search(self, query: str, k: int | None = None, *, memory: bool = False) -> list[Passage]:
-        """The passages, or with `memory` the excerpts of past conversations, that a first turn would retrieve."""
+    def search(
+        self,
+        query: str,
+        k: int | None = None,
+        *,
+        memory: bool = False,
+        source: str = "",
+        exact: bool = False,
+        since: str | date = "",
+        until: str | date = "",
+    ) -> list[Passage]:
+        """The passages, or with `memory` the excerpts of past conversations, that a first turn would retrieve.
+
+        `source` narrows it to a file, folder or pattern, and `since` and `until` to the conversations of those days.
+        With `exact`, the query is a phrase.
+        """
+        memory = memory or bool(since or until)
         if k is not None and k < 0:
             raise UsageError(f"k cannot be {k}.", "Give a whole number from 0.")
         name = self._user.store_name
@@ -72,12 +90,42 @@ class Memorybot:
             self._run(import_copied_files(self._workspace, name))
         if k is None:
             k = self._user.preferences.conversations if memory else self._user.preferences.passages
-        return self._run(find_passages(self._workspace, OWNER, name, query, k, memory=memory))
+        options = SearchOptions(memory, source, exact, str(since or ""), str(until or ""))
+        return self._run(find_passages(self._workspace, OWNER, name, query, k, options, self._library))
 
-    def ask(self, question: str, *, resume: bool = False, attached: str = "") -> Answer:
+    def sources(self, pattern: str = "") -> list["SourceListing"]:
+        """The store's sources, or those that a name, a folder or a pattern means."""
+        from memorybot.services.lookups.list_sources import listings
+
+        return listings(self._existing_library(), pattern)
+
+    def read(self, source: str, part: str | int = "") -> list[Passage]:
+        """A source's text in its own order, or one part: pages, lines or rows such as "12-14", or a heading."""
+        from memorybot.services.reading import read_source
+
+        library = self._existing_library()
+        return self._run(read_source(self._workspace, OWNER, library, _stored_name(library, source), str(part)))
+
+    def summarize(self, source: str) -> Answer | None:
+        """Summarise all of a source, in a new conversation. None if `reply` declines a long one."""
+        from memorybot.chat.summarizing import summarize
+
+        name, events = _stored_name(self._existing_library(), source), list[Event]()
+        state = self._new_state("never")
+        state.dialog = self._dialog
+        try:
+            self._run(summarize(state, name), events.append)
+        finally:
+            state.user.leave_conversation()
+        return next((event.answer for event in events if isinstance(event, Answered)), None)
+
+    def ask(
+        self, question: str, *, resume: bool = False, attached: str = "", files: Sequence[str | os.PathLike[str]] = ()
+    ) -> Answer:
         """One turn in a new conversation or, with `resume`, in the store's last one.
 
         `attached` is text that follows the question, and from which no fact about the user is learnt.
+        `files` are read for this conversation, and not added to the store.
         """
         self._workspace.warm_up_chat()
         from memorybot.chat.turn import take_turn
@@ -85,6 +133,12 @@ class Memorybot:
         self._open_store()
         state = self._new_state("always" if resume else "never")
         try:
+            for file in [files] if isinstance(files, str | os.PathLike) else files:
+                path = Path(os.path.expanduser(file))
+                if not path.exists() and len(stored := self._library().catalog.named(os.fspath(file))) == 1:
+                    state.files.new.append(stored[0].key)
+                else:
+                    state.files.attach(path)
             return self._run(take_turn(state, question, attached))
         finally:
             state.user.leave_conversation()
@@ -123,15 +177,18 @@ class Memorybot:
 
         return Retriever(search=lambda query: self.search(query, k, memory=memory))
 
-    def session(self, user: str | None = None, *, interactive: bool = True) -> Session:
+    def session(self, user: str | None = None, *, interactive: bool = True, lookups: bool = False) -> Session:
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.
 
         A named user stays in the owner's current store, and has only the commands on their own memory.
         Without `interactive`, confirmations count as yes, and tools do not write.
+        `lookups` gives a named user lookups and pointing, and so lets them list and read the whole store.
         """
         if user is None:
             return Session(self._new_state("recent", interactive))
-        return Session(SessionState(self._workspace, f"user:{user}", self._user.store_name, "recent", interactive))
+        return Session(
+            SessionState(self._workspace, f"user:{user}", self._user.store_name, "recent", interactive, lookups)
+        )
 
     def close(self, *, wait: bool = True) -> None:
         """Stop background work and close the stores. What that work had left, the next start picks up."""
@@ -147,15 +204,37 @@ class Memorybot:
     def _new_state(self, resume: Resume, interactive: bool = False) -> SessionState:
         return SessionState(self._workspace, OWNER, self._store, resume, interactive)
 
+    def _library(self) -> "Library":
+        return open_library(self._workspace, OWNER, self._user.store_name)
+
+    def _existing_library(self) -> "Library":
+        """The store's documents. Reading creates no store, but for the default one."""
+        if self._user.store_name != self._workspace.settings.default_store:
+            existing_store(self._workspace, self._user.store_name)
+        self._open_store()
+        return self._library()
+
     def _open_store(self) -> None:
         if not self._is_store_open:
             self._run(open_store(self._workspace, self._user.store_name))
             self._is_store_open = True
 
-    def _run(self, steps: Steps[T]) -> T:
+    def _run(self, steps: Steps[T], watch: Callable[[Event], object] = lambda _: None) -> T:
         """Run work to its end, and then whatever follows from the replies to its questions."""
-        value = finish(steps, self._on_event)
+
+        def hear(event: Event) -> None:
+            watch(event)
+            self._on_event(event)
+
+        value = finish(steps, hear)
         while self._dialog.question and self._reply:
             for event in self._dialog.reply(self._reply(self._dialog.question)) or ():
-                self._on_event(event)
+                hear(event)
         return value
+
+
+def _stored_name(library: "Library", name: str) -> str:
+    """The name, or the path that it means from the current folder if the store has that very file."""
+    path = os.path.realpath(os.path.expanduser(name))
+    is_named = any(source.name == name for source in library.catalog.named(name))
+    return path if not is_named and any(source.key == path for source in library.catalog.named(path)) else name

@@ -16,10 +16,11 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 OPENAI_URL = "https://api.openai.com/v1"
 VARIABLES = """PROVIDER MODEL OPENAI_API_KEY OPENAI_BASE_URL GROQ_API_KEY GROQ_BASE_URL OLLAMA_BASE_URL LOCAL_MODEL
 EMBEDDING_MODEL WINDOW_MESSAGES MAX_PROMPT_TOKENS MAX_ANSWER_TOKENS TOKENS_PER_MINUTE REQUESTS_PER_MINUTE TOKENS_PER_DAY
-UPKEEP MAX_FILE_MB MAX_UNPACKED_MB MAX_JSON_DEPTH MAX_PAGE_MB MAX_PAGE_SECONDS MAX_SILENCE_SECONDS MAX_QUERY_SECONDS
-MAX_REQUEST_MB MAX_MESSAGES_PER_MINUTE TODOIST_API_TOKEN MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI ZILLIZ_URI
-MILVUS_TOKEN MILVUS_USER MILVUS_PASSWORD ELASTICSEARCH_URL USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR VECTOR_STORE_DIR
-MEMORY_VECTOR_STORE_DIR""".split()
+LOOKUPS UPKEEP MAX_FILE_MB MAX_UNPACKED_MB MAX_JSON_DEPTH MAX_PAGE_MB MAX_PAGE_SECONDS MAX_SILENCE_SECONDS
+MAX_QUERY_SECONDS MAX_REQUEST_MB MAX_MESSAGES_PER_MINUTE TODOIST_API_TOKEN MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI
+ZILLIZ_URI MILVUS_TOKEN MILVUS_USER MILVUS_PASSWORD ELASTICSEARCH_URL USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR
+VECTOR_STORE_DIR MEMORY_VECTOR_STORE_DIR""".split()
+_OPENAI_PROMPT_TOKENS = 100_000  # another server that speaks its protocol may have a small context
 _BYTES_PER_TOKEN = 128  # tiktoken's longest
 _SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
 
@@ -59,16 +60,17 @@ class ProviderDefaults:
     max_prompt_tokens: int = 12_000
     max_answer_tokens: int = 4_000
     rates: RateLimits = field(default_factory=RateLimits)
+    lookups: int = 8
 
 
 PROVIDERS = {
     "openai": ProviderDefaults("gpt-6-luna"),
     # The free plan allows 8,000 tokens a minute, and counts the answer's cap as spent: two whole turns.
-    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 2_600, 1_000, RateLimits(8_000, 30, 200_000)),
+    "groq": ProviderDefaults("openai/gpt-oss-20b", 4, 2_600, 1_000, RateLimits(8_000, 30, 200_000), lookups=0),
     # Ollama's default context is 4,096 tokens, and it drops what overflows without a word.
-    "ollama": ProviderDefaults("llama3.2", 10, 2_600, 800),
+    "ollama": ProviderDefaults("llama3.2", 10, 2_600, 800, lookups=0),
     # A CPU reads a few hundred tokens a second, so a longer prompt is a longer wait.
-    "local": ProviderDefaults("HuggingFaceTB/SmolLM2-360M-Instruct", 4, 2_000, 400),
+    "local": ProviderDefaults("HuggingFaceTB/SmolLM2-360M-Instruct", 4, 2_000, 400, lookups=0),
 }
 
 
@@ -85,7 +87,9 @@ class Settings:
     embedding_model: str  # empty when the user named none
     window_messages: int
     max_prompt_tokens: int
+    usual_prompt_tokens: int  # for a turn that neither points at a source nor looks anything up
     max_answer_tokens: int
+    lookups: int  # the most rounds of them in a turn
     rates: RateLimits
     limits: Limits
     values: Mapping[str, str] = field(repr=False)  # every variable; keys are among them
@@ -177,6 +181,8 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
     rates = _rates(values, defaults.rates)
     # The answer's cap counts against the rate limit, and has to leave room for a prompt.
     most_for_answer = rates.tokens_per_minute // 2 or sys.maxsize
+    is_openai = provider == "openai" and values.get("OPENAI_BASE_URL", OPENAI_URL).rstrip("/") == OPENAI_URL
+    most_for_prompt = _OPENAI_PROMPT_TOKENS if is_openai else defaults.max_prompt_tokens
     return Settings(
         home=home,
         docs_dir=path("DOCS_DIR", "docs"),
@@ -188,7 +194,9 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         local_model=local_model,
         embedding_model=values.get("EMBEDDING_MODEL", ""),
         window_messages=_number(values, "WINDOW_MESSAGES", defaults.window_messages, least=0),
-        max_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
+        max_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", most_for_prompt),
+        usual_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
+        lookups=_number(values, "LOOKUPS", defaults.lookups, least=0),
         max_answer_tokens=min(_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens), most_for_answer),
         rates=rates,
         limits=_limits(values),

@@ -62,7 +62,7 @@ class Session:
 
     def transcript(self, limit: int) -> list[Message]:
         """The conversation's last messages."""
-        return self.state.workspace.memory.conversations.last_messages(self.state.user.conversation, limit)
+        return self.state.last_messages(limit)
 
     def prepare_for_callers(self) -> Events:
         """Open the store and load the models for a service, since named users' sessions start nothing themselves."""
@@ -71,6 +71,19 @@ class Session:
         with suppress(MemorybotError):  # a search says so, and goes on by keywords
             yield from self.state.workspace.memory.corpus.embedding.embedder().prepare()
         self._warm_up()
+
+    def source_names(self) -> list[str]:
+        """The names to complete after an @. There are none until the start-up has ended, so this never waits."""
+        if not (self._startup and self._startup.done):
+            return []
+        try:
+            return sorted(source.name for source in self.state.library().catalog.by_id.values())
+        except MemorybotError:  # the message itself will say so
+            return []
+
+    def trust_terminal(self) -> None:
+        """Note that a person types the lines at a terminal, so that an @ may ask to read a file outside the store."""
+        self.state.files.is_at_terminal = True
 
     def cancel(self) -> None:
         """Drop the open question."""
@@ -102,10 +115,17 @@ class Session:
             yield from self._run_command(name, argument)
             return
         yield from self._wait_until_ready()
+        message = line.strip("\r\n") if "\n" in line else line.strip()
+        from memorybot.chat.outside_files import offer_outside_files
+
+        yield from offer_outside_files(state, message, then=lambda: self._take_turn(message))
+
+    def _take_turn(self, message: str) -> Events:
         from memorybot.chat.turn import take_turn
 
+        state = self.state
         try:
-            yield from take_turn(state, line.strip("\r\n") if "\n" in line else line.strip())
+            yield from take_turn(state, message)
         finally:
             state.upkeep.start()
             if state.dialog.interactive:
@@ -113,7 +133,7 @@ class Session:
 
     def _run_command(self, name: str, argument: str) -> Events:
         command = registry.find(name)
-        if not (command.is_open or self.state.user.is_owner):
+        if not command.is_for(self.state.user):
             raise UsageError(f"{command.names[0]} is only for the owner.", "/help lists what you can use.")
         command.check(argument)
         if not command.instant:
@@ -141,6 +161,7 @@ class Session:
         state.upkeep.start()
 
     def _warm_up(self) -> None:
+        import memorybot.chat.outside_files
         import memorybot.chat.turn  # noqa: F401
 
         warm_up(self.state.workspace, self.state.user.store_name)

@@ -67,4 +67,4 @@ def cite(passage: Passage) -> str:
         return one_line(f"conversation, {passage.location}")
     if passage.location.startswith(passage.source):  # a link to a moment of a video
         return one_line(passage.location)
-    return one_line(", ".join(filter(None, [short_name(passage.source), passage.location])))
+    return one_line(", ".join(filter(None, [passage.name or short_name(passage.source), passage.location])))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 Role = Literal["user", "assistant"]
 Status = Literal["whole", "cut", "replaced"]
@@ -52,6 +52,9 @@ class Passage:
     location: str
     score: float
     kind: Literal["document", "memory"] = "document"
+    name: str = ""  # of its source: the shortest end of the path that is unique in the store
+    positions: tuple[int, int] | None = None  # its first and last among the stored passages of that source
+    goes_on: bool = False  # it stops inside a section, a page or a table
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Message:
     source_count: int = 0  # an answer's citation marks run from [1] to this
     id: int = 0  # given by the record
     attached: int = 0  # how many characters at its end were piped in
+    citations: str = ""  # an answer's sources and attached files, as JSON and without their text
 
     @property
     def own_words(self) -> str:
@@ -135,11 +139,30 @@ class Thread:
 
 
 @dataclass(frozen=True)
+class ToolSpec:
+    """A function that a request offers to the model."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, which may not be JSON
+
+
+@dataclass(frozen=True)
 class ChatMessage:
     """One message of a request to a chat model."""
 
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()  # of the assistant
+    tool_call_id: str = ""  # the call whose result this is
+    provider_data: Any = None  # JSON that the provider wants back with its calls, such as their reasoning
 
 
 @dataclass(frozen=True)

@@ -1,41 +1,58 @@
-"""Gathers what a turn sends: the window, facts, passages and recalled conversations."""
+"""Gathers what a turn sends: the window, facts, what is pointed at, passages and recalled conversations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from memorybot.chat.pointing import Pointed, point
 from memorybot.chat.prompt import Prompt, PromptBuilder
+from memorybot.chat.rounds import Rounds
 from memorybot.chat.slots import Slots
+from memorybot.chat.state import SessionState
 from memorybot.chat.templates import base_template
-from memorybot.chat.user import CurrentUser
-from memorybot.events import Events, Steps
+from memorybot.documents.library import Library
+from memorybot.documents.mentions import Mention, find_mentions, may_mention
+from memorybot.documents.reading import READ_SCORE
+from memorybot.errors import UsageError
+from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.split import PASSAGE_BYTES
+from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import date_in_words
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
+from memorybot.models.tokens import request_texts
 from memorybot.retrieval.query import Query
+from memorybot.services.lookups.context import LookupContext
+from memorybot.services.lookups.registry import ON_DOCUMENTS, ON_MEMORY, Lookup
 from memorybot.services.search import recall_conversations, search_documents
+from memorybot.text import cite, count, some_of
 from memorybot.tools import configured_tools
 from memorybot.types import Fact, Message
-from memorybot.workspace import Workspace
 
 _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
+_LEAST_ROOM_FOR_LOOKUPS = 500  # tokens; with less, their results would not fit
+_EARLIER_FILES_SHARE = 0.3  # of the usual budget, for files that were attached in an earlier turn
 
 
 class TurnContext:
     """The context of one question. If it is answered again, neither it nor the answer it `replaces` is past."""
 
-    def __init__(self, workspace: Workspace, user: CurrentUser, question: Message, replaces: int) -> None:
-        self._workspace = workspace
-        self._user = user
-        self._scope = user.scope
+    def __init__(self, state: SessionState, question: Message, replaces: int) -> None:
+        self._state, self._workspace, self._user = state, state.workspace, state.user
+        self._scope = state.user.scope
         self._excluded = {question.id, replaces}
-        window_size = workspace.settings.window_messages if user.preferences.window else 0
-        last = workspace.memory.conversations.last_messages(user.conversation, max(window_size, _SUBJECT_MESSAGES) + 2)
+        settings = state.workspace.settings
+        window_size = settings.window_messages if state.user.preferences.window else 0
+        last = state.last_messages(max(window_size, _SUBJECT_MESSAGES) + 2)
         earlier = [message for message in last if message.id not in self._excluded]
+        self._last_citations = Citations.of_last(earlier)
+        self._attached = Citations.of_last(last).files if replaces else self._last_citations.files
+        self._said: set[str] = set()
 
         self.question = question
+        self.replaces = replaces
         self.window = earlier[-window_size:] if window_size else []
-        self._builder = self._start_prompt()  # early, so that a message that is too long costs no request
+        self._builder, self._lookups = self._start_prompt()  # early, so that too long a message costs no request
         self.query = Query.in_conversation(question.text, earlier)
-        self.tools = configured_tools(workspace.settings) if user.is_owner and not self.query.is_small_talk else []
+        self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_small_talk else []
         self.facts: list[Fact] = []
 
     def find_facts(self) -> Events:
@@ -43,33 +60,102 @@ class TurnContext:
         yield from facts.embed_new(self.query, self._scope)
         self.facts = yield from facts.relevant(self.query, self._scope)
 
-    def build_prompt(self, thought: str, actions: Sequence[str]) -> Steps[Prompt]:
-        """Search the documents and the memory, and fit everything into the budget."""
+    def start_over(self) -> None:
+        """Get ready to build the prompt again, now that the model's server has refused tools."""
+        self._builder, self._lookups = self._start_prompt()
+
+    def first_round(self, thought: str, actions: Sequence[str]) -> Steps[Rounds]:
+        """Search the documents and the memory, and fit everything into the first request."""
         workspace, user, preferences, builder = self._workspace, self._user, self._user.preferences, self._builder
-        summary = workspace.memory.summaries.get(user.conversation)
-        documents = yield from search_documents(workspace, user.id, user.store_name, self.query, preferences.passages)
-        builder.fit_slots(
-            Slots(
-                notes=summary.notes,
-                summary=(summary.text,) if summary.text and preferences.window else (),
-                thought=(thought,) if thought else (),
-                facts=tuple(f"{one} (said on {date_in_words(one.time)})" for one in self.facts if not one.standing),
-                actions=tuple(line for action in actions for line in action.splitlines()),
-                instructions=tuple(str(fact) for fact in self.facts if fact.standing),
-            )
-        )
+        yield from self._state.files.restore(self._attached)
+        library = self._state.library()
+        documents = yield from search_documents(library, self.query, preferences.passages)
+        builder.fit_slots(self._slots(thought, actions))
         sent = builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
+        pointed = yield from self._pointed_at(library)
+        builder.pin(pointed.passages, pointed.remarks)
+        documents = [one for one in documents if one.source not in {passage.source for passage in pointed.passages}]
         recalled = yield from recall_conversations(
             workspace, self._scope, user.store_name, self.query, preferences.conversations, sent
         )
-        return builder.build(documents, recalled)
+        prompt: Prompt = builder.build(documents, recalled, self._on_sample(library) if documents else "")
+        context = LookupContext(workspace, user.id, library, seen_messages=sent, is_announced=True)
+        return Rounds(prompt, self._lookups, context)
 
-    def _start_prompt(self) -> PromptBuilder:
-        workspace, preferences = self._workspace, self._user.preferences
-        template = base_template(workspace.settings)
-        budget = workspace.models.prompt_budget(workspace.settings.max_answer_tokens)
+    def _slots(self, thought: str, actions: Sequence[str]) -> Slots:
+        summary = self._workspace.memory.summaries.get(self._user.conversation)
+        return Slots(
+            notes=summary.notes,
+            summary=(summary.text,) if summary.text and self._user.preferences.window else (),
+            thought=(thought,) if thought else (),
+            facts=tuple(f"{one} (said on {date_in_words(one.time)})" for one in self.facts if not one.standing),
+            actions=tuple(line for action in actions for line in action.splitlines()),
+            instructions=tuple(str(fact) for fact in self.facts if fact.standing),
+        )
+
+    def _pointed_at(self, library: Library) -> Steps[Pointed]:
+        """What the message points at, or else some of the files that an earlier one attached."""
+        files, message, counter = self._state.files, self.question.own_words, self._workspace.tokens
+        remarks = self._on_last_sources()
+        mentions = [_mention_of(library, key) for key in files.new]
+        if self._user.has_lookups and may_mention(message):
+            found = find_mentions(message, library.catalog, files.aliases)
+            mentions += [one for one in found if one.sources and (one.has_at_sign or self._user.preferences.passages)]
+        if mentions:
+            pointed = yield from point(library, mentions, self.query, self._builder.free_room(remarks), counter)
+        elif files.paths and not self.query.is_small_talk:
+            share = int(_EARLIER_FILES_SHARE * self._workspace.settings.usual_prompt_tokens)
+            earlier = [_mention_of(library, path) for path in files.paths]
+            pointed = yield from point(
+                library, earlier, self.query, min(share, self._builder.free_room(remarks)), counter
+            )
+            pointed.notices.clear()
+        else:
+            pointed = Pointed()
+        yield from (Notice(text) for text in pointed.notices if text not in self._said)
+        self._said.update(pointed.notices)
+        pointed.remarks += remarks
+        return pointed
+
+    def _on_last_sources(self) -> list[str]:
+        """A remark on the documents that the last answer used, which a follow-up may ask about."""
+        if not (self.window and self._user.preferences.passages):
+            return []
+        given = [source for source in self._last_citations.sources if source.passage.kind == "document"]
+        used = [one for one in given if one.cited] or [one for one in given if one.passage.score >= READ_SCORE]
+        places = some_of(list(dict.fromkeys(f"({cite(source.passage)})" for source in used)), 6)
+        return [f"Your last answer used {places}."] if used else []
+
+    def _on_sample(self, library: Library) -> str:
+        size = f" {count(len(library.catalog), 'source')}" if self._user.has_lookups else " documents"
+        sample = f"The passages that were searched for are only a sample of the user's{size}."
+        if self._lookups:
+            return sample
+        return (
+            f"{sample} If a question needs a count, a total or a whole text, say so, and do not work it out from them."
+        )
+
+    def _start_prompt(self) -> tuple[PromptBuilder, Sequence[Lookup]]:
+        """Begin the prompt, with the lookups if they are on and there is room for them."""
+        workspace, user, preferences = self._workspace, self._user, self._user.preferences
+        if workspace.settings.lookups and workspace.models.takes_tools and user.has_lookups:
+            lookups = [*ON_DOCUMENTS * bool(preferences.passages), *ON_MEMORY * bool(preferences.conversations)]
+            with suppress(UsageError):
+                if lookups and (builder := self._builder_with(lookups)).room >= _LEAST_ROOM_FOR_LOOKUPS:
+                    return builder, lookups
+        return self._builder_with(()), ()
+
+    def _builder_with(self, lookups: Sequence[Lookup]) -> PromptBuilder:
+        workspace, settings, preferences = self._workspace, self._workspace.settings, self._user.preferences
+        template, tools = base_template(settings, bool(lookups)), [lookup.spec for lookup in lookups]
+        budget = workspace.models.prompt_budget(settings.max_answer_tokens)
+        usual = min(budget, settings.usual_prompt_tokens)
         # Generous for English. If it is not enough, the builder loads the vocabulary before it drops anything.
         retrieved = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
-        known = "\n".join([template, self.question.text, *(message.text for message in self.window)])
-        workspace.tokens.load_if_tight(known, budget - retrieved // 2)
-        return PromptBuilder(template, self.question.text, workspace.tokens, budget)
+        known = [template, self.question.text, *(message.text for message in self.window), *request_texts((), tools)]
+        workspace.tokens.load_if_tight("\n".join(known), usual - retrieved // 2)
+        return PromptBuilder(template, self.question.text, workspace.tokens, budget, usual, tools)
+
+
+def _mention_of(library: Library, key: str) -> Mention:
+    return Mention("", key, "", library.catalog.named(key), has_at_sign=True)

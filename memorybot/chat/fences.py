@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 _TAGS = """documents earlier_conversations facts standing_instructions summary notes thought recent_actions
-conversation new_message""".split()
+conversation new_message about_the_sources lookup_result""".split()
 _TAG_START = re.compile(rf"<(?=/?\s*(?:{'|'.join(_TAGS)})\b)", re.IGNORECASE)
 
 

@@ -1,9 +1,10 @@
 """What a session keeps of its last turn, for /why, /usage, /retry and the next prompt."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from memorybot.types import Usage
+from memorybot.types import Source, ToolCall, Usage
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
@@ -11,22 +12,44 @@ if TYPE_CHECKING:
 _RECENT_ACTIONS = 3
 
 
+@dataclass(frozen=True)
+class LookupReport:
+    """One lookup, for /why."""
+
+    call: ToolCall
+    tokens: int  # of its result
+    error: str = ""
+
+
 @dataclass
 class LastTurn:
     prompt: "Prompt | None" = None
     erasure: str = ""  # the memory's last erasure before the prompt was built
-    usage: Usage | None = None
+    sources: Sequence[Source] = ()  # the prompt's, and then those of the lookups
+    lookups: Sequence[LookupReport] = ()
+    usage: Usage | None = None  # of all its requests
+    requests: int = 0
     unanswered: str = ""  # the last message, if no answer to it was recorded
     actions: list[str] = field(default_factory=list)  # what tools did in this conversation, the newest first
+
+    def begin(self, prompt: "Prompt | None", erasure: str, sources: Sequence[Source]) -> None:
+        self.prompt, self.erasure, self.sources = prompt, erasure, sources
+        self.lookups, self.requests = (), 0
+
+    def add_request(self, usage: Usage) -> None:
+        before = self.usage if self.usage and self.requests else Usage(0, 0)
+        prompt, answer = before.prompt_tokens + usage.prompt_tokens, before.completion_tokens + usage.completion_tokens
+        self.usage = Usage(prompt, answer, before.estimated or usage.estimated)
+        self.requests += 1
 
     def add_action(self, report: str) -> None:
         self.actions = [report, *(action for action in self.actions if action != report)][:_RECENT_ACTIONS]
 
     def end_conversation(self) -> None:
         """Drop what must not reach another conversation."""
-        self.unanswered, self.actions = "", []
+        self.unanswered, self.actions, self.sources = "", [], ()
 
     def erase(self) -> None:
         """Drop all text, since it may quote what the memory has erased."""
         self.end_conversation()
-        self.prompt = None
+        self.begin(None, "", ())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from memorybot.chat.fences import fenced
 from memorybot.chat.slots import SLOT_NAMES, Slots
@@ -10,9 +9,9 @@ from memorybot.chat.templates import fill, today_in_words
 from memorybot.errors import message_too_long
 from memorybot.memory.excerpts import speaker_of, without_marks
 from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
-from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter
-from memorybot.text import cite
-from memorybot.types import ChatMessage, Message, Passage, Source
+from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter, request_texts
+from memorybot.services.citations import excerpt_texts, number_sources, passage_texts
+from memorybot.types import ChatMessage, Message, Passage, Source, ToolSpec
 
 # What each slot may claim of the room that the base prompt and the new message leave. What one does not
 # use goes to the others.
@@ -21,6 +20,8 @@ _RECALL_SHARE = 0.25
 _SLOTS_SHARE = 0.3  # is taken first, and the others share what it leaves
 
 _LEFT_OUT = "\n[... left out for length ...]\n"
+_GAVE_WAY = "The passages that came with this message were left out to make room for the lookups."
+_TOKENS_AROUND_PINNED = 20
 _CUT_OFF = "\n[cut off here]"
 
 
@@ -44,22 +45,37 @@ class Prompt:
     sources: tuple[Source, ...]
     dropped: tuple[Passage, ...]
     budget: int
+    tools: Sequence[ToolSpec]
+    # Shorter versions, for when the results of lookups need the room.
+    without_passages: tuple[ChatMessage, ...]
+    without_window: tuple[ChatMessage, ...]
 
 
 class PromptBuilder:
-    """Fits a prompt to the budget. Call `fit_slots`, `fit_window` and `build`, in this order."""
+    """Fits a prompt to the budget. Call `fit_slots`, `fit_window`, `pin` and `build`, in this order.
 
-    def __init__(self, template: str, message: str, counter: TokenCounter, budget: int) -> None:
+    Only what is pinned, and a long message, can take it past the `usual` budget.
+    """
+
+    def __init__(
+        self, template: str, message: str, counter: TokenCounter, budget: int, usual: int, tools: Sequence[ToolSpec]
+    ) -> None:
         self._template = template
         self._message = message
         self._counter = counter
-        self._budget = budget
+        self._tools = tools
+        self._most = budget
+        self._pinned: Sequence[Passage] = ()
+        self._remarks: Sequence[str] = ()
+        self._on_sample = ""
+        self._for_tools = counter.count_request((), tools)
         self._window: list[Message] = []
         self._window_dropped = 0
         self._slots = self._offered = Slots()
         fixed = self._count(self._render([], []))
-        self._room = budget - fixed
-        if self._room < 0:
+        self._budget = min(budget, usual if fixed < usual // 2 else fixed + usual // 2)
+        self.room = self._budget - fixed
+        if self.room < 0:
             raise message_too_long(f"with the base prompt it takes {fixed:,} tokens of {budget:,}")
 
     def fit_slots(self, slots: Slots) -> None:
@@ -67,22 +83,22 @@ class PromptBuilder:
         self._offered = slots
         if slots == Slots():
             return
-        fixed = self._budget - self._room
+        fixed = self._budget - self.room
         for self._slots in slots.shrinking():
             size = self._count(self._render([], [])) - fixed
-            if size <= self._room * (1 if self._slots.is_only_instructions else _SLOTS_SHARE):
-                self._room -= size
+            if size <= self.room * (1 if self._slots.is_only_instructions else _SLOTS_SHARE):
+                self.room -= size
                 return
 
     def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
         """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
         shown = [replace(m, text=without_marks(m) + (_CUT_OFF if m.status == "cut" else "")) for m in messages]
         sizes = [self._counter.count_message(message.text) for message in shown]
-        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self._room)
-        for_documents = _DOCUMENTS_SHARE * self._room
-        if sum(sizes) > self._room - for_documents - for_recall:
+        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self.room)
+        for_documents = _DOCUMENTS_SHARE * self.room
+        if sum(sizes) > self.room - for_documents - for_recall:
             for_documents = min(self._counter.count(_documents_text(documents)), for_documents)
-        room = int(self._room - for_documents - for_recall)
+        room = int(self.room - for_documents - for_recall)
         start = next(start for start in range(len(shown) + 1) if sum(sizes[start:]) <= room)
         while start < len(shown) and shown[start].role != "user":  # some models insist that the user speaks first
             start += 1
@@ -97,7 +113,26 @@ class PromptBuilder:
         self._window_dropped = len(shown) - len(self._window)
         return whole
 
-    def build(self, documents: Sequence[Passage], recalled: Sequence[Excerpt]) -> Prompt:
+    def free_room(self, remarks: Sequence[str]) -> int:
+        """The tokens that are left of the whole budget beside these remarks, all of which pinned passages may take."""
+        self._remarks = remarks
+        return self._most - self._count(self._render([], [])) - _TOKENS_AROUND_PINNED
+
+    def pin(self, passages: Sequence[Passage], remarks: Sequence[str]) -> None:
+        """Take passages that no others may push out, and remarks on the sources as far as they fit."""
+        if not (passages or remarks):
+            return
+        self._remarks = ()
+        unpinned = self._count(self._render([], []))
+        self._pinned, self._remarks = passages, remarks
+        while (size := self._count(self._render([], []))) > self._most and (self._pinned or self._remarks):
+            self._pinned, self._remarks = self._pinned[:-1], self._remarks if self._pinned else self._remarks[:-1]
+        self._budget = min(self._most, self._budget + size - unpinned)
+        self.room = min(self.room, self._budget - size)
+
+    def build(self, documents: Sequence[Passage], recalled: Sequence[Excerpt], on_sample: str) -> Prompt:
+        """Add as many of the retrieved passages as fit. `on_sample` is said if any of a document is among them."""
+        self._on_sample = on_sample
         in_window = {message.id: message.text for message in self._window}
         recalled = [one for one in recalled if one.passage.text not in in_window.get(one.place.message_id, "")]
         offered = [*documents, *(excerpt.passage for excerpt in recalled)]
@@ -108,17 +143,23 @@ class PromptBuilder:
             kept_documents, excerpts = self._trim(documents, recalled)
             messages = self._render(kept_documents, excerpts)
 
-        sources = _number(kept_documents, excerpts)
+        sources = number_sources([*self._pinned, *kept_documents], excerpts)
         sent = {source.passage for source in sources}
         window = "\n".join(message.text for message in self._window)
         slots = (
             SlotReport("base prompt", self._template),
+            *(
+                [SlotReport("lookups", "".join(request_texts((), self._tools)), len(self._tools))]
+                if self._tools
+                else ()
+            ),
             *self._slot_reports("actions", "summary"),
             SlotReport("window", window, len(self._window), self._window_dropped),
             *self._slot_reports("notes", "instructions", "facts"),
             SlotReport(
-                "recalled conversations", _recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)
+                "recalled conversations", self._recalled_text(excerpts, 0), len(excerpts), len(recalled) - len(excerpts)
             ),
+            *([SlotReport("pointed at", _documents_text(self._pinned), len(self._pinned))] if self._pinned else ()),
             SlotReport(
                 "documents", _documents_text(kept_documents), len(kept_documents), len(documents) - len(kept_documents)
             ),
@@ -126,7 +167,10 @@ class PromptBuilder:
             SlotReport("new message", self._message),
         )
         dropped = tuple(passage for passage in offered if passage not in sent)
-        return Prompt(tuple(messages), slots, sources, dropped, self._budget)
+        self._pinned, self._remarks = (), [_GAVE_WAY] if sources else ()
+        without_passages, self._window = self._render([], []), []
+        shorter = tuple(without_passages), tuple(self._render([], []))
+        return Prompt(tuple(messages), slots, sources, dropped, self._most, self._tools, *shorter)
 
     def _slot_reports(self, *fields: str) -> Iterator[SlotReport]:
         for field in fields:
@@ -143,7 +187,7 @@ class PromptBuilder:
         in_documents = sum(sizes[passage] for passage in documents)
         in_recall = sum(sizes.values()) - in_documents
         while True:
-            if in_documents + in_recall <= self._room:
+            if in_documents + in_recall <= self.room:
                 kept = set(kept_excerpts)
                 excerpts = [excerpt for excerpt in recalled if excerpt in kept]
                 if self._count(self._render(kept_documents, excerpts)) <= self._budget:
@@ -154,16 +198,20 @@ class PromptBuilder:
                 in_recall -= sizes[kept_excerpts.pop().passage]
             elif kept_documents:
                 in_documents -= sizes[kept_documents.pop()]
+            elif not self._window:
+                return [], []
             else:
                 self._window_dropped += len(self._window[:2])
                 del self._window[:2]
 
     def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
         """Lay out the request. The stable slots come first, so that a provider can cache them from turn to turn."""
+        remarks = [*self._remarks, self._on_sample if documents else ""]
+        documents = [*self._pinned, *documents]
         values = {
             "date": today_in_words(),
-            "history": _recalled_text(excerpts, len(documents)),
-            "context": _documents_text(documents),
+            "history": self._recalled_text(excerpts, len(documents)),
+            "context": _paragraphs(_documents_text(documents), fenced("about_the_sources", remarks, "\n")),
             "immediate_history": "\n".join(f"{speaker_of(message)}: {message.text}" for message in self._window),
         }
         # A slot that the template places itself, as the Node.js memorybot's do, is not sent a second time.
@@ -180,7 +228,10 @@ class PromptBuilder:
         ]
 
     def _count(self, messages: Sequence[ChatMessage]) -> int:
-        return self._counter.count_request(messages)
+        return self._counter.count_request(messages) + self._for_tools
+
+    def _recalled_text(self, excerpts: Sequence[Excerpt], numbers_taken: int) -> str:
+        return fenced("earlier_conversations", excerpt_texts(excerpts, numbers_taken, with_ids=bool(self._tools)))
 
     def _shorten(self, message: Message, room: int) -> Message | None:
         """The message with as much of its middle left out as it takes."""
@@ -193,31 +244,8 @@ class PromptBuilder:
         return replace(message, text=text)
 
 
-def _by_conversation(excerpts: Sequence[Excerpt]) -> list[list[Excerpt]]:
-    return [list(group) for _, group in groupby(excerpts, key=lambda excerpt: excerpt.place.conversation_id)]
-
-
-def _number(documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> tuple[Source, ...]:
-    """Number the sources for citing: each passage of a document by itself, and each conversation as one."""
-    groups = [[passage] for passage in documents] + [[e.passage for e in group] for group in _by_conversation(excerpts)]
-    return tuple(Source(number, passage) for number, group in enumerate(groups, 1) for passage in group)
-
-
 def _documents_text(documents: Sequence[Passage]) -> str:
-    return fenced(
-        "documents", [f"[{number}] {cite(passage)}\n{passage.text}" for number, passage in enumerate(documents, 1)]
-    )
-
-
-def _recalled_text(excerpts: Sequence[Excerpt], numbers_taken: int) -> str:
-    parts = []
-    for number, group in enumerate(_by_conversation(excerpts), numbers_taken + 1):
-        lines = []
-        for heading, same_day in groupby(group, key=lambda excerpt: excerpt.heading):
-            lines.append(f"[{number}] {heading}")
-            lines += [f"{speaker_of(excerpt.place)}: {excerpt.passage.text}" for excerpt in same_day]
-        parts.append("\n".join(lines))
-    return fenced("earlier_conversations", parts)
+    return fenced("documents", passage_texts(documents))
 
 
 def _paragraphs(*parts: str) -> str:

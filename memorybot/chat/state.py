@@ -1,18 +1,54 @@
 """The parts of one session, held together for the turn and the commands."""
 
+from typing import TYPE_CHECKING
+
+from memorybot.chat.attached_files import AttachedFiles
 from memorybot.chat.last_turn import LastTurn
 from memorybot.chat.upkeep import Upkeep
 from memorybot.chat.user import CurrentUser, Resume
 from memorybot.dialog import Dialog
+from memorybot.events import Events
+from memorybot.services.search import open_library
+from memorybot.types import Message
 from memorybot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memorybot.documents.library import Library
 
 
 class SessionState:
-    """Who and where, the open question, the last turn, and the work after it. It has no behaviour of its own."""
+    """Who and where, the open question, the last turn, the attached files, and the work after a turn."""
 
-    def __init__(self, workspace: Workspace, user: str, store: str | None, resume: Resume, interactive: bool) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        user: str,
+        store: str | None,
+        resume: Resume,
+        interactive: bool,
+        lookups: bool = False,
+    ) -> None:
         self.workspace = workspace
         self.last_turn = LastTurn()
-        self.user = CurrentUser(workspace, user, store, resume, on_leave=self.last_turn.end_conversation)
+        self.files = AttachedFiles(workspace)
+        self.user = CurrentUser(workspace, user, store, resume, lookups, on_leave=self._leave_conversation)
         self.dialog = Dialog(interactive)
         self.upkeep = Upkeep(workspace, user)
+
+    def library(self) -> "Library":
+        """The documents that this session may see now."""
+        user = self.user
+        return open_library(self.workspace, user.id, user.store_name, self.files.all, has_lookups=user.has_lookups)
+
+    def restore_files(self) -> Events:
+        """Read again the files that were attached to this conversation in an earlier run."""
+        from memorybot.memory.citations import Citations
+
+        yield from self.files.restore(Citations.of_last(self.last_messages(1)).files)
+
+    def last_messages(self, limit: int) -> list[Message]:
+        return self.workspace.memory.conversations.last_messages(self.user.conversation, limit)
+
+    def _leave_conversation(self) -> None:
+        self.last_turn.end_conversation()
+        self.files.clear()

@@ -26,8 +26,9 @@ def load_template(home: Path, name: str, given: str = "") -> str:
     return packaged.read_text(encoding="utf-8").strip()
 
 
-def base_template(settings: Settings) -> str:
+def base_template(settings: Settings, has_lookups: bool) -> str:
     names = ["system.md"] if settings.has_small_model else ["system.md", "sources.md"]
+    names += ["lookups.md"] * has_lookups
     return "\n\n".join(load_template(settings.home, name) for name in names).strip()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from memorybot.chat.attached_files import AttachedFiles
 from memorybot.chat.context import TurnContext
 from memorybot.chat.decider import decide
 from memorybot.chat.last_turn import LastTurn
@@ -37,6 +38,7 @@ class ToolUse:
     user: CurrentUser
     dialog: Dialog
     last_turn: LastTurn
+    files: AttachedFiles
 
     def run(self, context: TurnContext, thought: str, replaces: int) -> Steps[ToolOutcome]:
         """Use the tool that the message asks for, if any."""
@@ -119,7 +121,8 @@ class ToolUse:
 
     def _record(self, question: Message, answer: str, replaces: int = 0) -> None:
         memory, self.last_turn.unanswered = self.workspace.memory, ""
-        with memory.drafts.open(self.user.conversation, question, replaces=replaces) as draft:
+        with memory.drafts.open(self.user.conversation, question, replaces) as draft:
+            draft.cite((), self.files.paths)
             draft.add(answer)
             draft.end(is_whole=True)
         for recorded in memory.conversations.last_messages(self.user.conversation, 1):

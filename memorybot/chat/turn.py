@@ -1,23 +1,23 @@
 """One turn, from the user's message to the recorded answer."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
+from memorybot.chat.answering import announce, empty_answer, stream_request
 from memorybot.chat.context import TurnContext
+from memorybot.chat.rounds import Rounds
 from memorybot.chat.state import SessionState
 from memorybot.chat.thinking import think
 from memorybot.chat.tool_use import ToolUse
-from memorybot.config import Settings
-from memorybot.errors import MemorybotError, ProviderError, StoreError, UsageError
-from memorybot.events import Answered, Event, Notice, Progress, Steps, Text, watched
+from memorybot.errors import MemorybotError, UsageError
+from memorybot.events import Event, Events, Notice, Progress, Steps, Text, watched
 from memorybot.memory.drafts import Draft
-from memorybot.memory.excerpts import cited_numbers
-from memorybot.models.protocols import Finish
+from memorybot.models.protocols import ToolsRefusedError
 from memorybot.redaction import without_keys
 from memorybot.text import storable
-from memorybot.types import Answer, ChatMessage, Message, Source, Usage
+from memorybot.types import OWNER, Answer, Message, Usage
+from memorybot.workspace import Workspace
 
 
 def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answer]:
@@ -38,7 +38,7 @@ def retry_turn(state: SessionState) -> Steps[Answer]:
     """Answer the last message again. Its old answer stays until there is a new one."""
     if state.last_turn.unanswered:
         return (yield from take_turn(state, state.last_turn.unanswered))
-    last = state.workspace.memory.conversations.last_messages(state.user.conversation, 2)
+    last = state.last_messages(2)
     if [message.role for message in last] != ["user", "assistant"]:
         raise UsageError("This conversation has no answer to give again.", "Ask something first.")
     if _tool_use(state).wrote(last[1]):
@@ -48,69 +48,75 @@ def retry_turn(state: SessionState) -> Steps[Answer]:
 
 def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[Answer]:
     """The whole turn. `replaces` is the id of an older answer to the same question."""
-    workspace, user, last_turn, memory = state.workspace, state.user, state.last_turn, state.workspace.memory
-    if memory.drafts.is_behind:
-        memory.drafts.recover()
+    workspace, user = state.workspace, state.user
+    if workspace.memory.drafts.is_behind:
+        workspace.memory.drafts.recover()
     yield from workspace.models.chat.prepare()
-    erasure = memory.last_erasure()
+    erasure = workspace.memory.last_erasure()
 
-    context = TurnContext(workspace, user, question, replaces)
+    context = TurnContext(state, question, replaces)
     yield from context.find_facts()
     thought = (yield from think(workspace, user.id, context)) if user.preferences.think else ""
     outcome = yield from _tool_use(state).run(context, thought, replaces)
     if outcome.question:  # it takes the answer's place
         return Answer(outcome.question, (), Usage(0, 0))
-    prompt = yield from context.build_prompt(thought, [outcome.failure, *last_turn.actions])
-    last_turn.prompt, last_turn.erasure = prompt, erasure
+    while True:
+        rounds = yield from context.first_round(thought, [outcome.failure, *state.last_turn.actions])
+        state.last_turn.begin(rounds.prompt, erasure, rounds.sources)
+        try:
+            return (yield from _answer(state, context, rounds))
+        except ToolsRefusedError as refusal:
+            yield from _turn_lookups_off(workspace, refusal)
+            context.start_over()
 
-    yield Progress(f"Asking {workspace.settings.model}")
-    with memory.drafts.open(user.conversation, question, prompt.sources, replaces) as draft:
-        finish, usage = yield from _request(state, prompt.messages, draft)
-    return (yield from _announce(draft.text, prompt.sources, finish, usage, workspace.settings))
+
+def _answer(state: SessionState, context: TurnContext, rounds: Rounds) -> Steps[Answer]:
+    """Ask the model, run the lookups that it asks for, and ask again, until it answers."""
+    with _draft(state, context, rounds) as draft:
+        while True:
+            draft.cite(rounds.sources, state.files.paths)
+            yield Progress(f"Asking {state.workspace.settings.model}")
+            said_before = len(draft.pieces)
+            finish = yield from stream_request(state, rounds.messages, rounds.tools, draft.add)
+            has_spoken = bool("".join(draft.pieces[said_before:]).strip())
+            if not (finish.reply and rounds.tools):
+                break
+            if has_spoken:
+                draft.add("\n\n")
+                yield Text("\n\n")
+            yield from rounds.look_up(finish.reply)
+        if not has_spoken:
+            raise empty_answer(state.workspace.settings.model, finish)
+        draft.end(is_whole=not finish.is_cut)
+    return (yield from announce(state, draft.text, rounds.sources, finish))
+
+
+@contextmanager
+def _draft(state: SessionState, context: TurnContext, rounds: Rounds) -> Iterator[Draft]:
+    """The answer's draft. A turn that breaks off between its rounds is recorded too, as a cut answer."""
+    last_turn, drafts = state.last_turn, state.workspace.memory.drafts
+    last_turn.lookups = rounds.reports
+    with drafts.open(state.user.conversation, context.question, context.replaces) as draft:
+        try:
+            yield draft
+        finally:
+            if rounds.has_looked_up and not draft.text.strip():
+                draft.add("(No answer: the turn ended during its lookups.)")
+            if draft.text.strip():
+                last_turn.unanswered, state.files.new = "", []
+
+
+def _turn_lookups_off(workspace: Workspace, refusal: ToolsRefusedError) -> Events:
+    """Go on without lookups until the program ends. The user is told once for each model."""
+    workspace.models.takes_tools = False
+    key = f"told of no tools:{workspace.settings.provider} {workspace.settings.model}"
+    if not workspace.memory.settings.get(OWNER, key, False):
+        workspace.memory.settings.set(OWNER, key, True)
+        yield Notice(f"{refusal.message} Answers go on without lookups; LOOKUPS=0 spares the attempt.", refusal)
 
 
 def _tool_use(state: SessionState) -> ToolUse:
-    return ToolUse(state.workspace, state.user, state.dialog, state.last_turn)
-
-
-def _request(state: SessionState, messages: Sequence[ChatMessage], draft: Draft) -> Steps[tuple[Finish, Usage]]:
-    """Stream one request into the draft. Its tokens are counted also after Ctrl-C or a broken stream."""
-    workspace, counter = state.workspace, state.workspace.tokens
-
-    def keep(event: Event) -> bool:
-        if isinstance(event, Text):
-            draft.add(event.text)
-        return True
-
-    finish = None
-    try:
-        finish = yield from watched(workspace.models.chat.stream(messages, workspace.settings.max_answer_tokens), keep)
-        draft.end(is_whole=not finish.is_cut)
-    finally:
-        if (text := draft.text).strip():
-            state.last_turn.unanswered = ""
-        if text.strip() or finish:
-            reported = finish and finish.usage
-            usage = reported or Usage(counter.count_request(messages), counter.count(text), estimated=True)
-            state.last_turn.usage = usage
-            with suppress(StoreError):  # recording the exchange fails likewise, and says so
-                workspace.memory.usage.add(state.user.id, "answers", usage)
-    return finish, usage
-
-
-def _announce(text: str, sources: Sequence[Source], finish: Finish, usage: Usage, settings: Settings) -> Steps[Answer]:
-    """Report the answer with the sources that it cites, and say if it was cut."""
-    if not text.strip():
-        hint = "Its reasoning used up MAX_ANSWER_TOKENS: raise that." if finish.reason == "length" else "Ask again."
-        raise ProviderError(f"{settings.model} gave an empty answer.", hint)
-    cited = cited_numbers(text)
-    answer = Answer(text, tuple(replace(one, cited=one.number in cited) for one in sources), usage, finish.is_cut)
-    yield Answered(answer)
-    if finish.reason == "length":
-        yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")
-    elif finish.is_cut:
-        yield Notice("The answer was cut by the provider's content filter.")
-    return answer
+    return ToolUse(state.workspace, state.user, state.dialog, state.last_turn, state.files)
 
 
 def _without_repeated_failures(turn: Steps[Answer]) -> Steps[Answer]:

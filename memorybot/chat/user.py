@@ -21,10 +21,17 @@ class CurrentUser:
     """A session's user. Everything is read from the memory when first needed, so that creating one is instant."""
 
     def __init__(
-        self, workspace: Workspace, id: str, store: str | None, resume: Resume, on_leave: Callable[[], None]
+        self,
+        workspace: Workspace,
+        id: str,
+        store: str | None,
+        resume: Resume,
+        lookups: bool,
+        on_leave: Callable[[], None],
     ) -> None:
         self.id = id
         self.is_owner = id == OWNER
+        self.has_lookups = lookups or self.is_owner  # may list, read and point at the whole store
         self._workspace = workspace
         self._on_leave = on_leave
         self._named_store = None if store is None else resolve_store_name([], store)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from memorybot.errors import UsageError
 
@@ -34,3 +35,19 @@ def on_or_off(name: str, argument: str, current: bool) -> bool:
     if argument.lower() not in ("", "on", "off"):
         raise UsageError(f"{name} cannot be {argument!r}.", f"Write {name} on, {name} off, or {name} alone to toggle.")
     return argument.lower() == "on" if argument else not current
+
+
+def take_options(text: str, name: str, with_values: Sequence[str], flags: Sequence[str]) -> tuple[dict[str, str], str]:
+    """The known options among the arguments, and the rest as one argument, with any other --word in it."""
+    words = split_arguments(text)
+    if not {*with_values, *flags} & set(words):
+        return {}, whole_argument(text)
+    given, rest, remaining = {}, [], iter(words)
+    for word in remaining:
+        if word in with_values and not (value := next(remaining, "")):
+            raise UsageError(f"{word} needs a value.", f"/help {name} shows how.")
+        if word in with_values or word in flags:
+            given[word] = value if word in with_values else ""
+        else:
+            rest.append(word)
+    return given, " ".join(rest)

@@ -7,7 +7,7 @@ from memorybot.chat.state import SessionState
 from memorybot.commands.arguments import split_arguments, whole_argument, whole_number
 from memorybot.commands.registry import command
 from memorybot.errors import UsageError
-from memorybot.events import Events, Result, Table
+from memorybot.events import Events
 from memorybot.services import indexing, sources
 
 
@@ -41,13 +41,6 @@ def add_youtube(state: SessionState, argument: str) -> Events:
     if (video := video_id(whole_argument(argument))) is None:
         raise UsageError(f"{argument!r} is not a YouTube video.", "Give a video's link, or its id of 11 characters.")
     yield from sources.add_video(state.workspace, state.user.store_name, video, state.dialog)
-
-
-@command("/sources")
-def list_sources(state: SessionState, _: str) -> Events:
-    """List the store's sources."""
-    rows = [(one.key, f"{one.passages:,}", str(one.added.date())) for one in state.user.store.sources.summaries()]
-    yield Table(("source", "passages", "added"), tuple(rows)) if rows else Result("This store has no sources yet.")
 
 
 @command("/remove", takes="SOURCE", completes="path")

@@ -13,12 +13,12 @@ _KEYS = "Tab completes, Alt-Enter adds a line, Ctrl-R searches, Ctrl-C stops an 
 def show_help(state: SessionState, argument: str) -> Events:
     """List the commands, or explain one."""
     if not argument:
-        usable = [command for command in all_commands() if command.is_open or state.user.is_owner]
+        usable = [command for command in all_commands() if command.is_for(state.user)]
         yield Table(("command", "does"), tuple((" ".join(command.names), command.brief) for command in usable))
         yield Result(f"{_MORE}\n{_KEYS}" if state.user.is_owner else _MORE)
         return
     asked = find("/" + argument.lstrip("/"))
-    if not (asked.is_open or state.user.is_owner):
+    if not asked.is_for(state.user):
         raise UsageError("That command is only for the owner.", "/help lists what you can use.")
     yield Result(f"{' '.join([*asked.names, asked.takes]).strip()}\n{asked.summary}")
 

@@ -37,7 +37,13 @@ def usage(state: SessionState, _: str) -> Events:
         amounts.append(("today, in all", sum(requests), sum(prompts), sum(answers)))
     if last := state.last_turn.usage:
         amounts.insert(
-            0, ("last turn" + " (estimated)" * last.estimated, 1, last.prompt_tokens, last.completion_tokens)
+            0,
+            (
+                "last turn" + " (estimated)" * last.estimated,
+                state.last_turn.requests or 1,
+                last.prompt_tokens,
+                last.completion_tokens,
+            ),
         )
     rows = [(str(label), *(f"{number:,}" for number in numbers)) for label, *numbers in amounts]
     yield Table(("", "requests", "prompt tokens", "answer tokens"), tuple(rows))

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memorybot.chat.state import SessionState
+from memorybot.chat.user import CurrentUser
 from memorybot.errors import UsageError
 from memorybot.events import Events
 from memorybot.text import one_line
 
-MODULES = ("documents", "stores", "conversation", "facts", "search", "agenda", "history", "model", "general")
+MODULES = ("documents", "reading", "stores", "conversation", "facts", "search", "agenda", "history", "model", "general")
 
 Run = Callable[[SessionState, str], Events]  # the text after the command's name
-Completes = Literal["path", "store", "command", None]
+Completes = Literal["path", "store", "source", "command", None]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Command:
     completes: Completes
     instant: bool  # it does not wait for start-up
     is_open: bool  # to named users too: it touches only their own memory and settings
+    is_lookup: bool  # it is open to named users who have lookups
 
     @property
     def brief(self) -> str:
@@ -37,6 +39,9 @@ class Command:
     @property
     def usage(self) -> str:
         return f"{self.names[0]} {self.takes}".strip()
+
+    def is_for(self, user: CurrentUser) -> bool:
+        return self.is_open or user.is_owner or (self.is_lookup and user.has_lookups)
 
     def check(self, argument: str) -> None:
         if argument and not self.takes:
@@ -49,12 +54,17 @@ COMMANDS: list[Command] = []
 
 
 def command(
-    *names: str, takes: str = "", completes: Completes = None, instant: bool = False, is_open: bool = False
+    *names: str,
+    takes: str = "",
+    completes: Completes = None,
+    instant: bool = False,
+    is_open: bool = False,
+    is_lookup: bool = False,
 ) -> Callable[[Run], Run]:
     """Register a command. Its docstring is its help."""
 
     def register(run: Run) -> Run:
-        COMMANDS.append(Command(names, takes, one_line(run.__doc__ or ""), run, completes, instant, is_open))
+        COMMANDS.append(Command(names, takes, one_line(run.__doc__ or ""), run, completes, instant, is_open, is_lookup))
         return run
 
     return register

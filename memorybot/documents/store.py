@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
+from memorybot.documents.catalog import Catalog
+from memorybot.documents.document import as_passage, parse_location
 from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
@@ -31,18 +33,35 @@ class ContextStore:
         self.database = backends.records.open("store", name)
         self.sources = DocumentRecord(self.database)
         self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
+        self._catalog: tuple[str, Catalog] | None = None
 
-    def search(self, query: Query, limit: int) -> Steps[list[Passage]]:
-        """The best passages, without copies. Small talk gets one at most."""
-        search = yield from self.corpus.search(query, Scope(), _POOL + 2 * limit)
-        takes_any = _ASKS_OF_DOCUMENTS.search(query.message)
+    def catalog(self) -> Catalog:
+        """The sources' names, which are worked out again only when a source has come, gone or moved."""
+        version = self.sources.keys_version()
+        if self._catalog is None or self._catalog[0] != version:
+            self._catalog = version, Catalog.of_keys(self.sources.all_keys())
+        return self._catalog[1]
+
+    def search(
+        self, query: Query, limit: int, among: frozenset[int] | None = None, *, only_relevant: bool = True
+    ) -> Steps[list[Passage]]:
+        """The best passages, or the best `among` some, without copies. Small talk gets one at most."""
+        search = yield from self.corpus.search(query, Scope(among=among), _POOL + 2 * limit)
+        takes_any = not only_relevant or _ASKS_OF_DOCUMENTS.search(query.message)
         relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
         hits = list(islice(diversified(relevant, _with_headings, query.keywords), 1 if query.is_small_talk else limit))
-        keys = self.sources.keys({hit.passage.parent_id for hit in hits})
+        if not hits:
+            return []
+        sources, following = self.catalog().by_id, self.corpus.record.following([hit.passage.id for hit in hits])
         return [
-            Passage(hit.passage.id, hit.passage.text, key, hit.passage.location, hit.score)
+            as_passage(
+                hit.passage,
+                source,
+                hit.score,
+                parse_location(*after) if (after := following.get(hit.passage.id)) else None,
+            )
             for hit in hits
-            if (key := keys.get(hit.passage.parent_id))
+            if (source := sources.get(hit.passage.parent_id))
         ]
 
 

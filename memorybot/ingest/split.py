@@ -1,16 +1,19 @@
 """Cuts text into passages of about the same number of tokens in any script."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from memorybot.text import storable
 from memorybot.types import Piece, Section
 
-VERSION = 1  # raise it when readers or splitting improve, and each source is read again at its next sync
+VERSION = 2  # raise it when readers or splitting improve, and each source is read again at its next sync
 
 # Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
 # English, or one Chinese character of three.
 PASSAGE_BYTES = 1_200
 _FRAGMENT_SHARE = 1 / 6  # of a passage's room is kept for a heading before it, or a last sentence after it
+_INDENT = re.compile(r"^[ \t]+\Z", re.MULTILINE)
+_DEEPEST_INDENT = 200
 _SEPARATORS = [
     r"\n\n+",
     r"(?<=[.!?:;])\n",
@@ -66,6 +69,9 @@ def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:
             place = storable(section.place)
             if line is not None:
                 found = text.index(part, end)
+                indent = _INDENT.search(text, max(end, found - _DEEPEST_INDENT), found)
+                if indent and _size(indent[0] + part) <= PASSAGE_BYTES:  # code means something else without it
+                    found, part = indent.start(), indent[0] + part
                 line += text.count("\n", start, found)
                 start, end = found, found + len(part)
                 last_line = line + part.count("\n")

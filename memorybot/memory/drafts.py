@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from memorybot.config import make_private_folder
 from memorybot.errors import StoreError, describe_os_error
+from memorybot.memory.citations import Citations
 from memorybot.memory.daily_log import DailyLog
 from memorybot.redaction import without_own_keys
 from memorybot.storage.files import change_files
@@ -23,13 +24,14 @@ from memorybot.types import OWNER, Conversation, Message, Source
 
 @dataclass
 class Draft:
-    """An answer under way. Its file has a line of JSON for the question, for each piece, and for how it ended."""
+    """An answer under way. Its file has JSON lines: the question, its sources, each piece, and how it ended."""
 
     conversation: Conversation
     question: Message
     source_count: int
-    citations: Sequence[str]
+    log_lines: Sequence[str]  # its sources, for the daily log
     replaces: int  # the id of an older answer, or 0
+    citations: str = ""
     pieces: list[str] = field(default_factory=list)
     is_whole: bool | None = None  # until the model has ended it
     file: IO[str] | None = None
@@ -42,6 +44,13 @@ class Draft:
         self._write(piece)
         self.pieces.append(piece)
 
+    def cite(self, sources: Sequence[Source], files: Sequence[str]) -> None:
+        """Note all the sources that the answer has been given so far, and the conversation's attached files."""
+        self.source_count = sources[-1].number if sources else 0
+        self.log_lines = [f"[{source.number}] {cite(source.passage)}" for source in sources]
+        self.citations = storable(Citations(sources, files).to_json())
+        self._write([self.source_count, self.log_lines, self.citations])
+
     def end(self, is_whole: bool) -> None:
         self._write(is_whole)
         self.is_whole = is_whole
@@ -49,7 +58,7 @@ class Draft:
     def begin(self, file: IO[str]) -> None:
         self.file, asked = file, self.question
         question = [asked.text, asked.time.isoformat(), asked.attached]
-        self._write([astuple(self.conversation), question, self.source_count, self.citations, self.replaces])
+        self._write([astuple(self.conversation), question, self.source_count, self.log_lines, self.replaces])
 
     def _write(self, value: object) -> None:
         print(json.dumps(value), file=self.file, flush=True)
@@ -65,12 +74,9 @@ class Drafts:
         self._log = log
 
     @contextmanager
-    def open(
-        self, conversation: Conversation, question: Message, sources: Sequence[Source] = (), replaces: int = 0
-    ) -> Iterator[Draft]:
+    def open(self, conversation: Conversation, question: Message, replaces: int = 0) -> Iterator[Draft]:
         """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log."""
-        citations = [f"[{source.number}] {cite(source.passage)}" for source in sources]
-        draft = Draft(conversation, question, sources[-1].number if sources else 0, citations, replaces)
+        draft = Draft(conversation, question, 0, (), replaces)
         path = make_private_folder(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
         with _lock_draft(path):
             file = path.open("x", encoding="ascii")
@@ -104,6 +110,7 @@ class Drafts:
             time.astimezone(),
             status="whole" if draft.is_whole else "cut",
             source_count=draft.source_count,
+            citations=draft.citations,
         )
         try:
             if answer.text.strip():
@@ -115,7 +122,7 @@ class Drafts:
                     self._conversations.append(conversation, [question, answer])
                 if conversation.user == OWNER:  # the logs are the owner's to read
                     self._log.append(
-                        conversation.store, question, answer, draft.citations, skip_duplicate=may_be_recorded
+                        conversation.store, question, answer, draft.log_lines, skip_duplicate=may_be_recorded
                     )
         except (StoreError, OSError) as error:
             cause = describe_os_error(error) if isinstance(error, OSError) else error
@@ -144,12 +151,14 @@ def _read(path: Path) -> Draft | None:
     """Read a draft as far as it was written. None if a kill cut its first line."""
     draft = None
     with path.open("rb") as file, suppress(ValueError, TypeError):
-        conversation, (text, time, attached), source_count, citations, replaces = json.loads(file.readline())
+        conversation, (text, time, attached), source_count, log_lines, replaces = json.loads(file.readline())
         question = Message("user", text, datetime.fromisoformat(time), attached=attached)
-        draft = Draft(Conversation(*conversation), question, source_count, citations, replaces)
+        draft = Draft(Conversation(*conversation), question, source_count, log_lines, replaces)
         for piece in map(json.loads, file):
             if isinstance(piece, str):
                 draft.pieces.append(piece)
+            elif isinstance(piece, list):
+                draft.source_count, draft.log_lines, draft.citations = piece
             else:
                 draft.is_whole = piece
     return draft

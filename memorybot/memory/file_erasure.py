@@ -9,7 +9,7 @@ from typing import Any
 
 from memorybot.config import Settings, rewrite_private_file
 from memorybot.memory.daily_log import DailyLog, entry_content
-from memorybot.memory.phrase import Phrase
+from memorybot.retrieval.phrase import Phrase
 from memorybot.storage.files import attempt_all, rewrite_each
 
 _HISTORY_ENTRY_START = re.compile(r"(?=\n# )")  # prompt-toolkit's format: a comment, then lines that start with +

@@ -14,10 +14,10 @@ from memorybot.memory.daily_log import DailyLog
 from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
 from memorybot.memory.file_erasure import FileEraser
-from memorybot.memory.phrase import Phrase
 from memorybot.memory.recall import Excerpt, recall
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
+from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.storage.backends import Backends
 from memorybot.storage.files import FileChangeError, attempt_all, unfinished_erasure

@@ -39,21 +39,47 @@ def recall(
     corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int]
 ) -> Steps[list[Excerpt]]:
     """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
+    ranked, keywords = yield from _candidates(corpus, timeline, query, scope, store, _POOL + 10 * limit, excluded)
+    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, keywords)
+    return in_time_order([_excerpt(one, store) for one in sorted(chosen, key=lambda one: one.passage.position)])
+
+
+def rank_excerpts(corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str) -> Steps[list[Excerpt]]:
+    """The excerpts that match a query, the best first. Repeats stay, since a lookup may be counting them."""
+    ranked, _ = yield from _candidates(corpus, timeline, query, scope, store, 2 * _POOL, ())
+    return [_excerpt(one, store) for one in ranked if one.is_relevant]
+
+
+def in_time_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """Grouped by conversation, the earliest first, and within each in the order spoken."""
+    spoken = sorted(excerpts, key=lambda one: one.place.position)
+    starts: dict[int, tuple[float, int]] = {}
+    for one in spoken:
+        starts.setdefault(one.place.conversation_id, (one.place.time.timestamp(), one.place.message_id))
+    return sorted(spoken, key=lambda one: starts[one.place.conversation_id])
+
+
+def excerpt_of(id: int, text: str, place: Place, score: float, store: str) -> Excerpt:
+    """A message's text, dated and placed as it is seen from `store`."""
+    elsewhere = f", in the store {place.store}" if place.store != store else ""
+    location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
+    passage = Passage(id, text, place.conversation_name, location, score, "memory")
+    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{elsewhere}")
+
+
+def _candidates(
+    corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str, pool: int, excluded: Collection[int]
+) -> Steps[tuple[list[Candidate], Keywords]]:
+    """The hits and their neighbours, the best first, and the keywords that they were found by."""
     hints = query_hints(query, timeline, scope, excluded)
-    search = yield from corpus.search(hints.query, scope, _POOL + 10 * limit, excluded)
+    search = yield from corpus.search(hints.query, scope, pool, excluded)
     if hints.periods:
         search.include(timeline.during(hints.periods, scope, _POOL))
     best = [hit for hit in search.hits[:_BEST_HITS] if hit.is_relevant]
     search.include(timeline.around([hit.passage.parent_id for hit in best], _REACH))
     places = timeline.metadata({hit.passage.parent_id for hit in search.hits})
     ranked = _rank([hit for hit in search.hits if hit.passage.parent_id in places], places, hints, store)
-    chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, hints.query.keywords)
-
-    starts: dict[int, tuple[float, int]] = {}
-    chosen.sort(key=lambda one: (one.place.position, one.passage.position))
-    for one in chosen:
-        starts.setdefault(one.place.conversation_id, (one.place.time.timestamp(), one.place.message_id))
-    return [_excerpt(one, store) for one in sorted(chosen, key=lambda one: starts[one.place.conversation_id])]
+    return ranked, hints.query.keywords
 
 
 def _rank(hits: Sequence[Hit], places: Mapping[int, Place], hints: QueryHints, store: str) -> list[Candidate]:
@@ -101,8 +127,4 @@ def _line(one: Candidate) -> str:
 
 
 def _excerpt(one: Candidate, store: str) -> Excerpt:
-    place = one.place
-    elsewhere = f", in the store {place.store}" if place.store != store else ""
-    location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
-    passage = Passage(one.passage.id, one.passage.text, place.conversation_name, location, one.score, "memory")
-    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{elsewhere}")
+    return excerpt_of(one.passage.id, one.passage.text, one.place, one.score, store)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from memorybot.models.endpoints import Endpoint, request_parameters
 from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.retry import retrying
-from memorybot.types import ChatMessage, Usage
+from memorybot.types import ChatMessage, ToolCall, ToolSpec, Usage
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -53,12 +53,16 @@ class CompletionsModel:
         if self._disclose:
             yield from self._disclose(self._endpoint.host)
 
-    def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Steps[Finish]:
+    def stream(self, messages: Sequence[ChatMessage], max_tokens: int, tools: Sequence[ToolSpec] = ()) -> Steps[Finish]:
         from openai import Stream
 
         from memorybot.models.connection import explained, garbled
 
         body = {"stream": True, "stream_options": {"include_usage": True}, **self._request(messages, max_tokens)}
+        if tools:
+            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in tools]
+        said: list[str] = []
+        calls: dict[int, ToolCall] = {}
 
         def request() -> Any:
             # Plain values in and out: the SDK's typed methods take longer than the retrieval before them.
@@ -74,15 +78,18 @@ class CompletionsModel:
                 for chunk in chunks:
                     try:
                         text, ending, counted = _read_chunk(chunk)
+                        _add_calls(calls, chunk)
                     except (AttributeError, LookupError, TypeError, ValueError):
                         raise garbled(self._endpoint) from None
                     if text:
+                        said.append(text)
                         yield Text(text)
                     reason, usage = reason or ending, counted or usage
         except ProviderError:
             if reason is None:  # after the reason, only the count of tokens is lost
                 raise
-        return finish_of(reason, usage, self._endpoint.host)
+        reply = ChatMessage("assistant", "".join(said), tuple(calls.values())) if calls else None
+        return replace(finish_of(reason, usage, self._endpoint.host), reply=reply)
 
     def complete(
         self,
@@ -113,10 +120,27 @@ class CompletionsModel:
     def _request(self, messages: Sequence[ChatMessage], max_tokens: int) -> dict[str, Any]:
         return {
             "model": self._model,
-            "messages": [asdict(message) for message in messages],
+            "messages": list(map(_on_the_wire, messages)),
             **request_parameters(self._endpoint, self._model, max_tokens),
             **self._sampling,
         }
+
+
+def _on_the_wire(message: ChatMessage) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        fields["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.tool_calls
+        ]
+    return fields | ({"tool_call_id": message.tool_call_id} if message.role == "tool" else {})
+
+
+def _add_calls(calls: dict[int, ToolCall], chunk: dict[str, Any]) -> None:
+    for piece in ((chunk.get("choices") or [{}])[0].get("delta") or {}).get("tool_calls") or ():
+        index, function = piece.get("index", len(calls)), piece.get("function") or {}
+        call = calls.get(index, ToolCall(piece.get("id") or "", function.get("name") or "", ""))
+        calls[index] = replace(call, arguments=call.arguments + (function.get("arguments") or ""))
 
 
 def _read_chunk(chunk: dict[str, Any]) -> tuple[str, str | None, Usage | None]:

@@ -14,7 +14,7 @@ from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.schemas import Schema
 from memorybot.text import one_line
-from memorybot.types import ChatMessage, Usage
+from memorybot.types import ChatMessage, ToolSpec, Usage
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -36,7 +36,7 @@ class LangChainModel:
         if self._disclose:
             yield from self._disclose(self._settings.provider)
 
-    def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Steps[Finish]:
+    def stream(self, messages: Sequence[ChatMessage], max_tokens: int, tools: Sequence[ToolSpec] = ()) -> Steps[Finish]:
         from langchain_core.messages import AIMessageChunk
 
         model = self._model(max_tokens)

@@ -14,7 +14,7 @@ from memorybot.models.endpoints import Endpoint
 from memorybot.models.protocols import Finish
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.schemas import Schema
-from memorybot.types import ChatMessage, Usage
+from memorybot.types import ChatMessage, ToolSpec, Usage
 
 
 def gguf_path(repository: str) -> Path:
@@ -52,8 +52,8 @@ class LocalChatModel:
             raise ProviderError(f"There is no file {self._path}.", "Set LOCAL_MODEL to a GGUF file, or remove it.")
         yield from fetch_model(self._settings.model)
 
-    def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Steps[Finish]:
-        return self._started().stream(messages, max_tokens)
+    def stream(self, messages: Sequence[ChatMessage], max_tokens: int, tools: Sequence[ToolSpec] = ()) -> Steps[Finish]:
+        return self._started().stream(messages, max_tokens, tools)
 
     def complete(
         self,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from memorybot.errors import ProviderError
 from memorybot.events import Event, Events, Steps
-from memorybot.types import ChatMessage, Usage
+from memorybot.types import ChatMessage, ToolSpec, Usage
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,12 +17,17 @@ if TYPE_CHECKING:
 UPKEEP = "upkeep"  # the one side call that no turn waits for
 
 
+class ToolsRefusedError(ProviderError):
+    """The server takes no tools. It is raised only before any text, and for a request that holds no calls yet."""
+
+
 @dataclass(frozen=True)
 class Finish:
     """How a streamed answer ended."""
 
     reason: str  # "stop", or why the answer ended early, such as "length"
     usage: Usage | None
+    reply: ChatMessage | None = None  # if the model called tools: its message, to send back before their results
 
     @property
     def is_cut(self) -> bool:
@@ -43,7 +48,9 @@ class ChatModel(Protocol):
     def prepare(self) -> Events:
         """Get ready for a request: download, or tell the user where the text goes."""
 
-    def stream(self, messages: Sequence[ChatMessage], max_tokens: int) -> Generator[Event, None, Finish]:
+    def stream(
+        self, messages: Sequence[ChatMessage], max_tokens: int, tools: Sequence[ToolSpec] = ()
+    ) -> Generator[Event, None, Finish]:
         """Yield the answer as Text events. Raises ProviderError unless the stream ends properly."""
 
     def complete(

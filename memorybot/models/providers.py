@@ -27,6 +27,7 @@ class Models:
         self._ledger = ledger
         self._counter = counter
         self._chat_limiter = self._limiter_for(settings.provider, settings.model)
+        self.takes_tools = True  # until the chat model's server has refused them
         self._embedders: dict[str, Embedder] = {}
 
     def prompt_budget(self, answer_tokens: int) -> int:
@@ -67,7 +68,7 @@ class Models:
     def _limiter_for(self, provider: str, model: str) -> RateLimiter:
         """A model's rate limiter. The settings' limits bind only the chat provider, and not another's embedder."""
         limits = self.settings.rates if provider == self.settings.provider else RateLimits()
-        largest_turn = math.ceil(MARGIN * self.settings.max_prompt_tokens) + self.settings.max_answer_tokens
+        largest_turn = math.ceil(MARGIN * self.settings.usual_prompt_tokens) + self.settings.max_answer_tokens
         return RateLimiter(f"{provider} {model}", limits, self._ledger, self._counter, largest_turn)
 
     def _create_embedder(self, name: str) -> Embedder:

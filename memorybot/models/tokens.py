@@ -1,5 +1,6 @@
 """Counts tokens: with tiktoken once its vocabulary is loaded, and by a safe estimate until then."""
 
+import json
 import math
 import os
 import re
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from memorybot.types import ChatMessage
+from memorybot.types import ChatMessage, ToolSpec
 
 if TYPE_CHECKING:
     import tiktoken
@@ -68,8 +69,8 @@ class TokenCounter:
     def count_message(self, text: str) -> int:
         return self.count(text) + MESSAGE_OVERHEAD
 
-    def count_request(self, messages: Sequence[ChatMessage]) -> int:
-        return sum(self.count_message(message.content) for message in messages)
+    def count_request(self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec] = ()) -> int:
+        return sum(map(self.count_message, request_texts(messages, tools)))
 
     @staticmethod
     def _count_exactly(encoding: "tiktoken.Encoding", text: str) -> int:
@@ -87,6 +88,14 @@ class TokenCounter:
             self._encoding = tiktoken.get_encoding(_ENCODING)
         except (OSError, ValueError):
             return  # offline: the estimate serves, and the next start tries again
+
+
+def request_texts(messages: Sequence[ChatMessage], tools: Sequence[ToolSpec] = ()) -> list[str]:
+    """All in a request that takes tokens. Tools and calls count as their JSON, which is more than providers count."""
+    texts = [message.content + message.tool_call_id for message in messages]
+    texts += [json.dumps({"type": "function", "function": vars(call)}) for one in messages for call in one.tool_calls]
+    texts += [json.dumps(message.provider_data) for message in messages if message.provider_data]
+    return texts + [json.dumps({"type": "function", "function": vars(tool)}) for tool in tools]
 
 
 def estimate(text: str) -> int:

@@ -1,21 +1,25 @@
 """A record's passages together with their embedder and indexes, kept in step and searched as one."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+
+import numpy as np
 
 from memorybot.errors import IndexDownError
 from memorybot.events import Events, Notice, Progress, Steps, T
 from memorybot.models.providers import Models
 from memorybot.retrieval.embedding import Embedding
+from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
-from memorybot.storage.protocols import Index, Scope
+from memorybot.storage.protocols import Index, KeywordIndex, Scope, Vectors
 from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
-from memorybot.storage.sql.passages import PassageRecord
+from memorybot.storage.sql.passages import PassageRecord, StoredPassage
 
 
 class Corpus:
@@ -50,13 +54,13 @@ class Corpus:
         self._is_used = self._is_used or self._text_feed.head().number > 0
         keywords, scores, nearest, vector = self._keywords, None, None, None
         if self._is_used and keywords:
-            scores = yield from self._ask(
-                keywords, self._text_feed, partial(keywords.best, query.keywords, scope, pool)
-            )
+            scores = yield from self._ask(keywords, self._text_feed, partial(_best, keywords, query, scope, pool))
             keywords = None if scores is None else keywords
         if self._is_used and not query.is_small_talk:
             vector = yield from self.embedding.query_vector(query, even_if_blind=keywords is None)
-        if vector is not None:
+        if vector is not None and scope.among is not None:
+            nearest = self._nearest_among(vector, scope.among, pool)
+        elif vector is not None:
             find = partial(self._vectors.nearest, vector, scope, pool)
             nearest = yield from self._ask(self._vectors, self._vector_feed, find)
 
@@ -65,9 +69,19 @@ class Corpus:
                 return keywords.scores(query.keywords, ids) if keywords else {}
             return {}
 
-        search = Search(self.record, vector, score, excluded)
+        search = Search(self.record, vector, score, excluded, scope.among)
         search.include(nearest or (), scores)
         return search
+
+    def holding(self, phrase: Phrase, scope: Scope) -> Steps[list[StoredPassage]]:
+        """Every passage that holds a phrase. It may give more than the scope allows, so the caller checks that."""
+        yield Progress("Searching")
+        return self.record.matching(phrase.is_in, None)
+
+    def _nearest_among(self, vector: Vectors, ids: Collection[int], limit: int) -> list[int]:
+        embedded = [passage for passage in self.record.fetch(ids) if passage.vector]
+        similarities = [float(np.frombuffer(one.vector or b"", "<f4") @ vector) for one in embedded]
+        return [embedded[row].id for row in np.argsort(similarities)[::-1][:limit]]
 
     def _ask(self, index: Index, feed: SqlChangeLog, question: Callable[[], T]) -> Steps[T | None]:
         """Query an index once it has caught up. None, and a notice, if its server is down."""
@@ -87,6 +101,12 @@ class Corpus:
             for batches, number in enumerate(index.catch_up(feed)):
                 if batches:
                     yield Progress("Indexing", number, feed.head().number)
+
+
+def _best(index: KeywordIndex, query: Query, scope: Scope, limit: int) -> dict[int, float]:
+    if scope.among is None:
+        return index.best(query.keywords, scope, limit)
+    return dict(Counter(index.scores(query.keywords, scope.among)).most_common(limit))
 
 
 def _going_on_without(error: IndexDownError) -> Notice:

@@ -47,6 +47,7 @@ class Query:
     message: str
     subject: str = ""  # of a follow-up: the earlier question that named it
     last_answer: str = ""
+    is_request: bool = False  # it was given to be searched for, so it is never small talk
     # By embedder and text, so that documents and memory share one embedding call. A failure is kept too.
     vectors: dict[tuple[str, str], Vectors | MemorybotError] = field(default_factory=dict, compare=False)
 
@@ -76,7 +77,7 @@ class Query:
 
     @property
     def is_small_talk(self) -> bool:
-        return _is_small_talk(self.message)
+        return not self.is_request and _is_small_talk(self.message)
 
     def without(self, pattern: re.Pattern[str]) -> "Query":
         shorter = replace(self, message=pattern.sub("", self.message).strip())

@@ -11,20 +11,27 @@ KeywordScorer = Callable[[Collection[int]], Mapping[int, float]]
 
 class Search:
     def __init__(
-        self, record: PassageRecord, vector: Vectors | None, scorer: KeywordScorer, excluded: Collection[int]
+        self,
+        record: PassageRecord,
+        vector: Vectors | None,
+        scorer: KeywordScorer,
+        excluded: Collection[int],
+        among: Collection[int] | None,
     ) -> None:
         self.hits: list[Hit] = []  # best first
         self._vector = vector
         self._record = record
         self._scorer = scorer
         self._excluded = excluded  # the parents whose passages are never candidates
+        self._among = among  # if set, the only passages that can be
         self._passages: list[StoredPassage] = []
         self._keyword_scores: dict[int, float] = {}
 
     def include(self, ids: Collection[int], keyword_scores: Mapping[int, float] | None = None) -> None:
         """Make candidates of these passages too. The caller knows that the user may see them."""
         known = keyword_scores or {}
-        if not (new := {*ids, *known} - self._keyword_scores.keys()):
+        new = {*ids, *known} - self._keyword_scores.keys()
+        if not (new := {id for id in new if self._among is None or id in self._among}):
             return
         self._keyword_scores |= {**dict.fromkeys(new, 0.0), **known, **self._scorer(new - known.keys())}
         self._passages += [one for one in self._record.fetch(new) if one.parent_id not in self._excluded]

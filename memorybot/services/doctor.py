@@ -55,7 +55,7 @@ def _check(label: str, work: Events) -> Events:
 
 def _in_force(settings: Settings) -> Table:
     """The settings in force, and where each is from. A key is only said to be set."""
-    names = ("provider", "model", "window_messages", "max_prompt_tokens", "max_answer_tokens")
+    names = ("provider", "model", "window_messages", "max_prompt_tokens", "max_answer_tokens", "lookups")
     shown = {"MEMORYBOT_HOME": str(settings.home), **{name.upper(): str(getattr(settings, name)) for name in names}}
     shown |= {name.upper(): str(limit) for name, limit in asdict(settings.rates).items() if limit}
     shown["UPKEEP"] = "on" if settings.upkeep else "off"

@@ -12,7 +12,7 @@ from memorybot.types import OWNER
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memorybot.memory.phrase import Phrase
+    from memorybot.retrieval.phrase import Phrase
     from memorybot.storage.sql.erasure import Matches
 
 _SHOWN = 20
@@ -26,7 +26,7 @@ def forget_words(
 
     `on_erase` lets the caller drop text of its own that may quote them.
     """
-    from memorybot.memory.phrase import Phrase
+    from memorybot.retrieval.phrase import Phrase
 
     memory, words = workspace.memory, storable(words)
     phrase = Phrase(words)

@@ -49,6 +49,7 @@ class Scope:
 
     user: str = ""
     hidden_stores: frozenset[str] = frozenset()
+    among: frozenset[int] | None = None  # if set, only these passages, all of which may be seen
 
     def allows(self, user: str, store: str) -> bool:
         return user == self.user and store not in self.hidden_stores

@@ -32,10 +32,17 @@ def draw(writer, page, operators):
     page.replace_contents(content)
 
 
-def test_pages_are_cited_by_position_whatever_their_labels():
+def test_pages_are_cited_by_position_with_their_labels():
     writer = editable("One\nline two", "", "Three")
     writer.set_page_label(0, 2, style="/r")
-    assert pages(saved(writer)) == [("page 1", "One\nline two"), ("page 3", "Three")]
+    assert pages(saved(writer)) == [("page 1 (printed i)", "One\nline two"), ("page 3 (printed iii)", "Three")]
+
+
+def test_printed_numbers_are_read_from_the_pages_where_they_form_a_run():
+    texts = ["Report\n2024", "Contents", "A\n1", "B\n- 2 -", "3\nC", "Total\n77"]
+    places = ["page 1", "page 2", "page 3 (printed 1)", "page 4 (printed 2)", "page 5 (printed 3)", "page 6"]
+    assert [place for place, _ in pages(saved(editable(*texts)))] == places
+    assert [place for place, _ in pages(saved(editable("A\n1", "B\n2", "C\n3")))] == ["page 1", "page 2", "page 3"]
 
 
 @pytest.mark.parametrize(

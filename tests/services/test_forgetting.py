@@ -4,7 +4,7 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.memory.file_erasure import FileEraser
-from memorybot.memory.phrase import Phrase
+from memorybot.retrieval.phrase import Phrase
 from tests.support.chat import files_holding, import_history, write
 
 

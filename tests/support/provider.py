@@ -24,6 +24,12 @@ class Reply:
     reset: bool = False  # after the text, the socket drops
     tail: str = ""  # raw events after the text
     wait_for: threading.Event | None = None  # before a reply that is not streamed
+    calls: tuple = ()  # of tools, after the text: each a name, and its arguments as a dict or as text
+
+
+def call(name, arguments=None, **named):
+    """A reply that only calls a tool."""
+    return Reply("", "tool_calls", calls=((name, named if arguments is None else arguments),))
 
 
 @dataclass
@@ -66,7 +72,11 @@ class Provider:
 
     def prompt(self, index=-1):
         """All the text of one chat request."""
-        return "\n".join(message["content"] for message in self.chats[index]["messages"])
+        return "\n".join(message["content"] or "" for message in self.chats[index]["messages"])
+
+    def results(self, index=-1):
+        """The tools' results in one chat request."""
+        return [message["content"] for message in self.chats[index]["messages"] if message["role"] == "tool"]
 
     @property
     def embedded(self):
@@ -141,6 +151,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]})
             if reply.pause:
                 time.sleep(reply.pause)
+        for index, (name, arguments) in enumerate(reply.calls):
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            first = {"id": f"call_{len(provider.chats)}_{index}", "type": "function", "function": {"name": name}}
+            for piece in (first, *({"function": {"arguments": half}} for half in (text[:5], text[5:]))):
+                self._event({"choices": [{"index": 0, "delta": {"tool_calls": [{"index": index, **piece}]}}]})
         if reply.tail:
             self._chunk(reply.tail)
         if reply.reset:

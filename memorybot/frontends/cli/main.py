@@ -64,9 +64,10 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
 @cli.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the answer, its sources and the usage as JSON.")
 @click.option("-c", "--continue", "resume", is_flag=True, help="Go on with the store's last conversation.")
+@click.option("-f", "--file", "files", multiple=True, metavar="FILE", help="Read FILE too, without adding it.")
 @click.argument("question", nargs=-1)
 @click.pass_obj
-def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> None:
+def ask(run: Run, as_json: bool, resume: bool, files: tuple[str, ...], question: tuple[str, ...]) -> None:
     """Ask one question. Piped input is attached to it."""
     settings = load_settings(find_home(run.home))
     attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(settings.longest_message + 1)
@@ -77,7 +78,7 @@ def ask(run: Run, as_json: bool, resume: bool, question: tuple[str, ...]) -> Non
     if not text.strip():
         raise click.UsageError("Missing argument 'QUESTION'.")
     bot = run.open(PlainRenderer(results=False) if as_json else choose_renderer())
-    answer = bot.ask(text, resume=resume, attached=piped)
+    answer = bot.ask(text, resume=resume, attached=piped, files=files)
     if as_json:
         sources = [
             {"number": s.number, "cited": s.cited, "kind": s.passage.kind, **_json(s.passage)} for s in answer.sources
@@ -98,19 +99,62 @@ def add(run: Run, sources: tuple[str, ...]) -> None:
 @click.option("--memory", is_flag=True, help="Search past conversations instead of documents.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON list for each query, on one line.")
 @click.option("-k", type=click.IntRange(0, 100_000), metavar="N", help="Use this instead of /cc or /mc.")
-@click.argument("query", nargs=-1, required=True)
+@click.option("--source", default="", metavar="SOURCE", help="Search only this file, folder or pattern.")
+@click.option("--exact", is_flag=True, help="Find QUERY as a phrase, and count it in every source.")
+@click.option("--since", default="", metavar="DAY", help="Search the conversations from this day on.")
+@click.option("--until", default="", metavar="DAY", help="Search the conversations up to this day.")
+@click.argument("query", nargs=-1)
 @click.pass_obj
-def search(run: Run, memory: bool, as_json: bool, k: int | None, query: tuple[str, ...]) -> None:
+def search(run: Run, /, memory: bool, as_json: bool, k: int | None, query: tuple[str, ...], **narrowing: Any) -> None:
     """Show what a question would retrieve. With - as QUERY, read one query a line from stdin."""
-    renderer = PlainRenderer() if as_json else choose_renderer()
+    if not (query or narrowing["since"] or narrowing["until"]):
+        raise click.UsageError("Missing argument 'QUERY...'.")
+    renderer = PlainRenderer(results=False) if as_json else choose_renderer()
     bot = run.open(renderer)
     for text in sys.stdin if query == ("-",) else [" ".join(query)]:
-        passages = bot.search(text.strip(), k, memory=memory)
+        passages = bot.search(text.strip(), k, memory=memory, **narrowing)
         renderer.settle()
         if as_json:
             _print_json([_json(passage) for passage in passages])
         else:
             renderer.show(Found(tuple(passages)))
+
+
+@cli.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON list.")
+@click.argument("pattern", default="")
+@click.pass_obj
+def sources(run: Run, as_json: bool, pattern: str) -> None:
+    """List the store's sources, or those that PATTERN means: a name, a folder or a pattern."""
+    from memorybot.services.reading import sources_table
+
+    renderer = PlainRenderer() if as_json else choose_renderer()
+    listed = run.open(renderer).sources(pattern)
+    renderer.settle()
+    if as_json:
+        _print_json([{**asdict(one), "added": one.added and one.added.isoformat()} for one in listed])
+    else:
+        renderer.show(sources_table(listed))
+
+
+@cli.command()
+@click.argument("source")
+@click.argument("part", nargs=-1)
+@click.pass_obj
+def read(run: Run, source: str, part: tuple[str, ...]) -> None:
+    """Print a source of the store, or a PART of it: 12 or 12-14 in pages, lines or rows, or a heading."""
+    from memorybot.services.reading import show_passages
+
+    renderer = PlainRenderer()
+    finish(show_passages(run.open(renderer).read(source, " ".join(part))), renderer.show)
+
+
+@cli.command()
+@click.argument("source")
+@click.pass_obj
+def summarize(run: Run, source: str) -> None:
+    """Summarise all of a source of the store, part by part if it is long."""
+    run.open(choose_renderer()).summarize(source)
 
 
 @cli.command("import")
@@ -152,13 +196,14 @@ def logs(run: Run, day: str, words: str) -> None:
 @cli.command()
 @click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--lookups", is_flag=True, help="Let callers look up, list and read the whole store.")
 @click.pass_obj
-def serve(run: Run, port: int, host: str) -> None:
+def serve(run: Run, port: int, host: str, lookups: bool) -> None:
     """Answer POST /messages for many users, each with a memory of their own."""
     from memorybot.frontends.cli.servers import run_service
 
     run.bot = Memorybot(run.home, run.store)
-    run_service(run.bot, host, port, is_store_named=run.store is not None)
+    run_service(run.bot, host, port, is_store_named=run.store is not None, lookups=lookups)
 
 
 @cli.command()

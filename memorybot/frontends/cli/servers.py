@@ -13,7 +13,7 @@ from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.types import OWNER
 
 
-def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = False) -> None:
+def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = False, lookups: bool = False) -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise missing_extra("memorybot serve", "serve")
     owner, show = bot.session(), PlainRenderer().show
@@ -32,7 +32,7 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         show(Notice(f"Serving the store {name} at {address}. Ctrl-C stops it.", quiet=True))
         with _until_stopped():
-            serve(bot, token, listener)
+            serve(bot, token, listener, lookups)
 
 
 def run_browser_page(bot: Memorybot, port: int) -> None:

@@ -42,16 +42,16 @@ class Message(BaseModel):
     text: str = Field(pattern=r"\S", description="A message, a command, or the reply to a question.")
 
 
-def serve(bot: Memorybot, token: str, listener: socket.socket) -> None:
-    config = uvicorn.Config(create_app(bot, token), log_level="warning", timeout_graceful_shutdown=5)
+def serve(bot: Memorybot, token: str, listener: socket.socket, lookups: bool = False) -> None:
+    config = uvicorn.Config(create_app(bot, token, lookups), log_level="warning", timeout_graceful_shutdown=5)
     uvicorn.Server(config).run([listener])
 
 
-def create_app(bot: Memorybot, token: str) -> FastAPI:
+def create_app(bot: Memorybot, token: str, lookups: bool = False) -> FastAPI:
     app = FastAPI(title="memorybot", version=__version__, docs_url=None, redoc_url=None)  # those load remote scripts
     limits, open_paths = bot.session().settings.limits, frozenset({"/health", "/openapi.json"})
     app.add_middleware(RequestChecks, token=token, open_paths=open_paths, megabytes=limits.max_request_mb)
-    sessions = UserSessions(bot, limits.max_messages_per_minute)
+    sessions = UserSessions(bot, limits.max_messages_per_minute, lookups)
     bearer = [Depends(HTTPBearer(auto_error=False))]  # for the schema: the middleware does the checking
 
     @app.get("/health")

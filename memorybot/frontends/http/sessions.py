@@ -31,7 +31,8 @@ class _Caller:
 
 
 class UserSessions:
-    def __init__(self, bot: Memorybot, per_minute: int) -> None:
+    def __init__(self, bot: Memorybot, per_minute: int, lookups: bool) -> None:
+        self._lookups = lookups
         self._per_minute = per_minute
         self._bot = bot
         self._callers: OrderedDict[str, _Caller] = OrderedDict()
@@ -41,7 +42,9 @@ class UserSessions:
     def submit(self, user: str, job: Job) -> None:
         now = time.monotonic()
         with self._lock:
-            caller = self._callers[user] = self._callers.get(user) or _Caller(self._bot.session(user))
+            caller = self._callers[user] = self._callers.get(user) or _Caller(
+                self._bot.session(user, lookups=self._lookups)
+            )
             self._callers.move_to_end(user)
             while caller.arrivals and caller.arrivals[0] <= now - 60:
                 caller.arrivals.popleft()

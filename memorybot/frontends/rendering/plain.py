@@ -11,7 +11,7 @@ from memorybot.text import cite, one_line, printable
 
 
 class PlainRenderer:
-    """Prints events. Without `results`, it leaves out the answer, which the caller prints in another form."""
+    """Prints events. Without `results`, stdout is left to the caller, who prints them in another form."""
 
     def __init__(self, results: bool = True) -> None:
         self.has_failed = False
@@ -35,7 +35,7 @@ class PlainRenderer:
             case Answered(answer) if answer.sources:
                 self._line("\n".join(["", *source_list(answer.sources)]), "dim")
             case Result(text):
-                self._line(text)
+                (self._line if self._results else self._aside)(text, "")
             case Table(columns, rows):
                 self._table(columns, [[one_line(printable(cell)) for cell in row] for row in rows])
             case Found(passages):

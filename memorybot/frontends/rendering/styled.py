@@ -1,16 +1,20 @@
 """Events on a terminal, through Rich. All text goes in as Text objects, so none is read as markup."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from rich.console import Console
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
 from memorybot.frontends.rendering.markdown import MarkdownStream, warm_up
 from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.text import printable
+
+_LINK = re.compile(r"(?:file|https?)://[!-~]+")
 
 
 class StyledRenderer(PlainRenderer):
@@ -37,7 +41,10 @@ class StyledRenderer(PlainRenderer):
                 stream.end()
 
     def _line(self, text: str, style: str = "") -> None:
-        self._console.print(Text(printable(text), style))
+        if _LINK.fullmatch(text := printable(text)):  # unbroken, so that any terminal can open it
+            self._console.print(Text(text, Style(link=text, underline=True)), soft_wrap=True)
+        else:
+            self._console.print(Text(text, style))
 
     def _aside(self, text: str, style: str) -> None:
         self._errors.print(Text(printable(text), style))

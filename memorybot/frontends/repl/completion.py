@@ -1,8 +1,9 @@
-"""Tab completion of commands, store names and paths."""
+"""Tab completion of commands, store names, paths, and the names of sources after an @."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
@@ -13,15 +14,21 @@ from memorybot.errors import MemorybotError
 from memorybot.workspace import Workspace
 
 _LAST_ARGUMENT = re.compile(r'(?:"[^"]*"\s+|[^\s"]\S*\s+)*(.*)')
+_MENTION = re.compile(r'(?<![\w@.])@("[^"\n]*|[^\s"]*)\Z')
+_LONGEST_NAME = 500
+_MOST_NAMES = 200
 
 
 class CommandCompleter(Completer):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, source_names: Callable[[], Sequence[str]]) -> None:
+        self._source_names = source_names
         self._workspace = workspace
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
         if not text.startswith("/") or "\n" in text:
+            if mention := _MENTION.search(text[-_LONGEST_NAME:]):
+                yield from self._sources(mention[1])
             return
         name, space, argument = text.partition(" ")
         command = lookup(name)
@@ -29,12 +36,21 @@ class CommandCompleter(Completer):
             yield from _commands(name)
         elif command and command.completes == "command":
             yield from _commands(argument)
+        elif command and command.completes == "source":
+            yield from self._sources(argument.lstrip().removeprefix("@"))
         elif command and command.completes == "store":
             for store in self._store_names():
                 if store.casefold().startswith(argument.casefold()):
                     yield Completion(store, -len(argument))
         elif command and command.completes == "path" and (last := _LAST_ARGUMENT.fullmatch(argument.lstrip())):
             yield from self._paths(last[1])
+
+    def _sources(self, typed: str) -> Iterator[Completion]:
+        """The names that begin with what was typed, or whose file's own name does."""
+        start = typed.strip('"').casefold()
+        fitting = (name for name in self._source_names() if f"/{start}" in f"/{name.casefold()}" and name.isprintable())
+        for name in islice(fitting, _MOST_NAMES):
+            yield Completion(f'"{name}"' if " " in name else name, -len(typed), display=name)
 
     def _store_names(self) -> list[str]:
         try:

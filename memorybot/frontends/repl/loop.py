@@ -18,10 +18,10 @@ _SMALL_MODEL = "It is a small model on this machine, and it makes things up.\n/s
 
 
 def run_repl(bot: Memorybot, debug: bool) -> None:
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        _run_on_terminal(bot.session(), debug)
-    else:
-        _run_piped(bot.session(interactive=sys.stdin.isatty()), debug)
+    session = bot.session(interactive=sys.stdin.isatty())
+    if sys.stdin.isatty():
+        session.trust_terminal()
+    (_run_on_terminal if sys.stdin.isatty() and sys.stdout.isatty() else _run_piped)(session, debug)
 
 
 def _run_on_terminal(session: Session, debug: bool) -> None:

@@ -61,7 +61,7 @@ class Prompt:
         self._editor: PromptSession[str] = PromptSession(
             [("bold", "> ")],
             history=PromptHistory(session.settings.history_file, session.is_secret),
-            completer=CommandCompleter(session.state.workspace),
+            completer=CommandCompleter(session.state.workspace, session.source_names),
             key_bindings=keys,
             bottom_toolbar=self._bar,
             prompt_continuation="  ",

@@ -13,6 +13,7 @@ from pypdf import PageObject, PdfReader
 from pypdf.generic import ArrayObject, IndirectObject, StreamObject
 
 from memorybot.errors import SourceError
+from memorybot.ingest.readers.page_numbers import printed_numbers
 from memorybot.text import storable
 from memorybot.types import Section
 
@@ -45,13 +46,16 @@ class _Run(NamedTuple):
 
 def read(data: bytes) -> Iterator[Section]:
     # All pages come first, since the last may show how a word broken on the first is spelled.
-    pages = list(_pages(_open(data)))
+    pages = list(_pages(reader := _open(data)))
     if not any(page.text.strip() for page in pages):
         if any(page.gap == "damaged" for page in pages):
             raise SourceError("It is damaged: no page can be read.", _SAVE_AGAIN)
         raise SourceError("It is scanned or blank, with no text to read.", "Run it through OCR, such as ocrmypdf.")
     spellings = _spellings([page.text for page in pages])
-    for page in pages:
+    printed = printed_numbers(reader, [page.text for page in pages])
+    for position, (page, number) in enumerate(zip(pages, printed, strict=True), 1):
+        if number not in ("", str(position)):
+            page = replace(page, place=f"{page.place} (printed {number})")
         if page.text.strip() or page.gap:
             yield replace(page, text=_BROKEN_WORD.sub(lambda broken: _dehyphenate(broken, spellings), page.text))
 

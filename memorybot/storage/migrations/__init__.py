@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from memorybot.storage.migrations import m001_initial
+from memorybot.storage.migrations import m001_initial, m002_reading
 
 MIGRATIONS: list[Callable[[Connection], None]] = [
     m001_initial.migrate,
+    m002_reading.migrate,
 ]

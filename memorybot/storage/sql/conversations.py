@@ -234,6 +234,7 @@ def append_messages(
             "status": message.status,
             "source_count": message.source_count,
             "attached": message.attached,
+            "citations": message.citations,
             "is_read": int(message.origin == "import"),
         }
         for position, message in enumerate(new, first_position or (last or 0) + 1)
@@ -252,5 +253,14 @@ def _to_conversation_message(row: Row[*tuple[Any, ...]]) -> ConversationMessage:
 def to_message(row: Row[*tuple[Any, ...]]) -> Message:
     time = datetime.fromisoformat(row.time)
     return Message(
-        row.role, row.text, time, row.speaker, row.status, row.origin, row.source_count, row.id, row.attached
+        row.role,
+        row.text,
+        time,
+        row.speaker,
+        row.status,
+        row.origin,
+        row.source_count,
+        row.id,
+        row.attached,
+        row.citations,
     )

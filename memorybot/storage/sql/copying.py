@@ -13,6 +13,7 @@ from memorybot.errors import StoreError
 from memorybot.storage.sql.change_log import log_changes
 from memorybot.storage.sql.conversations import to_message
 from memorybot.storage.sql.database import Database, get_meta, in_batches, set_meta
+from memorybot.storage.sql.documents import note_new_keys
 from memorybot.storage.sql.facts import add_facts, read_facts
 from memorybot.storage.sql.passages import delete_passages
 from memorybot.storage.sql.schema import (
@@ -109,6 +110,7 @@ class RecordCopy:
             delete_passages(new, passages.c.parent_id == theirs["id"])
             new.execute(sources.delete().filter_by(id=theirs["id"]))
         _copy_passages(old, new, {source["id"]: _insert(new, sources, [{**source, "home": self._target.home}])[0]})
+        note_new_keys(new)
 
     def _missing_messages(self, old: Connection, new: Connection, conversation: Row) -> list[Row]:
         later = select(messages).filter_by(conversation_id=conversation["id"])

@@ -1,5 +1,6 @@
 """The sources of one context store, in its record."""
 
+import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -7,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, func, literal, select, tuple_
 
 from memorybot.storage.protocols import Vectors
-from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.database import Database, in_batches, set_meta
 from memorybot.storage.sql.passages import delete_passages, replace_passages
 from memorybot.storage.sql.schema import excluded_files, passages, sources
 from memorybot.storage.sql.vectors import VectorRecord
@@ -28,13 +29,20 @@ class SourceEntry:
 class SourceSummary:
     """A source as it is listed: its path or address, its size and when it was added."""
 
+    id: int
     key: str
     passages: int
     added: datetime
+    last_location: str  # which says how many pages, lines or rows it has
 
 
 _ENTRIES = select(sources.c.key, sources.c.digest, sources.c.file_state, sources.c.docs_path)
 _KEYS = select(sources.c.id, sources.c.key).where(sources.c.id.in_(bindparam("ids", expanding=True)))
+
+
+def note_new_keys(connection: Connection) -> None:
+    """Note that a source came, went or moved, so that every process works out the names again."""
+    set_meta(connection, "keys", uuid.uuid4().hex)
 
 
 class DocumentRecord:
@@ -64,10 +72,18 @@ class DocumentRecord:
             return [SourceEntry(*row) for row in connection.execute(query.order_by(sources.c.key))]
 
     def summaries(self) -> list[SourceSummary]:
-        size = select(func.count()).where(passages.c.parent_id == sources.c.id).scalar_subquery()
+        last = (
+            select(passages).where(passages.c.parent_id == sources.c.id).order_by(passages.c.position.desc()).limit(1)
+        )
+        end = (last.with_only_columns(passages.c[name]).scalar_subquery() for name in ("position", "location"))
         with self._database.read() as connection:
-            rows = connection.execute(select(sources.c.key, size, sources.c.added).order_by(sources.c.key))
-            return [SourceSummary(key, count, datetime.fromisoformat(added)) for key, count, added in rows]
+            rows = connection.execute(select(*sources.c["id", "key", "added"], *end).order_by(sources.c.key))
+            return [
+                SourceSummary(
+                    id, key, 0 if position is None else position + 1, datetime.fromisoformat(added), place or ""
+                )
+                for id, key, added, position, place in rows
+            ]
 
     def count(self) -> int:
         with self._database.read() as connection:
@@ -77,6 +93,14 @@ class DocumentRecord:
         with self._database.read() as connection:
             batches = (connection.execute(_KEYS, {"ids": batch}) for batch in in_batches(list(ids)))
             return {row.id: row.key for rows in batches for row in rows}
+
+    def all_keys(self) -> dict[int, str]:
+        with self._database.read() as connection:
+            return {row.id: row.key for row in connection.execute(select(sources.c.id, sources.c.key)).all()}
+
+    def keys_version(self) -> str:
+        """A value that changes whenever `all_keys` does."""
+        return self._database.meta("keys")
 
     def replace(self, entry: SourceEntry, pieces: Sequence[Piece]) -> None:
         """Add a source, or swap its old text for the new, in one transaction."""
@@ -94,6 +118,8 @@ class DocumentRecord:
         """Update the entry of a source whose text is the same."""
         with self._database.write() as connection:
             connection.execute(sources.update().where(sources.c.key == key), self._values(entry))
+            if entry.key != key:
+                note_new_keys(connection)
 
     def excluded(self) -> dict[str, str]:
         """The files in docs/ that a sync skips, each with its state when it failed, or empty if it was removed."""
@@ -126,12 +152,14 @@ class DocumentRecord:
                     )
                 delete_passages(connection, passages.c.parent_id.in_(select(sources.c.id).where(chosen)))
                 connection.execute(sources.delete().where(chosen))
+                note_new_keys(connection)
 
     def _replace(self, connection: Connection, entry: SourceEntry, pieces: Sequence[Piece]) -> int:
         values = {**self._values(entry), "added": datetime.now().astimezone().isoformat(timespec="seconds")}
         this_source = sources.c.key == entry.key
         if not connection.execute(sources.update().where(this_source), values).rowcount:
             connection.execute(sources.insert(), values)
+            note_new_keys(connection)
         source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
         replace_passages(connection, source_id, pieces)
         connection.execute(

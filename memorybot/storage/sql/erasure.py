@@ -69,6 +69,9 @@ class ErasureRecord:
                 connection.execute(messages.update().where(messages.c.id.in_(ids)).values(split_version=0))
             for ids in in_batches(found.summaries):
                 connection.execute(conversations.update().where(conversations.c.id.in_(ids)).values(summary=""))
+            citing = select(*messages.c["id", "citations"]).where(messages.c.user == user, messages.c.citations != "")
+            for ids in in_batches([row.id for row in connection.execute(citing) if holds(row.citations)]):
+                connection.execute(messages.update().where(messages.c.id.in_(ids)).values(citations=""))
             is_empty = ~select(messages.c.id).where(messages.c.conversation_id == conversations.c.id).exists()
             connection.execute(conversations.delete().where(conversations.c.user == user, is_empty))
             connection.execute(notes.delete().where(notes.c.user == user, notes.c.store.in_(found.notes)))

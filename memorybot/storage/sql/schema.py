@@ -45,7 +45,7 @@ passages = Table(
     "passages",
     tables,
     Column("id", Id, primary_key=True),
-    Column("parent_id", BigInteger, nullable=False, index=True),  # a source, or a message
+    Column("parent_id", BigInteger, nullable=False),  # a source, or a message
     Column("position", Integer, nullable=False),
     Column("user", Text, nullable=False),
     Column("store", Text, nullable=False),
@@ -55,6 +55,7 @@ passages = Table(
     Column("keywords", Text, nullable=False),  # likewise, but not embedded
     Column("vector", LargeBinary),  # little-endian float32; null until embedded
     Column("next_vector", LargeBinary),  # filled while the embedder is being changed
+    Index("ix_passages_position", "parent_id", "position"),
     sqlite_autoincrement=True,
 )
 _unembedded = passages.c.vector.is_(None)
@@ -115,6 +116,7 @@ messages = Table(
     Column("is_read", Integer, nullable=False),  # by upkeep, or not meant for it
     Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
     Column("text", Text, nullable=False),
+    Column("citations", Text, nullable=False, server_default=""),  # see Message
     Index("ix_messages_conversation", "conversation_id", "position"),
     Index("ix_messages_time", "user", "time"),
     Index("ix_messages_speaker", "user", "speaker"),

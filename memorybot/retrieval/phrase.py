@@ -1,4 +1,4 @@
-"""A phrase to forget, matched as whole words in any letter case."""
+"""A phrase to find or to forget, matched as whole words in any letter case."""
 
 import re
 import unicodedata
@@ -14,9 +14,10 @@ class Phrase:
     def __init__(self, words: str) -> None:
         folded = _fold(words).split()
         if not any(character.isalnum() for character in words):
-            raise UsageError("There is no word in that.", "Name the words to forget.")
+            raise UsageError("There is no word in that.", "Give one word or more.")
         before = f"(?<!{_LETTER})" if re.match(_LETTER, folded[0][0]) else ""
         after = f"(?!{_LETTER})" if re.match(_LETTER, folded[-1][-1]) else ""
+        self.words = words
         self._longest = max(folded, key=len)
         # Markdown between two words is not seen on the screen, so it does not part them.
         self._pattern = re.compile(before + r"[\s*_`~]+".join(map(re.escape, folded)) + after)
@@ -24,6 +25,9 @@ class Phrase:
     def is_in(self, text: str) -> bool:
         folded = _fold(text)
         return self._longest in folded and bool(self._pattern.search(folded))
+
+    def count(self, text: str) -> int:
+        return len(self._pattern.findall(_fold(text)))
 
     def around(self, text: str, width: int) -> str:
         """About `width` characters of a text, with the phrase among them."""

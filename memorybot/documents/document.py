@@ -1,0 +1,98 @@
+"""One source as text to read: its passages in order, each with its place."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from memorybot.documents.catalog import SourceName
+from memorybot.storage.sql.passages import StoredPassage
+from memorybot.types import Passage
+
+_BATCH = 200
+# How readers spell a numbered place, after any headings. A record of JSON Lines has its path after its line.
+_NUMBERED = re.compile(r"(?:(.*), )?(page|line|row|slide)s? (\d+)(?:-(\d+))?(?: \(printed (.*)\))?", re.DOTALL)
+_JSON_LINE = re.compile(r"line (\d+), \$")
+
+
+class Location(NamedTuple):
+    """A passage's location, taken apart."""
+
+    heading: str  # the headings above it, or the name of a place that has no number
+    unit: str = ""  # page, line, row or slide
+    first: int = 0
+    last: int = 0
+    printed: str = ""  # the number printed on a page, where it differs
+
+
+def parse_location(location: str, context: str) -> Location:
+    """Take a stored location apart. The context shows whether it is only headings, one of which may end in "page 3"."""
+    if context.endswith(f" > {location}"):
+        return Location(location)
+    if record := _JSON_LINE.match(location):
+        return Location("", "line", int(record[1]), int(record[1]))
+    if found := _NUMBERED.fullmatch(location):
+        return Location(found[1] or "", found[2], int(found[3]), int(found[4] or found[3]), found[5] or "")
+    return Location(location)
+
+
+def location_of(passage: StoredPassage) -> Location:
+    return parse_location(passage.location, passage.context)
+
+
+def goes_on(this: Location, following: Location) -> bool:
+    """Whether the next passage belongs to the same section, page or table."""
+    return this.heading == following.heading and (this.unit in ("line", "row") or this == following)
+
+
+def spell_range(unit: str, first: int, last: int) -> str:
+    return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
+
+
+@dataclass(frozen=True)
+class Document:
+    """A stored source or an attached file. Passages are fetched as they are needed, since there may be very many."""
+
+    source: SourceName
+    size: int  # in passages
+    fetch: Callable[[int, int], Sequence[StoredPassage]]  # those from one position up to another
+
+    def passages(self, start: int = 0, stop: int | None = None) -> Iterator[StoredPassage]:
+        stop = self.size if stop is None else min(stop, self.size)
+        for first in range(max(start, 0), stop, _BATCH):
+            yield from self.fetch(first, min(first + _BATCH, stop))
+
+    def location(self, position: int) -> Location:
+        return next(map(location_of, self.fetch(position, position + 1)), Location(""))
+
+    @cached_property
+    def extent(self) -> Location:
+        """The unit that cites it, with its first and last number. The unit is empty if it has none."""
+        first, last = self.location(0), self.location(self.size - 1)
+        return Location("", first.unit, first.first, last.last) if first.unit == last.unit else Location("")
+
+    def positions(self, first: int, last: int) -> range:
+        """The positions of the passages that hold these pages, lines or rows."""
+        everything = range(self.size)
+        start = bisect_left(everything, first, key=lambda position: self.location(position).last)
+        return range(start, bisect_left(everything, last + 1, start, key=lambda at: self.location(at).first))
+
+    def as_passage(self, stored: StoredPassage, score: float = 0) -> Passage:
+        following = self.location(stored.position + 1) if stored.position + 1 < self.size else None
+        return as_passage(stored, self.source, score, following)
+
+
+def as_passage(stored: StoredPassage, source: SourceName, score: float, following: Location | None) -> Passage:
+    """A stored passage as a result, given the location of the one after it."""
+    return Passage(
+        stored.id,
+        stored.text,
+        source.key,
+        stored.location,
+        score,
+        name=source.name,
+        positions=(stored.position, stored.position),
+        goes_on=following is not None and goes_on(location_of(stored), following),
+    )

@@ -1,0 +1,61 @@
+"""Finds the sources that a message points at: `@NAME`, `@NAME:PART`, or a file's name with its extension."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from memorybot.documents.catalog import Catalog, SourceName
+
+_AT_SIGN = re.compile(
+    r"""(?<![\w@.])@(?:"([^"\n]{1,500})"|([^\s"]{1,500}))(?:(?<=:)"([^"\n]+)"|:"([^"\n]+)"|:(\S+))?"""
+)
+_EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,10}(?![A-Za-z0-9_]|\.\w)")
+_CLOSING = re.compile(r"(?:['’]s)?[.,;:!?)\]}'’”`*。，？！]*$")
+_NAME_START = re.compile(r"(?<![A-Za-z0-9_./\\@-])\S")
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class Mention:
+    written: str  # as it stands in the message
+    name: str
+    part: str
+    sources: Sequence[SourceName]  # that the name fits; none for an @ that names nothing in the catalog
+    has_at_sign: bool
+
+
+def find_mentions(message: str, catalog: Catalog, aliases: Mapping[str, str] | None = None) -> list[Mention]:
+    """The mentions with an @ first, and then the file names in the rest of the message."""
+    mentions = [_at_sign(found, catalog) for found in _AT_SIGN.finditer(message)]
+    for number, mention in enumerate(mentions):
+        if aliases and mention.name in aliases:
+            mention = mentions[number] = replace(mention, sources=catalog.named(aliases[mention.name]))
+        message = message.replace(mention.written, " ") if mention.sources else message
+    return [*mentions, *_file_names(message, catalog)]
+
+
+def may_mention(message: str) -> bool:
+    """A quick test, which spares most messages the catalog."""
+    return "@" in message or bool(_EXTENSION.search(message))
+
+
+def _at_sign(found: re.Match[str], catalog: Catalog) -> Mention:
+    quoted, bare, part = found[1], found[2], found[3] or found[4] or _CLOSING.sub("", found[5] or "")
+    if quoted:
+        return Mention(found[0], quoted, part, catalog.named(quoted), True)
+    whole = _CLOSING.sub("", bare)
+    name, _, after = whole.rpartition(":")
+    # A colon may be the name's own, as in an address or after a drive letter.
+    if part or catalog.named(whole) or not name or after.startswith(("/", "\\")):
+        name, after = whole, part
+    return Mention(found[0], name, after, catalog.named(name), True)
+
+
+def _file_names(message: str, catalog: Catalog) -> Iterator[Mention]:
+    """Of the texts that end in an extension, the longest that is a name: it may have spaces or folders in it."""
+    for extension in _EXTENSION.finditer(message):
+        starts = _NAME_START.finditer(message, max(0, extension.start() - _LONGEST_NAME), extension.start())
+        for name in (message[start.start() : extension.end()] for start in starts):
+            if sources := catalog.named(name):
+                yield Mention(name, name, "", sources, False)
+                break

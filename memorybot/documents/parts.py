@@ -1,0 +1,157 @@
+"""Finds the part of a document that "12", "12-14", a heading or a chapter means."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memorybot.documents.document import Document, Location, location_of, spell_range
+from memorybot.errors import UsageError
+from memorybot.text import one_line, some_of
+
+_RANGE = re.compile(r"(?:(page|line|row|slide|passage)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
+_WORD = re.compile(r"\w+(?:\.\d+)*")  # 4.2 is one
+_ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
+
+
+@dataclass(frozen=True)
+class Part:
+    positions: range  # of its passages
+    label: str = ""  # such as "pages 3-5"; empty for the whole
+    numbers: range | None = None  # the pages, lines or rows that were asked for
+    note: str = ""  # where it is not quite what was asked for
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A section, with all that lies under it."""
+
+    path: tuple[str, ...]
+    positions: range
+    start: Location
+    end: Location
+
+    def __str__(self) -> str:
+        return " > ".join(self.path)
+
+    @property
+    def place(self) -> str:
+        """Its lines or pages, or else its passages. Either is a part to ask for."""
+        if self.start.unit:
+            return spell_range(self.start.unit, self.start.first, self.end.last)
+        return spell_range("passage", self.positions.start + 1, self.positions.stop)
+
+
+def find_part(document: Document, part: str) -> Part:
+    """The part that was asked for, or all of the document for "". The error for any other says what it has."""
+    if not (part := one_line(part)):
+        return Part(range(document.size))
+    numbers, unit = _RANGE.fullmatch(part), document.extent.unit
+    asked_unit = (numbers[1] or unit).lower() if numbers else ""
+    if numbers and asked_unit and asked_unit in (unit, "passage"):
+        last = int(numbers[4]) if numbers[4] else None if numbers[3] else int(numbers[2])
+        return _numbered(document, asked_unit, int(numbers[2]), last)
+    headings = outline(document)
+    if found := _titled(headings, part):
+        if len(found) > 1:
+            candidates = some_of([f"{one} ({one.place})" for one in found], 10)
+            raise UsageError(f'"{one_line(part, 80)}" could be {candidates}.', "Give one of them, or its numbers.")
+        return Part(found[0].positions, str(found[0]))
+    if not unit and (chapters := _chapters(headings, part)):
+        note = f'No heading has the number of "{part}", so sections were counted from the start.'
+        label = " to ".join(dict.fromkeys(map(str, (chapters[0], chapters[-1]))))
+        return Part(range(chapters[0].positions.start, chapters[-1].positions.stop), label, note=note)
+    if numbers and not numbers[1] and not headings:
+        return find_part(document, f"passage {part}")
+    has = f"It has {describe_size(document)}"
+    has += f", under the headings {some_of([one.path[-1] for one in _top(headings)], 12)}." if headings else "."
+    raise UsageError(f'{document.source.name} has no part "{one_line(part, 80)}".', has)
+
+
+def describe_size(document: Document) -> str:
+    extent = document.extent
+    return (
+        spell_range(extent.unit, extent.first, extent.last) if extent.unit else spell_range("passage", 1, document.size)
+    )
+
+
+def outline(document: Document) -> list[Heading]:
+    """The document's headings, in order."""
+    if document.extent.unit == "row" and not document.location(0).heading:
+        return []  # a table, whose many rows need not be read for that
+    headings: list[Heading] = []
+    above: list[int] = []  # the open ones, by their index
+    for passage in document.passages():
+        location = location_of(passage)
+        path = tuple(location.heading.split(" > ")) if location.heading and "://" not in location.heading else ()
+        above = [index for index in above if headings[index].path == path[: len(headings[index].path)]]
+        for index in above:
+            one = headings[index]
+            headings[index] = Heading(one.path, range(one.positions.start, passage.position + 1), one.start, location)
+        for depth in range(len(above), len(path)):
+            above.append(len(headings))
+            headings.append(
+                Heading(path[: depth + 1], range(passage.position, passage.position + 1), location, location)
+            )
+    return headings
+
+
+def _numbered(document: Document, unit: str, first: int, last: int | None) -> Part:
+    name, end = document.source.name, document.size if unit == "passage" else document.extent.last
+    if last is not None and last < first:
+        raise UsageError(f"{first}-{last} runs backwards.", f"Write {last}-{first}.")
+    if not 1 <= first <= end:
+        raise UsageError(f"{name} has no {unit} {first}.", f"Its text ends at {unit} {end}.")
+    note = f"Its text ends at {unit} {end}." if last and last > end else ""
+    last = min(last or end, end)
+    if unit == "passage":
+        return Part(range(first - 1, last), spell_range(unit, first, last), note=note)
+    return Part(document.positions(first, last), spell_range(unit, first, last), range(first, last + 1), note)
+
+
+def _titled(headings: Sequence[Heading], title: str) -> list[Heading]:
+    """The headings that a title fits best: the whole path, the whole heading, its start, its number, or a part."""
+    wanted = _words(title)
+    is_numbered = bool(wanted) and len(wanted) <= 2 and wanted[-1][0].isdigit()  # "3" or "chapter 3"
+    fits = [
+        lambda one: str(one) == title,
+        lambda one: _words(str(one)) == wanted or _words(one.path[-1]) == wanted,
+        lambda one: _words(one.path[-1])[: len(wanted)] == wanted,
+        lambda one: is_numbered and wanted[-1] in _words(one.path[-1])[:2],
+        lambda one: not is_numbered and f" {' '.join(wanted)} " in f" {' '.join(_words(one.path[-1]))} ",
+        lambda one: not is_numbered and _words(str(one))[-len(wanted) :] == wanted,
+    ]
+    for fit in fits if wanted else ():
+        if found := list(filter(fit, headings)):
+            return [one for one in found if not any(_is_within(one, other) for other in found)]
+    return []
+
+
+def _is_within(one: Heading, other: Heading) -> bool:
+    return len(one.path) > len(other.path) and one.positions.start in other.positions
+
+
+def _chapters(headings: Sequence[Heading], part: str) -> Sequence[Heading]:
+    """The top sections at the positions that "3", "chapter 3" or "3-4" gives."""
+    if not (numbers := re.fullmatch(r"(?:chapters? )?(\d{1,9})(?:-(\d{1,9}))?", part, re.IGNORECASE)):
+        return []
+    top, first, last = _top(headings), int(numbers[1]), int(numbers[2] or numbers[1])
+    if numbers[2] and len(start := _titled(top, numbers[1])) == 1 and len(end := _titled(top, numbers[2])) == 1:
+        return top[top.index(start[0]) : top.index(end[0]) + 1]
+    is_any_numbered = any(word.isdigit() for one in top for word in _words(one.path[-1])[:2])
+    return [] if is_any_numbered or first < 1 else top[first - 1 : last]
+
+
+def _top(headings: Sequence[Heading]) -> list[Heading]:
+    """The highest level that divides the document: a title above everything does not."""
+    levels = sorted({len(one.path) for one in headings})
+    by_level = [[one for one in headings if len(one.path) == level] for level in levels]
+    return next((found for found in by_level if len(found) > 1), list(headings))
+
+
+def _words(title: str) -> list[str]:
+    """In lower case, with a Roman numeral among the first two as digits."""
+    words = _WORD.findall(title.casefold())
+    is_label = len(words) <= 2 or re.match(r"(?:\w+ )?\w+[.:)]|\w+ \w+ [-–—]", title)  # not "I went home"
+    return [
+        str(_ROMAN.index(word)) if at < 2 and is_label and word in _ROMAN else word for at, word in enumerate(words)
+    ]

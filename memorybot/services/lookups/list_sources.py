@@ -1,0 +1,86 @@
+"""The lookup `list_sources`: what a store holds, or the outline of one source."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PurePath
+from typing import Annotated
+
+from memorybot.documents.catalog import SourceName
+from memorybot.documents.document import parse_location
+from memorybot.documents.library import Library
+from memorybot.documents.parts import describe_size, outline
+from memorybot.events import Steps
+from memorybot.services.lookups.context import LookupContext, LookupResult
+from memorybot.text import count
+
+
+@dataclass(frozen=True)
+class SourceListing:
+    name: str
+    source: str  # its path or address
+    kind: str  # a file's extension, "web page" or "video"
+    size: str  # such as "20 pages"
+    passages: int
+    added: datetime | None  # None for an attached file
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.kind}, {self.size}, {f'added {self.added.date()}' if self.added else 'attached'}"
+
+
+def list_sources(
+    context: LookupContext,
+    source: Annotated[str, "A folder or pattern to list, or one source for its outline"] = "",
+) -> Steps[LookupResult]:
+    """List the user's documents, or one document's headings or columns."""
+    listed = listings(context.library, source)
+    if source and len(listed) == 1:
+        yield from context.announce(f"Looking at the outline of {listed[0].name}")
+        return _outline(context, context.library.catalog.one(listed[0].source), listed[0])
+    yield from context.announce(f"Listing {source or 'the sources'}")
+    total = f"{count(len(listed), 'source')} in all{':' if listed else '.'}"
+    return _lines(context, total, list(map(str, listed)), "A folder or pattern as source lists them.")
+
+
+def listings(library: Library, pattern: str = "") -> list[SourceListing]:
+    """The sources that a name, a folder or a pattern means, or all, in the order of their paths."""
+    wanted: Iterable[SourceName] = library.catalog.matching(pattern) if pattern else library.catalog.by_id.values()
+    stored = {summary.id: summary for summary in library.store.sources.summaries()}
+    listed = []
+    for source in sorted(wanted, key=lambda source: source.key):
+        if summary := stored.get(source.id):
+            passages, added, end = summary.passages, summary.added, parse_location(summary.last_location, "")
+        elif source.id in library.attachments:
+            passages, added, end = (document := library.document(source)).size, None, document.extent
+        else:
+            continue  # removed just now
+        size = count(end.last, end.unit) if end.unit else count(passages, "passage")
+        listed.append(SourceListing(source.name, source.key, _kind(source.key), size, passages, added))
+    return listed
+
+
+def _kind(key: str) -> str:
+    if "://" in key:
+        return "video" if key.startswith("https://www.youtube.com/watch") else "web page"
+    return PurePath(key).suffix[1:].partition(" ")[0].lower() or "text"
+
+
+def _outline(context: LookupContext, source: SourceName, listing: SourceListing) -> LookupResult:
+    document = context.library.document(source)
+    if not (headings := outline(document)):
+        return LookupResult(f"{listing}. It has {describe_size(document)}, and no headings.")
+    # Where not all fit, the deepest give way, so that the outline still reaches the end.
+    for depth in range(max(len(one.path) for one in headings), 0, -1):
+        lines = [
+            f"{'  ' * (len(one.path) - 1)}{one.path[-1]} ({one.place})" for one in headings if len(one.path) <= depth
+        ]
+        if context.count("\n".join(lines)) + len(lines) <= context.room or depth <= 2:
+            break
+    which = "Its headings" if len(lines) == len(headings) else f"The top {depth} levels of its headings"
+    return _lines(context, f"{listing}. {which}:", lines, "A search finds them.")
+
+
+def _lines(context: LookupContext, heading: str, lines: Sequence[str], how_to_go_on: str) -> LookupResult:
+    shown = context.fitting(lines, lambda line: context.count(line) + 1)
+    more = f"{len(lines) - len(shown):,} more are not shown. {how_to_go_on}" if len(shown) < len(lines) else ""
+    return LookupResult("\n".join([heading, *shown]), after=more)
