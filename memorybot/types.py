@@ -1,8 +1,8 @@
 """The values that the layers hand to each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Role = Literal["user", "assistant"]
 Status = Literal["whole", "cut", "replaced"]
@@ -10,6 +10,22 @@ Origin = Literal["chat", "import"]
 
 # Named users get a prefix, so that no name can equal this.
 OWNER = "owner"
+
+
+class Header(NamedTuple):
+    """What the rows of one table share."""
+
+    names: tuple[str, ...]  # some may be blank or repeated. There are none if the table has no header
+    sheet: str = ""
+    separator: str = ""  # of a CSV file, which hints at how it spells numbers
+
+
+class Row(NamedTuple):
+    """A row of a table, with its cells as they were typed. One without cells only declares the table."""
+
+    header: Header
+    number: int  # by which it is cited
+    cells: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,7 @@ class Section:
     place: str = ""  # such as "page 3" or "row 12"
     first_line: int | None = None  # set where passages are cited by their lines
     gap: Literal["", "damaged", "scanned"] = ""  # why this place has no text, if the user should know
+    row: Row | None = field(default=None, repr=False)  # the same text as cells, for queries
 
 
 @dataclass(frozen=True)

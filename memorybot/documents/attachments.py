@@ -10,6 +10,8 @@ from pathlib import Path
 
 from memorybot.config import Limits
 from memorybot.documents.ingestion import file_key
+from memorybot.documents.tables.collector import TableCollector
+from memorybot.documents.tables.table import Table
 from memorybot.errors import SourceError
 from memorybot.ingest import readers
 from memorybot.ingest.limits import check_file
@@ -27,6 +29,7 @@ class Attachment:
     id: int
     path: str
     passages: Sequence[StoredPassage]
+    tables: Sequence[Table] = ()
 
     def best(self, query: Keywords) -> list[tuple[float, StoredPassage]]:
         """The passages that share a keyword with the query, by TF-IDF. Embedding them would take long, or cost."""
@@ -42,13 +45,14 @@ class Attachment:
 
 def read_attachment(path: Path, limits: Limits) -> Attachment:
     """Read a file as `add` would. Raises a SourceError that names it."""
+    collector = TableCollector()
     try:
         if not path.is_file():
             hint = "Name its files, or add it to a store." if path.is_dir() else "Check the path."
             raise SourceError("It is a folder." if path.is_dir() else "There is no such file.", hint)
         readers.check_format(path.name)
         check_file(path.stat().st_size, limits)
-        sections = readers.read(path.name, path.read_bytes(), limits)
+        sections = collector.watch(readers.read(path.name, path.read_bytes(), limits))
         pieces = list(split_sections(path.stem, (replace(one, text=without_own_keys(one.text)) for one in sections)))
         if not pieces:
             raise SourceError("It holds no text.")
@@ -61,4 +65,4 @@ def read_attachment(path: Path, limits: Limits) -> Attachment:
         StoredPassage(next(_ids), id, position, piece.location, piece.context, piece.text, None)
         for position, piece in enumerate(pieces)
     ]
-    return Attachment(id, file_key(path), passages)
+    return Attachment(id, file_key(path), passages, collector.tables())

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.config import Settings
 from memorybot.documents.store import ContextStore
+from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress
 from memorybot.ingest import readers, split
@@ -79,7 +80,7 @@ class Ingestion:
                 self.store.sources.update(entry.key, entry)
             self.report.unchanged.append(entry.key)
             return
-        pieces = []
+        pieces, collector = [], TableCollector()
         gaps: dict[str, list[str]] = {"damaged": [], "scanned": []}
 
         def has_text(section: Section) -> bool:
@@ -87,14 +88,14 @@ class Ingestion:
                 gaps[section.gap].append(section.place)
             return not section.gap
 
-        keyless = (replace(one, text=without_own_keys(one.text)) for one in sections if has_text(one))
+        keyless = (replace(one, text=without_own_keys(one.text)) for one in collector.watch(sections) if has_text(one))
         for piece in split.split_sections(title, keyless):
             pieces.append(piece)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
         if not pieces and not known:
             raise SourceError("It holds no text.")
-        self.store.sources.replace(entry, pieces)
+        self.store.sources.replace(entry, pieces, [table.stored() for table in collector.tables()])
         (self.report.updated if known else self.report.added).append(entry.key)
         self.report.passages += len(pieces)
         if gaps["scanned"]:

@@ -10,6 +10,7 @@ from memorybot.documents.attachments import Attachment
 from memorybot.documents.catalog import Catalog, SourceName
 from memorybot.documents.document import Document
 from memorybot.documents.store import ContextStore
+from memorybot.documents.tables.table import Table
 from memorybot.events import Steps
 from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
@@ -32,6 +33,7 @@ class Library:
         self.store = store
         self.attachments = {attachment.id: attachment for attachment in attachments}
         self._shows = shows
+        self._recovered: dict[int, Table | None] = {}
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -45,6 +47,18 @@ class Library:
             return Document(source, len(attachment.passages), lambda start, stop: attachment.passages[start:stop])
         record = self.store.corpus.record
         return Document(source, record.count_of(source.id), partial(record.between, source.id))
+
+    def tables(self, source: SourceName) -> Sequence[Table]:
+        """A source's tables. That of a source which was stored without it is recovered from the passages."""
+        if attachment := self.attachments.get(source.id):
+            return attachment.tables
+        if stored := self.store.sources.tables(source.id):
+            return list(map(Table.of_stored, stored))
+        if source.id not in self._recovered and (document := self.document(source)).extent.unit == "row":
+            from memorybot.documents.tables.recovery import recover_table
+
+            self._recovered[source.id] = recover_table(document)
+        return [table] if (table := self._recovered.get(source.id)) else []
 
     def search(self, query: Query, limit: int, sources: Collection[SourceName] | None = None) -> Steps[list[Passage]]:
         """The best passages of these sources, or of all. Stored and attached ones alternate: their scores differ."""

@@ -4,12 +4,13 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from memorybot.errors import SourceError
 from memorybot.text import decode, one_line
-from memorybot.types import Section
+from memorybot.types import Header, Row, Section
 
 _SEPARATORS = "\t;,|"  # a tie goes to the earlier one
 _NO_SEPARATOR = "\x1f"  # csv wants one even for a single column
@@ -63,17 +64,18 @@ def read(data: bytes) -> Iterator[Section]:
     if start:
         yield _as_text(sample[:start], separator)
     names = _column_names(header.cells)
+    table = Header(tuple(one_line(cell, _LONGEST_NAME) for cell in header.cells), separator=separator)
     if all(map(_VALUE.fullmatch, header.filled)) and not _has_blank_corner(header, body):  # there is no header
-        names, body = [], sample[start:]
+        names, body, table = [], sample[start:], table._replace(names=())
     elif not body or any(len(cell) > _LONGEST_NAME for cell in header.cells):
-        yield _as_text([header], separator)
+        yield replace(_as_text([header], separator), row=Row(table, header.number))
     for row in chain(body, rows):
         lines = (
             f"{names[column] if column < len(names) else _unnamed(column)}: {cell}"
             for column, cell in enumerate(row.cells)
             if cell
         )
-        yield Section("\n".join(lines), place=f"row {row.number}")
+        yield Section("\n".join(lines), place=f"row {row.number}", row=Row(table, row.number, tuple(row.cells)))
 
 
 def _choose_separator(text: str) -> str:

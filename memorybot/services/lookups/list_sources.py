@@ -1,15 +1,17 @@
 """The lookup `list_sources`: what a store holds, or the outline of one source."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import PurePath
 from typing import Annotated
 
 from memorybot.documents.catalog import SourceName
-from memorybot.documents.document import parse_location
+from memorybot.documents.document import Location, parse_location
 from memorybot.documents.library import Library
 from memorybot.documents.parts import describe_size, outline
+from memorybot.documents.tables.formatting import format_column
+from memorybot.documents.tables.table import Table
 from memorybot.events import Steps
 from memorybot.services.lookups.context import LookupContext, LookupResult
 from memorybot.text import count
@@ -50,13 +52,23 @@ def listings(library: Library, pattern: str = "") -> list[SourceListing]:
     for source in sorted(wanted, key=lambda source: source.key):
         if summary := stored.get(source.id):
             passages, added, end = summary.passages, summary.added, parse_location(summary.last_location, "")
+            rows = summary.table_rows
         elif source.id in library.attachments:
             passages, added, end = (document := library.document(source)).size, None, document.extent
+            rows = sum(table.rows for table in tables) if (tables := library.tables(source)) else None
         else:
             continue  # removed just now
-        size = count(end.last, end.unit) if end.unit else count(passages, "passage")
+        size = _size(passages, end, rows)
         listed.append(SourceListing(source.name, source.key, _kind(source.key), size, passages, added))
     return listed
+
+
+def _size(passages: int, end: Location, rows_of_data: int | None) -> str:
+    if rows_of_data is not None:
+        return count(rows_of_data, "row")
+    if end.unit == "row":  # stored without its table. This counts the header and blank rows too
+        return f"up to row {end.last:,}"
+    return count(end.last, end.unit) if end.unit else count(passages, "passage")
 
 
 def _kind(key: str) -> str:
@@ -66,6 +78,8 @@ def _kind(key: str) -> str:
 
 
 def _outline(context: LookupContext, source: SourceName, listing: SourceListing) -> LookupResult:
+    if tables := context.library.tables(source):
+        return _columns(context, tables, listing)
     document = context.library.document(source)
     if not (headings := outline(document)):
         return LookupResult(f"{listing}. It has {describe_size(document)}, and no headings.")
@@ -78,6 +92,18 @@ def _outline(context: LookupContext, source: SourceName, listing: SourceListing)
             break
     which = "Its headings" if len(lines) == len(headings) else f"The top {depth} levels of its headings"
     return _lines(context, f"{listing}. {which}:", lines, "A search finds them.")
+
+
+def _columns(context: LookupContext, tables: Sequence[Table], listing: SourceListing) -> LookupResult:
+    lines = []
+    for table in tables:
+        if table.sheet:
+            lines.append(f"Sheet {table.sheet}, {count(table.rows, 'row')}:")
+        lines += map(format_column, table.columns)
+        lines += (f"Note: {note}" for note in (*table.notes, *(one.note for one in table.columns)) if note)
+        lines += [] if table.database else ["It is too large to be queried."]
+    listing = replace(listing, size=count(sum(table.rows for table in tables), "row"))
+    return _lines(context, f"{listing}. Its columns for query_table:", lines, "Reading a row shows its columns.")
 
 
 def _lines(context: LookupContext, heading: str, lines: Sequence[str], how_to_go_on: str) -> LookupResult:

@@ -17,6 +17,7 @@ from memorybot.events import Steps
 from memorybot.models.schemas import json_schema
 from memorybot.services.lookups.context import LookupContext, LookupResult
 from memorybot.services.lookups.list_sources import list_sources
+from memorybot.services.lookups.query_table import query_table
 from memorybot.services.lookups.read import read
 from memorybot.services.lookups.recall import recall
 from memorybot.services.lookups.search import search
@@ -72,7 +73,7 @@ class Lookup:
         return create_model(self.function.__name__, __config__=config, **fields)
 
 
-ON_DOCUMENTS = (Lookup(search), Lookup(read), Lookup(list_sources))
+ON_DOCUMENTS = (Lookup(search), Lookup(read), Lookup(list_sources), Lookup(query_table))
 ON_MEMORY = (Lookup(recall),)
 
 

@@ -24,6 +24,7 @@ from memorybot.storage.sql.schema import (
     notes,
     passages,
     settings,
+    source_tables,
     sources,
     tombstones,
     usage,
@@ -102,14 +103,18 @@ class RecordCopy:
         return old.execute(select(sources).where(sources.c.id.in_(changed))).mappings().all()
 
     def _copy_source(self, old: Connection, new: Connection, source: Row) -> None:
-        """Copy a source with its passages. If the target has another version, the later one stays."""
+        """Copy a source with its passages and tables. If the target has another version, the later one stays."""
         if theirs := _source_with_same_key(new, source):
             is_later = datetime.fromisoformat(source["added"]) > datetime.fromisoformat(theirs["added"])
             if theirs["digest"] == source["digest"] or not is_later:
                 return
             delete_passages(new, passages.c.parent_id == theirs["id"])
+            new.execute(source_tables.delete().filter_by(source_id=theirs["id"]))
             new.execute(sources.delete().filter_by(id=theirs["id"]))
-        _copy_passages(old, new, {source["id"]: _insert(new, sources, [{**source, "home": self._target.home}])[0]})
+        (id,) = _insert(new, sources, [{**source, "home": self._target.home}])
+        _copy_passages(old, new, {source["id"]: id})
+        for table in old.execute(select(source_tables).filter_by(source_id=source["id"])).mappings():
+            new.execute(source_tables.insert(), {**table, "source_id": id})
         note_new_keys(new)
 
     def _missing_messages(self, old: Connection, new: Connection, conversation: Row) -> list[Row]:

@@ -4,13 +4,14 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, literal, select, tuple_
+from sqlalchemy import BigInteger, Connection, bindparam, cast, func, literal, select, tuple_
 
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.database import Database, in_batches, set_meta
 from memorybot.storage.sql.passages import delete_passages, replace_passages
-from memorybot.storage.sql.schema import excluded_files, passages, sources
+from memorybot.storage.sql.schema import excluded_files, passages, source_tables, sources
 from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.types import Piece
 
@@ -34,6 +35,16 @@ class SourceSummary:
     passages: int
     added: datetime
     last_location: str  # which says how many pages, lines or rows it has
+    table_rows: int | None  # the rows of data in its tables, if the record has those
+
+
+class StoredTable(NamedTuple):
+    """A row of `source_tables`."""
+
+    sheet: str
+    row_count: int
+    description: str
+    database: bytes
 
 
 _ENTRIES = select(sources.c.key, sources.c.digest, sources.c.file_state, sources.c.docs_path)
@@ -75,15 +86,23 @@ class DocumentRecord:
         last = (
             select(passages).where(passages.c.parent_id == sources.c.id).order_by(passages.c.position.desc()).limit(1)
         )
-        end = (last.with_only_columns(passages.c[name]).scalar_subquery() for name in ("position", "location"))
+        end = [last.with_only_columns(passages.c[name]).scalar_subquery() for name in ("position", "location")]
+        in_tables = select(cast(func.sum(source_tables.c.row_count), BigInteger)).filter_by(source_id=sources.c.id)
+        query = select(*sources.c["id", "key", "added"], *end, in_tables.scalar_subquery())
         with self._database.read() as connection:
-            rows = connection.execute(select(*sources.c["id", "key", "added"], *end).order_by(sources.c.key))
             return [
                 SourceSummary(
-                    id, key, 0 if position is None else position + 1, datetime.fromisoformat(added), place or ""
+                    id, key, 0 if position is None else position + 1, datetime.fromisoformat(added), place or "", rows
                 )
-                for id, key, added, position, place in rows
+                for id, key, added, position, place, rows in map(
+                    tuple, connection.execute(query.order_by(sources.c.key))
+                )
             ]
+
+    def tables(self, source_id: int) -> list[StoredTable]:
+        query = select(*source_tables.c[StoredTable._fields]).filter_by(source_id=source_id)
+        with self._database.read() as connection:
+            return list(map(StoredTable._make, connection.execute(query.order_by(source_tables.c.position))))
 
     def count(self) -> int:
         with self._database.read() as connection:
@@ -102,10 +121,14 @@ class DocumentRecord:
         """A value that changes whenever `all_keys` does."""
         return self._database.meta("keys")
 
-    def replace(self, entry: SourceEntry, pieces: Sequence[Piece]) -> None:
-        """Add a source, or swap its old text for the new, in one transaction."""
+    def replace(self, entry: SourceEntry, pieces: Sequence[Piece], tables: Sequence[StoredTable] = ()) -> None:
+        """Add a source, or swap its old text and tables for the new, in one transaction."""
         with self._database.write() as connection:
-            self._replace(connection, entry, pieces)
+            source_id = self._replace(connection, entry, pieces)
+            for position, table in enumerate(tables):
+                connection.execute(
+                    source_tables.insert(), {"source_id": source_id, "position": position, **table._asdict()}
+                )
 
     def add_embedded(self, entry: SourceEntry, pieces: Sequence[Piece], embedder: str, vectors: Vectors) -> None:
         """Add a new source together with its vectors."""
@@ -150,7 +173,9 @@ class DocumentRecord:
                     connection.execute(
                         excluded_files.insert().from_select(excluded_files.c.keys(), in_docs.add_columns(literal("")))
                     )
-                delete_passages(connection, passages.c.parent_id.in_(select(sources.c.id).where(chosen)))
+                ids = select(sources.c.id).where(chosen)
+                delete_passages(connection, passages.c.parent_id.in_(ids))
+                connection.execute(source_tables.delete().where(source_tables.c.source_id.in_(ids)))
                 connection.execute(sources.delete().where(chosen))
                 note_new_keys(connection)
 
@@ -162,6 +187,7 @@ class DocumentRecord:
             note_new_keys(connection)
         source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
         replace_passages(connection, source_id, pieces)
+        connection.execute(source_tables.delete().filter_by(source_id=source_id))
         connection.execute(
             excluded_files.delete().where(self._excluded_in_this_home, excluded_files.c.docs_path == entry.docs_path)
         )

@@ -74,6 +74,18 @@ sources = Table(
     sqlite_autoincrement=True,
 )
 
+# A source's tables in typed form, which are written and deleted together with its passages.
+source_tables = Table(
+    "source_tables",
+    tables,
+    Column("source_id", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("sheet", Text, nullable=False),
+    Column("row_count", BigInteger, nullable=False),
+    Column("description", Text, nullable=False),  # JSON
+    Column("database", LargeBinary, nullable=False),  # an SQLite file; last, so that the others are read without it
+)
+
 # Files in docs/ that a sync passes over: the ones the user removed, and the unreadable ones until they change.
 excluded_files = Table(
     "left_out",

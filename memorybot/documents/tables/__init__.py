@@ -1,0 +1,1 @@
+"""Tables as typed data: built from a source's rows, kept in the record, and queried with SQL."""

@@ -1,0 +1,110 @@
+"""The lookup `query_table`: one SELECT on a table, as a passage to cite."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from memorybot.documents.catalog import SourceName
+from memorybot.documents.reading import READ_SCORE
+from memorybot.documents.tables.formatting import format_column, format_row
+from memorybot.documents.tables.table import Table, quoted
+from memorybot.errors import UsageError
+from memorybot.events import Steps
+from memorybot.services.lookups.context import LookupContext, LookupResult, sentences
+from memorybot.text import count, one_line, some_of, storable
+from memorybot.types import Passage
+
+if TYPE_CHECKING:
+    from memorybot.documents.tables.query import QueryResult
+
+_NARROWER_CELLS = (400, 80, 20)  # characters, tried in turn until a row fits
+_COLUMNS_IN_AN_ERROR = 600  # characters
+_NO_ROOM = "More notes on these columns did not fit: list_sources has them."
+
+
+def query_table(
+    context: LookupContext,
+    source: Annotated[str, "A CSV or TSV source's name"],
+    sql: Annotated[str, "One SQLite SELECT on the table t. Its columns have the header's names"],
+    sheet: Annotated[str, "If the source has several"] = "",
+) -> Steps[LookupResult]:
+    """Run SQL on all rows of a table. Use it for any total, count, average, ranking or filter."""
+    from memorybot.documents.tables.query import run_query  # not at the start of every turn
+
+    found = context.library.catalog.one(source)
+    yield from context.announce(f"Querying {', '.join(filter(None, [found.name, sheet]))}: {sql}")
+    table = _choose(context.library.tables(found), found.name, sheet)
+    try:
+        result = yield from run_query(table, sql)
+    except UsageError as error:
+        cause = one_line(error.message, 200)
+        quoting = "Put a name in double quotes, and text in single quotes." * ("no such column" in cause)
+        raise UsageError(f"The query failed: {cause}", sentences(quoting, _columns(table))) from error
+    return _result(context, found, table, sql, result)
+
+
+def _choose(tables: Sequence[Table], name: str, sheet: str) -> Table:
+    """The table of that sheet. A source without sheets has one table, whatever a model calls it."""
+    if not tables:
+        raise UsageError(f"{name} is not a table with rows of data.", "Use read or search on it.")
+    named = [table for table in tables if table.sheet.casefold() == sheet.strip().casefold() or not table.sheet]
+    if len(named) != 1 and (sheet or len(tables) > 1):
+        sheets = some_of([table.sheet for table in tables], 30)
+        raise UsageError(f"{name} has the sheets {sheets}.", "Name one of them as sheet.")
+    if not (table := (named or tables)[0]).database:
+        raise UsageError(f"{name} is too large to be queried.", "Split it into parts.")
+    return table
+
+
+def _columns(table: Table) -> str:
+    """The columns in a few lines: with their types if there is room, or else as many names as fit."""
+    listed = ", ".join(map(format_column, table.columns))
+    if len(listed) > _COLUMNS_IN_AN_ERROR:
+        listed = ", ".join(quoted(column.name) for column in table.columns)
+    if len(listed) > _COLUMNS_IN_AN_ERROR:
+        listed = f"{one_line(listed, _COLUMNS_IN_AN_ERROR)} (list_sources has all {len(table.columns):,})"
+    return f"The table t has the columns {listed}."
+
+
+def _result(context: LookupContext, source: SourceName, table: Table, sql: str, result: "QueryResult") -> LookupResult:
+    """The SQL, the rows that fit and the notes. Notes take their room before rows, which mislead without them."""
+    from memorybot.documents.tables.query import LONGEST_CELL
+
+    def size_of(line: str) -> int:
+        return context.count(line) + 1
+
+    used = [column for column in table.columns if column.name in result.used]
+    statement = f"SQL: {storable(sql).strip()}"
+    while size_of(statement) > context.room / 4 and len(statement) > 40:
+        statement = one_line(statement, len(statement) // 2)
+    all_notes = [*table.notes, *(column.note for column in used if column.note)]
+    all_notes += [] if any(cell not in (None, 0) for row in result.rows for cell in row) else [_columns(table)]
+    notes = context.fitting(all_notes, size_of, share=0.6)
+    notes = [f"Note: {note}" for note in [*notes, *[_NO_ROOM] * (len(notes) < len(all_notes))]]
+
+    share = 1 - sum(map(size_of, [statement, *notes])) / max(context.room, 1) if context.count(statement) else 1
+    decimals = max((column.decimals for column in used), default=0)
+    rows: list[Sequence[float | str | None]] = [result.names, *result.rows]
+    for width in (LONGEST_CELL, *_NARROWER_CELLS):
+        all_lines = (format_row(row, decimals, width) for row in rows)
+        lines = context.fitting(all_lines, size_of, share) if context.room > 0 else []
+        if len(lines) > bool(result.rows):
+            break
+    shown = max(len(lines) - 1, 0)
+    has_cut_cells = any(isinstance(cell, str) and len(cell) > width for row in result.rows[:shown] for cell in row)
+    ending = sentences(_extent(result, shown), has_cut_cells and "Cells that end in … are cut: substr() has the rest.")
+    text = "\n".join([statement, *lines, f"({ending})", *notes])
+    location = ", ".join(filter(None, [table.sheet, f"query on {count(table.rows, 'row')}"]))
+    return LookupResult(passages=(Passage(0, text, source.key, location, READ_SCORE, name=source.name),))
+
+
+def _extent(result: "QueryResult", shown: int) -> str:
+    """How many rows the result has, and how to get those that are not shown."""
+    total = f"{'more than ' * result.has_more}{count(len(result.rows), 'row')}"
+    if shown == len(result.rows) and not result.has_more:
+        return f"{total}."
+    if not shown:
+        return f"The result has {total}, but not even one fits. Select fewer columns."
+    return (
+        f"This is cut short: the first {shown:,} of {total}. "
+        f"Go on with LIMIT {shown} OFFSET {shown}, added to any offset so far, or aggregate."
+    )
