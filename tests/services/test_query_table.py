@@ -145,6 +145,26 @@ def test_odd_headers_ragged_rows_and_a_total(chat, select):
     assert "header is shorter than 1 row (3)" in result
 
 
+@pytest.mark.parametrize(
+    ("rows", "note"),
+    [
+        ("Item,Price\nA,1\nB,5\nC,2\nSource: the till\n", "Row 5 ('Source: the till') has fewer values"),
+        ("Mass,Length\nkg,m\n1,9\n5,3\n2,4\n", "Row 2 ('kg') has fewer values"),
+        ("2024-05-01,Rent,900\n2024-05-02,Gas,40\n", "t lacks its first row"),
+    ],
+)
+def test_a_row_that_is_unlike_the_rest_is_named(chat, select, rows, note):
+    chat(f"/docs {write(Path('odd.csv'), rows)}")
+    assert note in select("SELECT COUNT(*) FROM t", source="odd.csv")
+
+
+def test_a_restored_backup_has_the_table(chat, run, tmp_path):
+    run("backup", "copy.zip")
+    shutil.unpack_archive("copy.zip", tmp_path / "restored")
+    with closing(sqlite3.connect(tmp_path / "restored" / "db" / "default" / "record.sqlite")) as record:
+        assert record.execute("SELECT row_count FROM source_tables").fetchall() == [(4,)]
+
+
 def test_the_outline_has_the_columns(chat, provider, select, handbook):
     provider.say(call("list_sources", source="sales.csv"), "Done.")
     chat("/sync", "Which columns?")

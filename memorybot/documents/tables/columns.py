@@ -18,6 +18,7 @@ Parsed = TypeVar("Parsed", Number, Date)
 
 _LONGEST_SAMPLE = 40
 _VALUES_PER_MISFIT = 3  # with more cells such as 12A than that, it is a column of codes
+_NOTABLE_SHARE = 0.05  # of numbers in a column of text
 _TRIAL = 500  # different cells; a column that has no value among these is text
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -62,13 +63,15 @@ def _survey(name: str, cells: Sequence[str]) -> Survey:
     survey = Survey(name, cells, counts := Counter(filter(None, cells)))
     numbers = _parse_all(counts, parse_number)
     if _are_codes(numbers.values()):
+        if len(set(map(len, numbers))) > 1:  # of one length, they sort as numbers would
+            survey.note = "has codes, such as those with leading zeros, so it compares and sorts as text."
         return survey
     if _is_mostly(numbers, counts):
         survey.numbers = numbers
     elif _is_mostly(dates := _parse_all(counts, parse_date), counts):
         survey.dates = dates
-    elif some := numbers.keys() or dates.keys():
-        share = f"{sum(counts[cell] for cell in some):,} of its {count(counts.total(), 'cell')}"
+    elif (some := sum(counts[cell] for cell in numbers.keys() or dates.keys())) > _NOTABLE_SHARE * counts.total():
+        share = f"{some:,} of its {count(counts.total(), 'cell')}"
         kind = "numbers" if numbers else "dates"
         survey.note = f"is text, and compares and sorts as text: only {share} read as {kind}."
     return survey

@@ -1,6 +1,7 @@
 """Parses one cell as a date, with or without a time."""
 
 import re
+import unicodedata
 from datetime import date, datetime, time
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,6 +43,7 @@ class Date(NamedTuple):
 
 
 def parse_date(cell: str) -> Date | None:
+    cell = unicodedata.normalize("NFKC", cell[: _LONGEST + 1])
     if len(cell) > _LONGEST or not (parts := _WITH_TIME.fullmatch(cell)) or not (day := _parse_day(parts["day"])):
         return None
     if not parts["hour"]:

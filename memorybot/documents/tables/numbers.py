@@ -13,7 +13,6 @@ _SHORTEST_PHONE_NUMBER = 8  # digits, with the country code
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.([0-9]{1,2}))?")
 _SAME_MEANING = str.maketrans(
     dict.fromkeys("\u2212\u2012\u2013\u2014", "-")
-    | dict.fromkeys("\u00a0\u2007\u2009\u202f", " ")
     | dict.fromkeys("\u2019\u02bc", "'")
     | dict.fromkeys("\u200e\u200f", "")
     | {"\u066b": ".", "\u066c": ","}
@@ -70,7 +69,7 @@ def parse_number(cell: str) -> Number | None:
         if plain[1]:
             return Number(Reading(float(cell), len(plain[1])), None)
         return Number(whole := Reading(int(cell), 0), whole)
-    if len(cell) > _LONGEST or not (parts := _PARTS.fullmatch(cell.translate(_SAME_MEANING))):
+    if len(cell) > _LONGEST or not (parts := _PARTS.fullmatch(cell if cell.isascii() else _plain(cell))):
         return None
     before, digits, exponent, after = parts.groups("")
     signs = "".join(_SIGNS.findall(f"{before}{after}")).replace(" ", "")
@@ -91,6 +90,12 @@ def parse_number(cell: str) -> Number | None:
     return Number(point, comma, unit, has_leading_zero or is_too_long, may_be_phone)
 
 
+def _plain(cell: str) -> str:
+    """The cell with ordinary digits, spaces and marks. Powers and fractions stay, since 10² is not 102."""
+    narrow = (one if one.isnumeric() and not one.isdecimal() else unicodedata.normalize("NFKC", one) for one in cell)
+    return "".join(narrow).translate(_SAME_MEANING)
+
+
 def _read(digits: str, mark: str, exponent: str, is_negative: bool) -> Reading | None:
     if not (found := _SPELLINGS[mark].fullmatch(digits)):
         return None
@@ -107,6 +112,8 @@ def _read(digits: str, mark: str, exponent: str, is_negative: bool) -> Reading |
 def _unit(before: str, after: str, is_amount: bool) -> str | None:
     """The currency or unit beside the digits. None if what stands there makes the cell a name, such as Room 12."""
     prefix, suffix = _SIGNS.sub("", before), _SIGNS.sub("", after)
+    if suffix[:1].isnumeric() or prefix[-1:].isnumeric():
+        return None
     if prefix and suffix:
         return f"{prefix} {suffix}" if is_currency(prefix) and _LETTERS.fullmatch(suffix) else None
     unit = prefix or suffix
