@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import openai
 
 from memorybot.errors import ProviderBusyError, ProviderError
 from memorybot.models.endpoints import KEY_VARIABLES, Endpoint
+from memorybot.models.rejections import FailedCallError, RejectedError, UnknownPathError, says_no_tools, says_too_long
 from memorybot.text import one_line
 
 _CONNECT_SECONDS = 5
@@ -53,7 +55,7 @@ def explained(
     except openai.APIStatusError as error:
         raise _status_error(error, endpoint, model, model_variable) from None
     except openai.APIError as error:
-        raise ProviderError(f"{endpoint.host} reported an error: {_detail(error, endpoint)}", "Try again.") from None
+        raise stream_error(error.body, endpoint, model) from None
     except (json.JSONDecodeError, UnicodeDecodeError):
         raise garbled(endpoint) from None
 
@@ -66,40 +68,76 @@ def garbled(endpoint: Endpoint) -> ProviderError:
     )
 
 
+def stream_error(body: object, endpoint: Endpoint, model: str) -> ProviderError:
+    """Return the error for an error object within a stream."""
+    fields = _fields(body)
+    message = f"{endpoint.host} reported an error: {_detail(fields, endpoint)}"
+    return _error_by_code(fields, endpoint, model) or ProviderError(message, "Try again.")
+
+
 def _status_error(error: openai.APIStatusError, endpoint: Endpoint, model: str, model_variable: str) -> ProviderError:
     """Return the error for an HTTP error status: a ProviderBusyError if trying again may help."""
-    host, status = endpoint.host, error.status_code
+    host, status, fields = endpoint.host, error.status_code, _fields(error.body)
+    said = str(fields.get("message") or (error.body if isinstance(error.body, str) else ""))
+    refused = f"{host} refused the request (HTTP {status}): {_detail(fields, endpoint)}"
+    hint = f"Check {model_variable} and the key."
     if status == 401:
         variable = KEY_VARIABLES.get(endpoint.provider, "the key")
         return ProviderError(f"{host} rejected the API key.", f"Run /setup, or correct {variable}.")
-    if "insufficient_quota" in (error.type, error.code):
-        return ProviderError(f"The account at {host} has no quota left.", "Add credit or raise its billing limit.")
-    if error.code in ("model_not_found", "model_decommissioned") or error.type == "not_found_error":
+    if known := _error_by_code(fields, endpoint, model):
+        return known
+    if says_no_tools(said):  # whatever the status: llama.cpp's is 500
+        return RejectedError(refused, hint, said)
+    blames_model = error.code in ("model_not_found", "model_decommissioned")
+    if blames_model or error.type == "not_found_error":
         pull = f"Run `ollama pull {model}`, or set" if endpoint.provider == "ollama" else "Set"
-        return ProviderError(
+        return (ProviderError if blames_model else UnknownPathError)(
             f"{host} has no model {model}: it is unknown or retired.",
             f"{pull} {model_variable} to a current one, or remove it to use the default.",
         )
-    if status == 404:
-        return ProviderError(
+    if status in (404, 405, 501):
+        return UnknownPathError(
             f"{host} does not know {model} or this address.", f"Check {model_variable} and the base URL."
         )
-    if status == 413 or error.code == "context_length_exceeded" or error.type == "exceed_context_size_error":
-        return ProviderError(f"The request is too long for {model}.", "Lower MAX_PROMPT_TOKENS or MAX_ANSWER_TOKENS.")
+    if status == 413 or (status in (400, 422) and says_too_long(said)):
+        return _too_long(model)
     if status == 429:
         return ProviderBusyError(f"The rate limit at {host} is reached.", "Try again later.", _retry_after(error))
     if status == 408 or status >= 500:
         return ProviderBusyError(f"{host} is not available (HTTP {status}).", "Try again later.", _retry_after(error))
-    return ProviderError(
-        f"{host} refused the request (HTTP {status}): {_detail(error, endpoint)}",
-        f"Check {model_variable} and the key.",
-    )
+    if status in (400, 422):
+        return RejectedError(refused, hint, said, str(fields.get("param") or ""))
+    return ProviderError(refused, hint)
 
 
-def _detail(error: openai.APIError, endpoint: Endpoint) -> str:
+def _error_by_code(fields: dict[str, Any], endpoint: Endpoint, model: str) -> ProviderError | None:
+    """Return the error for a code that means the same with any status, and within a stream."""
+    host, codes = endpoint.host, (fields.get("code"), fields.get("type"))
+    if "insufficient_quota" in codes:
+        return ProviderError(f"The account at {host} has no quota left.", "Add credit or raise its billing limit.")
+    if "context_length_exceeded" in codes or "exceed_context_size_error" in codes:
+        return _too_long(model)
+    if "tool_use_failed" in codes:
+        generated = str(fields.get("failed_generation") or "")
+        return FailedCallError(f"{model} wrote a tool call that {host} refused.", "Ask again.", generated)
+    return None
+
+
+def _too_long(model: str) -> ProviderError:
+    return ProviderError(f"The request is too long for {model}.", "Lower MAX_PROMPT_TOKENS or MAX_ANSWER_TOKENS.")
+
+
+def _fields(body: object) -> dict[str, Any]:
+    """Return the error object in a body. Gemini wraps it in an array."""
+    if isinstance(body, list) and body and isinstance(body[0], dict):
+        body = body[0].get("error")
+    return body if isinstance(body, dict) else {}
+
+
+def _detail(fields: dict[str, Any], endpoint: Endpoint) -> str:
     """Return the server's own message on one line, with the key redacted."""
-    said = error.body.get("message") if isinstance(error.body, dict) else None
-    return one_line(str(said or "no reason given").replace(endpoint.key, "[key]"), 300).rstrip(".") + "."
+    said = str(fields.get("message") or "no reason given")
+    return one_line(said.replace(endpoint.key, "[key]"), 300).rstrip(".") + "."
 
 
 def _retry_after(error: openai.APIStatusError) -> float | None:

@@ -12,6 +12,7 @@ from memorybot.errors import SettingsError
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "groq": "GROQ_API_KEY"}
 _URLS = {"openai": OPENAI_URL, "groq": "https://api.groq.com/openai/v1", "ollama": "http://localhost:11434/v1"}
 COMPATIBLE_PROVIDERS = tuple(_URLS)
+_REASONING_IS_OPTIONAL = r"gpt-6-(luna|sol)|gpt-5\.6"
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,14 @@ def request_parameters(endpoint: Endpoint, model: str, max_tokens: int) -> dict[
     # OpenAI's current models refuse the older name, and Ollama ignores the newer one.
     takes_newer_name = endpoint.is_openai or endpoint.provider == "groq" or is_reasoning_model
     parameters: dict[str, Any] = {"max_completion_tokens" if takes_newer_name else "max_tokens": max_tokens}
-    if re.match(r"gpt-6-(luna|sol)|gpt-5\.6", model):
+    if re.match(_REASONING_IS_OPTIONAL, model):
         parameters["reasoning_effort"] = "none"
     elif endpoint.provider == "groq" and "gpt-oss" in model:
         parameters["reasoning_effort"] = "low"
     return parameters
+
+
+def needs_responses_for_tools(endpoint: Endpoint, model: str) -> bool:
+    """Whether a model is known to take tools only through the Responses API, as its reasoning cannot be turned off."""
+    is_recent = endpoint.provider == "openai" and re.match(r"gpt-[6-9]", model)
+    return bool(is_recent and not re.match(_REASONING_IS_OPTIONAL, model))

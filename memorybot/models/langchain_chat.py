@@ -4,21 +4,29 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from memorybot.background import in_thread
 from memorybot.config import Settings
-from memorybot.errors import ProviderError, SettingsError
+from memorybot.errors import MemorybotError, ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
-from memorybot.models.protocols import UPKEEP, Finish, contents, finish_of
+from memorybot.models.completions_format import wire_message, wire_tools
+from memorybot.models.protocols import UPKEEP, Finish, contents
 from memorybot.models.rate_limit import RateLimiter
+from memorybot.models.rejections import RejectedError, says_no_tools, says_too_long
 from memorybot.models.schemas import Schema
+from memorybot.models.tokens import request_texts
+from memorybot.models.tool_calls import holds_calls
+from memorybot.models.tool_fallbacks import tools_refused, with_tool_fallbacks
 from memorybot.text import one_line
 from memorybot.types import ChatMessage, ToolSpec, Usage
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
+    from langchain_core.runnables import Runnable
 
 
 class LangChainModel:
@@ -37,20 +45,7 @@ class LangChainModel:
             yield from self._disclose(self._settings.provider)
 
     def stream(self, messages: Sequence[ChatMessage], max_tokens: int, tools: Sequence[ToolSpec] = ()) -> Steps[Finish]:
-        from langchain_core.messages import AIMessageChunk
-
-        model = self._model(max_tokens)
-        yield from self._limiter.admit(contents(messages), max_tokens)
-        whole = AIMessageChunk(content="")
-        with self._explained():
-            for chunk in model.stream([(message.role, message.content) for message in messages]):
-                whole += chunk
-                if chunk.text:
-                    yield Text(str(chunk.text))
-        # Each provider has its own name for the reason, and its own words in it.
-        said = whole.response_metadata.items()
-        reason = next((str(value).lower() for key, value in said if value and key.lower().endswith("reason")), None)
-        return finish_of("length" if reason == "max_tokens" else reason, _usage(whole), self._settings.provider)
+        return with_tool_fallbacks(partial(self._stream, max_tokens), messages, tools, self._settings.model)
 
     def complete(
         self,
@@ -61,6 +56,8 @@ class LangChainModel:
         while_waiting: Callable[[], object] = lambda: None,
     ) -> Steps[tuple[str, Usage | None]]:
         """Ask without sending the schema: providers differ in how they take one, and the prompt describes the form."""
+        from memorybot.models.langchain_format import read_usage
+
         model = self._model(max_tokens)
 
         def request() -> "AIMessage":
@@ -69,7 +66,41 @@ class LangChainModel:
 
         yield from self._limiter.admit(contents(messages), max_tokens, is_upkeep=name == UPKEEP)
         reply = yield from in_thread(request, lambda: Progress(f"Asking {self._settings.model}"), while_waiting)
-        return str(reply.text), _usage(reply)
+        return str(reply.text), read_usage(reply)
+
+    def _stream(self, max_tokens: int, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> Steps[Finish]:
+        from memorybot.models.langchain_format import as_chunk, finish_of_chunks, to_langchain
+
+        model = self._with_tools(self._model(max_tokens), tools)
+        yield from self._limiter.admit(request_texts(messages, tools), max_tokens)
+        chunks, has_spoken = [], False
+        try:
+            for chunk in model.stream(list(map(to_langchain, messages)), **self._options(messages)):
+                chunks.append(as_chunk(chunk))
+                if chunk.text:
+                    has_spoken = True
+                    yield Text(str(chunk.text))
+        except Exception as error:  # each provider's SDK has exceptions of its own
+            failure = self._failure(error)
+            if not has_spoken and _is_rejection(error):
+                failure = RejectedError(failure.message, failure.hint, str(error))
+            raise failure from None
+        with self._explained():
+            return finish_of_chunks(chunks, messages, self._settings.provider)
+
+    def _with_tools(self, model: "BaseChatModel", tools: Sequence[ToolSpec]) -> "Runnable[Any, AIMessage]":
+        with self._explained():
+            try:
+                return model.bind_tools(wire_tools(tools)) if tools else model
+            except NotImplementedError:
+                raise tools_refused(self._settings.model) from None
+
+    def _options(self, messages: Sequence[ChatMessage]) -> dict[str, Any]:
+        """DeepSeek wants its reasoning back with the calls. Its package drops that, so the messages are replaced."""
+        if self._settings.provider != "deepseek" or not holds_calls(messages):
+            return {}
+        echoing = (replace(one, provider_data=(one.provider_data or {}).get("additional_kwargs")) for one in messages)
+        return {"extra_body": {"messages": [wire_message(message, echo=True) for message in echoing]}}
 
     def _model(self, max_tokens: int) -> "BaseChatModel":
         if max_tokens not in self._models:
@@ -102,14 +133,23 @@ class LangChainModel:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except SettingsError:
+        except MemorybotError:
             raise
         except Exception as error:  # each provider's SDK has exceptions of its own, with no common base
-            raise ProviderError(
-                f"{self._settings.provider} failed: {one_line(str(error), 300)}", "Check PROVIDER, MODEL and its key."
-            ) from None
+            raise self._failure(error) from None
+
+    def _failure(self, error: Exception) -> ProviderError:
+        message = f"{self._settings.provider} failed: {one_line(str(error), 300)}"
+        return ProviderError(message, "Check PROVIDER, MODEL and its key.")
 
 
-def _usage(reply: "AIMessage") -> Usage | None:
-    counted = reply.usage_metadata
-    return Usage(counted["input_tokens"], counted["output_tokens"]) if counted else None
+def _is_rejection(error: Exception) -> bool:
+    """Whether the provider rejected the request's content. Not every package raises LangChain's standard errors."""
+    from langchain_core.exceptions import ContextOverflowError, ModelInvalidRequestError
+
+    if isinstance(error, ContextOverflowError) or says_too_long(str(error)):
+        return False
+    holders = (error, error.__cause__, getattr(error, "response", None))
+    statuses = [getattr(holder, name, None) for holder in holders for name in ("status_code", "code")]
+    is_invalid = isinstance(error, ModelInvalidRequestError) or 400 in statuses or 422 in statuses
+    return is_invalid or says_no_tools(str(error)) or "ValidationException" in str(error)  # the last is Bedrock's 400

@@ -36,7 +36,7 @@ class Finish:
 
 def finish_of(reason: str | None, usage: Usage | None, provider: str) -> Finish:
     """The end of a stream. Raises if it has no reason, since clients take a body that ends early for a whole one."""
-    if reason in (None, "error", "abort"):
+    if reason in (None, "error", "abort", "aborted", "insufficient_system_resource"):
         raise ProviderError(f"The answer from {provider} broke off before its end.", "Ask again.")
     return Finish(str(reason), usage)
 

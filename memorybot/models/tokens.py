@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _ENCODING = "o200k_base"  # tiktoken knows none of the current default models by name
 MESSAGE_OVERHEAD = 4
+HIDDEN_TOKENS = "hidden_tokens"  # the key in a message's provider_data for the size of its encrypted reasoning
+_OPAQUE_KEY = "signature|encrypted|redacted|^data$"
 # tiktoken's time grows with the square of an unbroken run's length.
 _SLICE = 20_000
 # The only things that the estimate discounts: what looks like a word of a Latin script, and the space before it.
@@ -94,8 +96,21 @@ def request_texts(messages: Sequence[ChatMessage], tools: Sequence[ToolSpec] = (
     """All in a request that takes tokens. Tools and calls count as their JSON, which is more than providers count."""
     texts = [message.content + message.tool_call_id for message in messages]
     texts += [json.dumps({"type": "function", "function": vars(call)}) for one in messages for call in one.tool_calls]
-    texts += [json.dumps(message.provider_data) for message in messages if message.provider_data]
+    texts += [_echoed_text(message.provider_data) for message in messages if message.provider_data]
     return texts + [json.dumps({"type": "function", "function": vars(tool)}) for tool in tools]
+
+
+def _echoed_text(value: object, key: str = "") -> str:
+    """The text in a message's provider_data. Encrypted reasoning counts as its reported size, not as its base64."""
+    if key == HIDDEN_TOKENS and isinstance(value, int):
+        return " a" * value  # a token each
+    if re.search(_OPAQUE_KEY, key, re.IGNORECASE):
+        return ""
+    if isinstance(value, dict):
+        return " ".join(filter(None, (_echoed_text(one, str(name)) for name, one in value.items())))
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_echoed_text, value)))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
 def estimate(text: str) -> int:

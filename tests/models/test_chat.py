@@ -70,13 +70,21 @@ def test_no_server(bot, provider):
         ({"PROVIDER": "Ollama"}, "llama3.2", {"max_tokens": 800}),
     ],
 )
-def test_a_model_gets_only_parameters_it_is_known_to_take(provider, monkeypatch, variables, model, parameters):
+@pytest.mark.parametrize("lookups", [0, 1])
+def test_a_model_gets_only_parameters_it_is_known_to_take(provider, monkeypatch, variables, model, parameters, lookups):
     provider.key = ""
+    monkeypatch.setenv("LOOKUPS", str(lookups))
     for name, value in {"GROQ_BASE_URL": provider.url, "OLLAMA_BASE_URL": provider.url, **variables}.items():
         monkeypatch.setenv(name, value)
     with Memorybot() as bot:
         bot.ask("Hello")
     request = provider.chats[0]
+    if lookups:
+        assert {key for tool in request.pop("tools") for key in tool["function"]} == {
+            "name",
+            "description",
+            "parameters",
+        }
     assert {key for message in request.pop("messages") for key in message} == {"role", "content"}
     assert request == {"model": model, "stream": True, "stream_options": {"include_usage": True}, **parameters}
 

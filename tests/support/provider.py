@@ -33,17 +33,27 @@ def call(name, arguments=None, **named):
 
 
 @dataclass
+class Raw:
+    """A stream of exactly these events."""
+
+    events: list
+    reset: bool = False  # after them, the socket drops
+
+
+@dataclass
 class Refusal:
     status: int
     error: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
     html: str = ""
+    body: object = None  # in place of {"error": error}
 
 
 class Provider:
     def __init__(self):
         self.chats, self.side_calls, self.embeddings = [], [], []  # request bodies
         self.chat_script, self.side_script, self.embedding_script = deque(), deque(), deque()
+        self.responses, self.responses_script = [], deque()  # of the Responses API, which is 404 without a script
         self.gate = lambda body: None  # may return a Refusal for any chat request
         self.headers = dict  # makes the extra headers of a success
         self.key = KEY
@@ -114,6 +124,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(Refusal(401, {"message": f"Incorrect API key: {sent_key}", "code": "invalid_api_key"}))
         elif self.path.endswith("/embeddings"):
             self._embed(provider, body)
+        elif self.path.endswith("/responses"):
+            provider.responses.append(body)
+            reply = provider.responses_script.popleft() if provider.responses_script else Refusal(404)
+            (self._refuse if isinstance(reply, Refusal) else self._raw)(reply)
         else:
             self._chat(provider, body)
 
@@ -140,6 +154,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = provider.gate(body) or (script.popleft() if script else Reply("Noted." if streamed else "{}"))
         if isinstance(reply, Refusal):
             return self._refuse(reply)
+        if isinstance(reply, Raw):
+            return self._raw(reply)
         usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
         if not streamed:
             if reply.wait_for:
@@ -168,9 +184,19 @@ class _Handler(BaseHTTPRequestHandler):
             self._chunk("data: [DONE]\n\n")
         return self._chunk("")
 
+    def _raw(self, reply):
+        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        for event in reply.events:
+            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+            self._chunk(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
+        if reply.reset:
+            raise ConnectionError
+        self._chunk("")
+
     def _refuse(self, refusal):
         kind = {"Content-Type": "text/html"} if refusal.html else {}
-        self._send(refusal.status, refusal.html or json.dumps({"error": refusal.error}), {**kind, **refusal.headers})
+        text = refusal.html or json.dumps(refusal.body or {"error": refusal.error})
+        self._send(refusal.status, text, {**kind, **refusal.headers})
 
     def _send(self, status, text, headers=None):
         data = text.encode()

@@ -1,0 +1,46 @@
+"""The failures of a request that a chat client may get round, and how to tell them from a server's words."""
+
+import re
+
+from memorybot.errors import ProviderError
+
+# These servers send no code for either case, so their words are all there is.
+_NO_TOOLS = r"--jinja|--enable-auto-tool-choice|support tool"  # llama.cpp, vLLM, and Ollama or OpenRouter
+_TOO_LONG = r"maximum context length|exceeds? the (available )?context|prompt is too long"
+_TOOLS = r"\btools\b|\btool[_ ](choice|call|use)|\bfunction[_ ]call"
+_UNWANTED = r"unsupported|not (\w+ )?(support|allow|permit|enable)|unknown (field|param)|unrecognized"
+
+
+class RejectedError(ProviderError):
+    """The server rejected the request's content, before any text, and not for its length, key, quota or model."""
+
+    def __init__(self, message: str, hint: str, said: str = "", parameter: str = "") -> None:
+        super().__init__(message, hint)
+        self.parameter = parameter  # of the request, if the server names one
+        self.blames_tools = (
+            parameter.startswith("tool") or says_no_tools(said) or (_has(_TOOLS, said) and _has(_UNWANTED, said))
+        )
+
+
+class UnknownPathError(ProviderError):
+    """The server may not have this part of the API."""
+
+
+class FailedCallError(ProviderError):
+    """Groq could not parse or validate the model's tool call, and sent what the model wrote instead."""
+
+    def __init__(self, message: str, hint: str, generated: str) -> None:
+        super().__init__(message, hint)
+        self.generated = generated
+
+
+def says_no_tools(said: str) -> bool:
+    return _has(_NO_TOOLS, said)
+
+
+def says_too_long(said: str) -> bool:
+    return _has(_TOO_LONG, said)
+
+
+def _has(pattern: str, said: str) -> bool:
+    return re.search(pattern, said, re.IGNORECASE) is not None
