@@ -23,8 +23,12 @@ def with_tool_fallbacks(
             return (yield from send(calls_as_text(messages), tools))
         if not tools:
             raise
-        if not error.blames_tools:
-            yield from _until_accepted(send(messages, ()))  # raises if the cause is another
+        if error.blames_tools:
+            raise tools_refused(model) from None
+    yield from _until_accepted(send(messages, ()))  # raises if the cause is another
+    try:
+        return (yield from send(messages, tools))  # or the cause has passed
+    except RejectedError:
         raise tools_refused(model) from None
 
 

@@ -177,7 +177,7 @@ def test_a_stream_cut_within_a_call_is_an_error(bot, provider, reason, says):
         (Refusal(404, {"message": "No endpoints found that support tool use."}), 2),
         (Refusal(400, {"message": "No.", "param": "tools"}), 2),
         (Refusal(400, body=[{"error": {"message": "Function calling is not enabled for this model"}}]), 2),
-        (Refusal(422, body={"detail": [{"msg": "Extra inputs"}]}), 3),  # one to confirm the cause
+        (Refusal(422, body={"detail": [{"msg": "Extra inputs"}]}), 4),  # two to confirm the cause
     ],
 )
 def test_a_server_without_tools_is_asked_without(open_chat, provider, refusal, requests):
@@ -207,6 +207,14 @@ def test_another_rejection_leaves_lookups_on(open_chat, provider, error, says, r
     assert len(provider.chats) == requests
     chat("Again")
     assert "tools" in provider.chats[-1]
+
+
+def test_a_passing_rejection_leaves_lookups_on(open_chat, provider):
+    provider.say(Refusal(400, {"message": "Upstream hiccup"}), "Unseen.", "Done.")
+    shown = open_chat()("Hello")
+    assert "Done." in shown
+    assert "Unseen." not in shown
+    assert ["tools" in request for request in provider.chats] == [True, False, True]
 
 
 @pytest.mark.parametrize("error", [{"message": "toolConfig must be defined"}, {"code": "tool_use_failed"}])
