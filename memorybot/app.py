@@ -227,8 +227,9 @@ class Memorybot:
             self._on_event(event)
 
         value = finish(steps, hear)
-        while self._dialog.question and self._reply:
-            for event in self._dialog.reply(self._reply(self._dialog.question)) or ():
+        while self._reply and (question := self._dialog.question):
+            self._dialog.question = None  # `reply` may call this bot, or raise: it must not be asked again then
+            for event in self._dialog.reply(self._reply(question)) or ():
                 hear(event)
         return value
 

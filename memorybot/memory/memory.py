@@ -112,14 +112,14 @@ class Memory:
         self.drafts.recover()
         self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, Phrase(words).is_in, words, False))
         erased = self.erasure.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
-        self._finish_erasure()
+        self.finish_erasure()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.drafts.recover()
         self._erase_left_behind(lambda old: ConversationRecord(old).erase(user, store))
         self.conversations.erase(user, store)
-        self._finish_erasure()
+        self.finish_erasure()
 
     def last_erasure(self) -> str:
         """The id of the last erasure by any process. Text that was read under another id may quote what is erased."""
@@ -127,7 +127,7 @@ class Memory:
 
     def scrub(self) -> None:
         """Finish an erasure, also one that a kill cut short: take its traces out of the files."""
-        attempt_all([self._finish_erasure, self._backends.records.finish_deletions])
+        attempt_all([self.finish_erasure, self._backends.records.finish_deletions])
 
     def split_messages(self) -> Events:
         """Give passages to the messages that have none yet."""
@@ -137,7 +137,8 @@ class Memory:
             if done < total:
                 yield Progress("Splitting", done, total, "messages")
 
-    def _finish_erasure(self) -> None:
+    def finish_erasure(self) -> None:
+        """Take the traces of all erasures out of the files, or raise."""
         try:
             attempt_all([lambda: self._scrub(self.database), lambda: self._erase_left_behind(self._scrub)])
         except FileChangeError as error:

@@ -48,7 +48,7 @@ def forget_words(
         yield from _show(found, phrase)
         yield from dialog.confirm(f"Erase {amounts}, for good?", erase)
     else:
-        memory.scrub()  # an earlier erasure of these words may have left files behind
+        memory.finish_erasure()  # an earlier erasure of these words may have left files behind
         yield Result("Nothing in the memory holds those words.")
         yield from _say_what_stays(workspace, user, phrase)
 

@@ -1,3 +1,6 @@
+import pytest
+
+from memorybot import Memorybot
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY
 
@@ -47,3 +50,21 @@ def test_only_the_session_that_was_asked_can_confirm(bot):
     list(asked.handle("/reset"))
     list(other.handle("yes"))
     assert "dawn" in bot.search("ferret", memory=True)[0].text
+
+
+def test_a_reply_may_use_the_bot_and_one_that_raises_is_not_asked_again(handbook):
+    replies = [KeyboardInterrupt, "no"]
+
+    def reply(_):
+        assert bot.search("orchids")
+        if (answer := replies.pop(0)) is KeyboardInterrupt:
+            raise answer
+        return answer
+
+    with Memorybot(reply=reply) as bot:
+        bot.ask("My ferret eats at dawn.")
+        with pytest.raises(KeyboardInterrupt):
+            bot.forget("ferret")
+        assert (bool(bot.search("ferret", memory=True)), replies) == (True, ["no"])
+        bot.forget("ferret")
+        assert (bool(bot.search("ferret", memory=True)), replies) == (True, [])

@@ -23,3 +23,10 @@ def test_a_search_does_not_write_to_the_record(bot, handbook, provider, monkeypa
     assert "cellar" in finish(store.search(query, 1))[0].text
     assert "leaks" in finish(memory.recall(query, memory.scope("owner", "default"), "default", 1))[0].passage.text
     assert "Vaillant" in finish(memory.facts.relevant(query, session.state.user.scope))[0].value
+
+
+def test_a_failing_embedder_is_reported_also_when_facts_asked_it_first(open_chat, provider, handbook):
+    chat = open_chat()
+    chat("/remember My boiler is a Vaillant.")
+    provider.embedding_script.append(Refusal(400))
+    assert chat("How do I reset the boiler?").count("Searching by keywords alone") == 1
