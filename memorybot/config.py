@@ -181,7 +181,8 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
     rates = _rates(values, defaults.rates)
     # The answer's cap counts against the rate limit, and has to leave room for a prompt.
     most_for_answer = rates.tokens_per_minute // 2 or sys.maxsize
-    is_openai = provider == "openai" and values.get("OPENAI_BASE_URL", OPENAI_URL).rstrip("/") == OPENAI_URL
+    url = values.get("OPENAI_BASE_URL", OPENAI_URL)
+    is_openai = provider == "openai" and (url == OPENAI_URL or re.match(r"https://([\w-]+\.)?api\.openai\.com/", url))
     most_for_prompt = _OPENAI_PROMPT_TOKENS if is_openai else defaults.max_prompt_tokens
     return Settings(
         home=home,

@@ -78,7 +78,7 @@ def _summarize_parts(state: SessionState, name: str, parts: Sequence[str], longe
     """A summary of each part, in at most `longest` tokens. The user sees only the progress."""
     summaries = []
     for number, part in enumerate(parts, 1):
-        yield (progress := Progress(f"Summarising {name}", number - 1, len(parts), "parts"))
+        yield (progress := Progress(f"Summarising {name}", number - 1, len(parts)))
         what, pieces = f"part {number} of {len(parts)} of {name}", list[str]()
         request = _request(state, f"{what}. Keep its summary under {longest // 2} words", part)
         for event in stream_request(state, request, (), pieces.append, max_tokens=longest):

@@ -16,7 +16,7 @@ from memorybot.memory.drafts import Draft
 from memorybot.models.protocols import ToolsRefusedError
 from memorybot.redaction import without_keys
 from memorybot.text import storable
-from memorybot.types import OWNER, Answer, Message, Usage
+from memorybot.types import Answer, Message, Usage
 from memorybot.workspace import Workspace
 
 
@@ -66,7 +66,7 @@ def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[An
         try:
             return (yield from _answer(state, context, rounds))
         except ToolsRefusedError as refusal:
-            yield from _turn_lookups_off(workspace, refusal)
+            yield from _turn_lookups_off(workspace, user.id, refusal)
             context.start_over()
 
 
@@ -106,12 +106,12 @@ def _draft(state: SessionState, context: TurnContext, rounds: Rounds) -> Iterato
                 last_turn.unanswered, state.files.new = "", []
 
 
-def _turn_lookups_off(workspace: Workspace, refusal: ToolsRefusedError) -> Events:
+def _turn_lookups_off(workspace: Workspace, user: str, refusal: ToolsRefusedError) -> Events:
     """Go on without lookups until the program ends. The user is told once for each model."""
     workspace.models.takes_tools = False
     key = f"told of no tools:{workspace.settings.provider} {workspace.settings.model}"
-    if not workspace.memory.settings.get(OWNER, key, False):
-        workspace.memory.settings.set(OWNER, key, True)
+    if not workspace.memory.settings.get(user, key, False):
+        workspace.memory.settings.set(user, key, True)
         yield Notice(f"{refusal.message} Answers go on without lookups; LOOKUPS=0 spares the attempt.", refusal)
 
 

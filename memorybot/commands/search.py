@@ -40,7 +40,10 @@ def why(state: SessionState, _: str) -> Events:
     """Show what the last turn sent. Each slot has its tokens, each lookup its size, and each passage its score."""
     prompt = state.last_turn.prompt
     if prompt is None:
-        yield Result("Nothing has been sent yet.")
+        was_summary = state.last_turn.requests
+        yield Result(
+            "The last answer is a summary of one whole source." if was_summary else "Nothing has been sent yet."
+        )
         return
     if state.user.is_owner and state.last_turn.erasure != state.workspace.memory.last_erasure():  # in another terminal
         yield Result("Something was erased since the last turn, which may have quoted it. /why shows the next one.")

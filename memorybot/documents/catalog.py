@@ -49,7 +49,7 @@ class Catalog:
     def named(self, name: str) -> list[SourceName]:
         """The sources whose path ends in this name. Letter case counts only where it tells them apart."""
         wanted = "/" + _folded(name).lstrip("/")
-        same_file_name = self.by_file_name.get(wanted.rpartition("/")[2], [])
+        same_file_name = self.by_file_name.get(wanted.rpartition("/")[2], []) if name else []
         found = [source for source in same_file_name if f"/{_folded(source.key)}".endswith(wanted)]
         return [source for source in found if name in (source.name, source.key)] or found
 

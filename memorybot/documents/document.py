@@ -25,6 +25,7 @@ class Location(NamedTuple):
     first: int = 0
     last: int = 0
     printed: str = ""  # the number printed on a page, where it differs
+    is_record: bool = False  # a row, or a line of JSON Lines, whose text is its fields and not the file's own lines
 
 
 def parse_location(location: str, context: str) -> Location:
@@ -32,9 +33,10 @@ def parse_location(location: str, context: str) -> Location:
     if context.endswith(f" > {location}"):
         return Location(location)
     if record := _JSON_LINE.match(location):
-        return Location("", "line", int(record[1]), int(record[1]))
+        return Location("", "line", int(record[1]), int(record[1]), is_record=True)
     if found := _NUMBERED.fullmatch(location):
-        return Location(found[1] or "", found[2], int(found[3]), int(found[4] or found[3]), found[5] or "")
+        first, last = int(found[3]), int(found[4] or found[3])
+        return Location(found[1] or "", found[2], first, last, found[5] or "", is_record=found[2] == "row")
     return Location(location)
 
 

@@ -25,13 +25,16 @@ class Mention:
 
 
 def find_mentions(message: str, catalog: Catalog, aliases: Mapping[str, str] | None = None) -> list[Mention]:
-    """The mentions with an @ first, and then the file names in the rest of the message."""
+    """The mentions with an @ first, and then the file names in the rest of the message.
+
+    `aliases` gives the paths that some names after an @ are known to mean.
+    """
     mentions = [_at_sign(found, catalog) for found in _AT_SIGN.finditer(message)]
-    for number, mention in enumerate(mentions):
-        if aliases and mention.name in aliases:
-            mention = mentions[number] = replace(mention, sources=catalog.named(aliases[mention.name]))
-        message = message.replace(mention.written, " ") if mention.sources else message
-    return [*mentions, *_file_names(message, catalog)]
+    if aliases:
+        mentions = [replace(one, sources=one.sources or catalog.named(aliases.get(one.name, ""))) for one in mentions]
+    pointing = {mention.written for mention in mentions if mention.sources}
+    rest = _AT_SIGN.sub(lambda found: " " if found[0] in pointing else found[0], message)
+    return [*mentions, *_file_names(rest, catalog)]
 
 
 def may_mention(message: str) -> bool:
@@ -53,7 +56,8 @@ def _at_sign(found: re.Match[str], catalog: Catalog) -> Mention:
 
 def _file_names(message: str, catalog: Catalog) -> Iterator[Mention]:
     """Of the texts that end in an extension, the longest that is a name: it may have spaces or folders in it."""
-    for extension in _EXTENSION.finditer(message):
+    in_use = {name.rpartition(".")[2] for name in catalog.by_file_name}
+    for extension in (one for one in _EXTENSION.finditer(message) if one[0][1:].lower() in in_use):
         starts = _NAME_START.finditer(message, max(0, extension.start() - _LONGEST_NAME), extension.start())
         for name in (message[start.start() : extension.end()] for start in starts):
             if sources := catalog.named(name):

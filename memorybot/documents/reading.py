@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from memorybot.documents.document import Document, Location, location_of, spell_range
 from memorybot.documents.parts import Part
@@ -83,16 +82,16 @@ def _only_lines(passage: StoredPassage, numbers: range | None) -> StoredPassage:
 
 
 def _block(document: Document, group: Sequence[StoredPassage]) -> Passage:
-    """Passages joined as they stood. Each row says its number, since a block cites only their range."""
+    """Passages joined as they stood. Each record says its number, since a block cites only their range."""
     first, places = group[0], list(map(location_of, group))
-    is_table = places[0].unit == "row" and places[0].first != places[-1].last
-    texts = [f"({spell_range('row', places[0].first, places[0].last)})\n" if is_table else "", first.text]
-    for (before, at), passage in zip(pairwise(places), group[1:], strict=True):
-        if at.unit == "line":
+    has_records = places[0].is_record and places[0] != places[-1]
+    texts = []
+    for before, at, passage in zip([None, *places], places, group, strict=False):
+        if has_records and at != before:
+            texts.append("\n\n" * bool(before) + f"({spell_range(at.unit, at.first, at.last)})\n")
+        elif before and at.unit == "line" and not at.is_record:
             texts.append("\n" * (at.first - before.last) or " ")
-        elif is_table and at != before:
-            texts.append(f"\n\n({spell_range('row', at.first, at.last)})\n")
-        else:
+        elif before:
             texts.append("\n")
         texts.append(passage.text)
     is_one_place = places[0] == places[-1]

@@ -41,7 +41,7 @@ def recall(
     """Excerpts from up to `limit` conversations, without the `excluded` messages: grouped, each in time order."""
     ranked, keywords = yield from _candidates(corpus, timeline, query, scope, store, _POOL + 10 * limit, excluded)
     chosen = _choose(ranked[: 1 if query.is_small_talk else None], limit, keywords)
-    return in_time_order([_excerpt(one, store) for one in sorted(chosen, key=lambda one: one.passage.position)])
+    return in_time_order([_excerpt(one, store) for one in chosen])
 
 
 def rank_excerpts(corpus: Corpus, timeline: Timeline, query: Query, scope: Scope, store: str) -> Steps[list[Excerpt]]:
@@ -52,7 +52,7 @@ def rank_excerpts(corpus: Corpus, timeline: Timeline, query: Query, scope: Scope
 
 def in_time_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     """Grouped by conversation, the earliest first, and within each in the order spoken."""
-    spoken = sorted(excerpts, key=lambda one: one.place.position)
+    spoken = sorted(excerpts, key=lambda one: (one.place.position, one.passage.id))
     starts: dict[int, tuple[float, int]] = {}
     for one in spoken:
         starts.setdefault(one.place.conversation_id, (one.place.time.timestamp(), one.place.message_id))

@@ -186,3 +186,10 @@ def test_what_the_last_release_stored_is_read_without_its_file(home, monkeypatch
     with Memorybot(store="shop") as bot:
         assert [one.name for one in bot.sources()] == ["prices.csv"]
         assert text(bot.read("prices.csv", 2)) == "item: Trowel\nprice: 4,50"
+
+
+def test_rows_and_records_say_their_numbers(bot, home):
+    write(home / "docs" / "a.csv", "Item,Price\nRake,4\n\nSpade,5")
+    write(home / "docs" / "b.jsonl", '{"a": 1, "b": 2}\n{"a": 3}\n{"a": 4}')
+    assert text(bot.read("a.csv")) == "(row 2)\nItem: Rake\nPrice: 4\n\n(row 4)\nItem: Spade\nPrice: 5"
+    assert text(bot.read("b.jsonl", "1-2")) == "(line 1)\na: 1\nb: 2\n\n(line 2)\na: 3"

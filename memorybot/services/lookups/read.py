@@ -28,6 +28,7 @@ def read(
             found.note,
             reading.gaps,
             not (reading.blocks or reading.gaps or reading.rest) and "There is no text there.",
+            reading.rest and not reading.blocks and "There is no room for it. Ask for fewer things at once.",
             reading.rest and f'This is cut short. It goes on with part "{reading.rest}".',
         ),
     )
