@@ -62,7 +62,7 @@ def test_a_lookup_is_shown_cited_and_counted_but_not_remembered(open_chat, provi
     assert f"[3] lease.pdf, page 4\n{page(4)}" in provider.results()[0]
     assert re.search(r"read +source: lease.pdf; part: 3-5 +\d+ tokens", chat("/why"))
     assert re.search(r"last turn +2 +22 +14\ntoday, answers +2 +22 +14", chat("/usage"))
-    assert f"> {page(4).splitlines()[0]}" in chat("/open 3")
+    assert f"│ {page(4).splitlines()[0]}" in chat("/open 3")
     assert [message.text for message in chat.session.transcript(9)] == ["What about topic9x1?", "It is allowed [3]."]
     assert files_holding(home / "memory", "topic4x") == files_holding(home / "chat_logs", "topic4x") == []
     chat.close()

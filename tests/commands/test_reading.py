@@ -131,7 +131,7 @@ def test_open_shows_a_source_in_its_surroundings_also_after_a_restart(open_chat,
     provider.say("It is so [1].")
     (chat := open_chat())("/cc 1", "What is topic5x1?")
     shown = chat("/open 1")
-    assert shown.startswith(f"[1] lease.pdf, page 5\n\n{page(4)}\n\n> Clause 5.0")
+    assert shown.startswith(f"[1] lease.pdf, page 5\n\n{page(4)}\n\n│ Clause 5.0")
     assert shown.endswith(f"{page(6)}\n{path.as_uri()}#page=5\n")
     assert "has no source 7" in chat("/open 7")
     chat.close()
@@ -141,7 +141,7 @@ def test_open_shows_a_source_in_its_surroundings_also_after_a_restart(open_chat,
 def test_open_shows_a_conversation_and_says_when_a_source_has_gone(open_chat, handbook):
     chat = open_chat()
     chat("My ferret eats at dawn.", "/new", "/cc 1", "When do the ferret and the orchids eat?")
-    assert "> User: My ferret eats at dawn." in chat("/open 2")
+    assert "│ User: My ferret eats at dawn." in chat("/open 2")
     assert "has changed or gone" in chat("/remove handbook.md", "/open 1")
     chat("/forget dawn")
     assert "dawn" not in chat("/open 2")
