@@ -106,7 +106,7 @@ def _status_error(error: openai.APIStatusError, endpoint: Endpoint, model: str, 
     if status == 408 or status >= 500:
         return ProviderBusyError(f"{host} is not available (HTTP {status}).", "Try again later.", _retry_after(error))
     if status in (400, 422):
-        return RejectedError(refused, hint, said, str(fields.get("param") or ""))
+        return RejectedError(refused, hint, said or str(error.body), str(fields.get("param") or ""))
     return ProviderError(refused, hint)
 
 

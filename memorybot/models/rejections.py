@@ -17,6 +17,7 @@ class RejectedError(ProviderError):
     def __init__(self, message: str, hint: str, said: str = "", parameter: str = "") -> None:
         super().__init__(message, hint)
         self.parameter = parameter  # of the request, if the server names one
+        self.mentions_tools = _has(r"tool|function", f"{parameter} {said}") or says_no_tools(said)
         self.blames_tools = (
             parameter.startswith("tool") or says_no_tools(said) or (_has(_TOOLS, said) and _has(_UNWANTED, said))
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+from memorybot.errors import ProviderError
 from memorybot.events import Events, Steps, Text
 from memorybot.models.protocols import Finish, ToolsRefusedError
 from memorybot.models.rejections import RejectedError
@@ -25,6 +26,8 @@ def with_tool_fallbacks(
             raise
         if error.blames_tools:
             raise tools_refused(model) from None
+        if not error.mentions_tools:  # sending a refused request twice more would cost time, and seldom help
+            raise ProviderError(error.message, f"{error.hint} LOOKUPS=0 sends it without tools.") from None
     yield from _until_accepted(send(messages, ()))  # raises if the cause is another
     try:
         return (yield from send(messages, tools))  # or the cause has passed

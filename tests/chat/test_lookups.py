@@ -200,7 +200,7 @@ def test_the_last_round_offers_no_tools(open_chat, provider, monkeypatch):
     [
         (call("list_sources"), "went on asking for lookups"),
         (Reply("", finish_reason=None), "broke off"),
-        (Refusal(400, {"message": "No."}), "refused the request"),
+        (Refusal(403, {"message": "No."}), "refused the request"),
     ],
 )
 def test_a_turn_that_ends_between_rounds_is_kept_and_can_be_retried(open_chat, provider, monkeypatch, then, said):

@@ -80,7 +80,7 @@ def test_a_provider_that_takes_calls_only_beside_tools_gets_text(provider, monke
     assert provider.chats[-1]["messages"][-1] == {"role": "user", "content": provider.results(1)[0]}
 
 
-@pytest.mark.parametrize("words", ["This model does not support tools", "Bad request"])
+@pytest.mark.parametrize("words", ["This model does not support tools", "Bad field: tools"])
 def test_a_refusal_of_tools(open_chat, provider, words):
     provider.gate = lambda body: Refusal(400, {"message": words}) if "tools" in body else None
     shown = open_chat()("Hello")

@@ -177,7 +177,10 @@ def test_a_stream_cut_within_a_call_is_an_error(bot, provider, reason, says):
         (Refusal(404, {"message": "No endpoints found that support tool use."}), 2),
         (Refusal(400, {"message": "No.", "param": "tools"}), 2),
         (Refusal(400, body=[{"error": {"message": "Function calling is not enabled for this model"}}]), 2),
-        (Refusal(422, body={"detail": [{"msg": "Extra inputs"}]}), 4),  # two to confirm the cause
+        (
+            Refusal(422, body={"detail": [{"loc": ["body", "tools"], "msg": "Extra inputs"}]}),
+            4,
+        ),  # two to confirm the cause
     ],
 )
 def test_a_server_without_tools_is_asked_without(open_chat, provider, refusal, requests):
@@ -195,6 +198,7 @@ def test_a_server_without_tools_is_asked_without(open_chat, provider, refusal, r
     [
         ({"message": "Flagged by our moderation tools."}, "Flagged", 2),
         ({"message": "This model's maximum context length is 4096 tokens."}, "too long", 1),
+        ({"message": "Bad request"}, "LOOKUPS=0", 1),
         ({"code": "model_decommissioned"}, "retired", 1),
     ],
 )
@@ -210,7 +214,7 @@ def test_another_rejection_leaves_lookups_on(open_chat, provider, error, says, r
 
 
 def test_a_passing_rejection_leaves_lookups_on(open_chat, provider):
-    provider.say(Refusal(400, {"message": "Upstream hiccup"}), "Unseen.", "Done.")
+    provider.say(Refusal(400, {"message": "The tool server had a hiccup"}), "Unseen.", "Done.")
     shown = open_chat()("Hello")
     assert "Done." in shown
     assert "Unseen." not in shown
