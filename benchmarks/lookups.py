@@ -26,9 +26,9 @@ from memorybot.types import OWNER, ToolCall
 from memorybot.workspace import Workspace
 from tests.support.pdfs import make_pdf
 
-_SMALL_FILES = 3_400
+_SMALL_FILES = 3_300
 _PASSAGES_PER_FILE = 20
-_LARGE_PASSAGES = 20_000
+_LARGER_FILES = {"medium.txt": 2_000, "large.txt": 20_000}  # with their passages
 _PAGES = 4_000  # of three passages each
 _ROUNDS = 200
 _RESULT_TOKENS = 20_000
@@ -39,7 +39,7 @@ def fill_store(scratch: Path) -> None:
     prose, folder = Prose(), scratch / "input"
     (folder / "small").mkdir(parents=True)
     sizes = {f"small/note-{number}.txt": _PASSAGES_PER_FILE for number in range(_SMALL_FILES)}
-    for name, passages in {**sizes, "large.txt": _LARGE_PASSAGES}.items():
+    for name, passages in (sizes | _LARGER_FILES).items():
         (folder / name).write_text("\n\n".join(prose.paragraph() for _ in range(passages)))
     pages = ["\n".join(prose.sentence() for _ in range(42)) for _ in range(_PAGES)]
     (folder / "book.pdf").write_bytes(make_pdf(pages))
@@ -57,6 +57,7 @@ def calls(scratch: Path) -> Iterator[tuple[str, str, dict[str, object]]]:
             ("search that names a source", "search", {"query": f"{prose.sentence()} In {small.removesuffix('.txt')}"}),
             ("read a page", "read", {"source": "book.pdf", "part": str(chance.randint(1, _PAGES))}),
             ("search in a small source", "search", {"query": prose.sentence(), "source": small}),
+            ("search in a medium source", "search", {"query": prose.sentence(), "source": "medium.txt"}),
             ("search in a large source", "search", {"query": prose.sentence(), "source": "large.txt"}),
             ("search in a folder", "search", {"query": prose.sentence(), "source": "small"}),
             ("exact, one word", "search", {"query": max(words, key=len), "exact": True}),

@@ -80,7 +80,8 @@ class Library:
     def holding(self, phrase: Phrase, sources: Collection[SourceName] | None = None) -> Steps[list[StoredPassage]]:
         """Every passage that holds the phrase, in these sources or in all."""
         ids = self.catalog.by_id.keys() if sources is None else {source.id for source in sources}
-        stored = yield from self.store.corpus.holding(phrase, Scope())
+        among = None if sources is None else self.store.corpus.record.ids_of(ids)
+        stored = yield from self.store.corpus.holding(phrase, Scope(among=among))
         attached = (one for file in self.attachments.values() for one in file.passages if phrase.is_in(one.text))
         return [passage for passage in chain(attached, stored) if passage.parent_id in ids]
 

@@ -1,9 +1,9 @@
 """A record's passages together with their embedder and indexes, kept in step and searched as one."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,10 +16,12 @@ from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
-from memorybot.storage.protocols import Index, KeywordIndex, Scope, Vectors
+from memorybot.storage.protocols import Index, Keywords, Scope, Vectors
 from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.passages import PassageRecord, StoredPassage
+
+_COMPARED_ONE_BY_ONE = 1_500  # passages; for more, a filtered search of the vector index is faster
 
 
 class Corpus:
@@ -54,34 +56,59 @@ class Corpus:
         self._is_used = self._is_used or self._text_feed.head().number > 0
         keywords, scores, nearest, vector = self._keywords, None, None, None
         if self._is_used and keywords:
-            scores = yield from self._ask(keywords, self._text_feed, partial(_best, keywords, query, scope, pool))
-            keywords = None if scores is None else keywords
+            scores = yield from self._ask(
+                keywords, self._text_feed, partial(keywords.best, query.keywords, scope, pool)
+            )
         if self._is_used and not query.is_small_talk:
-            vector = yield from self.embedding.query_vector(query, even_if_blind=keywords is None)
-        if vector is not None and scope.among is not None:
-            nearest = self._nearest_among(vector, scope.among, pool)
+            vector = yield from self.embedding.query_vector(query, even_if_blind=scores is None)
+        if vector is not None and _is_few(scope):
+            nearest = self._nearest(vector, scope, pool)
         elif vector is not None:
-            find = partial(self._vectors.nearest, vector, scope, pool)
-            nearest = yield from self._ask(self._vectors, self._vector_feed, find)
-
-        def score(ids: Collection[int]) -> dict[int, float]:
-            with self._index_lock, suppress(IndexDownError):  # just now it answered, and the next search will say
-                return keywords.scores(query.keywords, ids) if keywords else {}
-            return {}
-
-        search = Search(self.record, vector, score, excluded, scope.among)
+            nearest = yield from self._ask(
+                self._vectors, self._vector_feed, partial(self._nearest, vector, scope, pool)
+            )
+        scorer = None if scores is None else partial(self.keyword_scores, query.keywords)
+        search = Search(self.record, vector, scorer, excluded, scope.among)
         search.include(nearest or (), scores)
         return search
 
     def holding(self, phrase: Phrase, scope: Scope) -> Steps[list[StoredPassage]]:
-        """Every passage that holds a phrase. It may give more than the scope allows, so the caller checks that."""
-        yield Progress("Searching")
-        return self.record.matching(phrase.is_in, None)
+        """Every passage that holds a phrase. The keyword index says which may, and without it all are read."""
+        candidates = None
+        if self._keywords and phrase.terms:
+            find = partial(self._keywords.holding, phrase.terms, scope)
+            candidates = yield from self._ask(self._keywords, self._text_feed, find)
+        if candidates is None:
+            yield Progress("Searching")
+        return self.record.matching(phrase.is_in, scope if candidates is None else replace(scope, among=candidates))
 
-    def _nearest_among(self, vector: Vectors, ids: Collection[int], limit: int) -> list[int]:
-        embedded = [passage for passage in self.record.fetch(ids) if passage.vector]
-        similarities = [float(np.frombuffer(one.vector or b"", "<f4") @ vector) for one in embedded]
-        return [embedded[row].id for row in np.argsort(similarities)[::-1][:limit]]
+    # These three refine a search that was just made, and so neither catch up nor report a server that is down.
+
+    def keyword_scores(self, keywords: Keywords, ids: Collection[int]) -> dict[int, float]:
+        with self._index_lock, suppress(IndexDownError):
+            return self._keywords.scores(keywords, ids) if self._keywords else {}
+        return {}
+
+    def count_holding(self, groups: Sequence[Collection[str]], scope: Scope) -> list[int] | None:
+        """For each group of terms, how many passages hold them all. None without a keyword index."""
+        with self._index_lock, suppress(IndexDownError):
+            return self._keywords.count_holding(groups, scope) if self._keywords else None
+        return None
+
+    def candidates(self, keywords: Keywords, vector: Vectors | None, scope: Scope, pool: int) -> set[int]:
+        """The ids of each index's best `pool` passages."""
+        found: set[int] = set()
+        with self._index_lock, suppress(IndexDownError):
+            found.update(self._keywords.best(keywords, scope, pool) if self._keywords else ())
+            found.update(() if vector is None else self._nearest(vector, scope, pool))
+        return found
+
+    def _nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
+        if not _is_few(scope):
+            return self._vectors.nearest(vector, scope, limit)
+        stored = self.record.vectors(scope.among or ())
+        ids, vectors = list(stored), np.frombuffer(b"".join(stored.values()), "<f4").reshape(-1, len(vector))
+        return [ids[row] for row in np.argsort(-(vectors @ vector))[:limit]]
 
     def _ask(self, index: Index, feed: SqlChangeLog, question: Callable[[], T]) -> Steps[T | None]:
         """Query an index once it has caught up. None, and a notice, if its server is down."""
@@ -103,10 +130,8 @@ class Corpus:
                     yield Progress("Indexing", number, feed.head().number)
 
 
-def _best(index: KeywordIndex, query: Query, scope: Scope, limit: int) -> dict[int, float]:
-    if scope.among is None:
-        return index.best(query.keywords, scope, limit)
-    return dict(Counter(index.scores(query.keywords, scope.among)).most_common(limit))
+def _is_few(scope: Scope) -> bool:
+    return scope.among is not None and len(scope.among) <= _COMPARED_ONE_BY_ONE
 
 
 def _going_on_without(error: IndexDownError) -> Notice:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from memorybot.errors import UsageError
-from memorybot.storage.indexes.terms import UNSPACED
+from memorybot.storage.indexes.terms import UNSPACED, required_terms
 
 # What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
 _LETTER = f"[^\\W_{UNSPACED}]"
@@ -15,12 +15,16 @@ class Phrase:
         folded = _fold(words).split()
         if not any(character.isalnum() for character in words):
             raise UsageError("There is no word in that.", "Give one word or more.")
-        before = f"(?<!{_LETTER})" if re.match(_LETTER, folded[0][0]) else ""
+        # The look back comes after the first word, since `re` finds a pattern far faster if it starts with a literal.
+        first = re.escape(folded[0])
+        before = f"(?<!{_LETTER}{first})" if re.match(_LETTER, folded[0][0]) else ""
         after = f"(?!{_LETTER})" if re.match(_LETTER, folded[-1][-1]) else ""
         self.words = words
+        self.terms = required_terms(words)
         self._longest = max(folded, key=len)
         # Markdown between two words is not seen on the screen, so it does not part them.
-        self._pattern = re.compile(before + r"[\s*_`~]+".join(map(re.escape, folded)) + after)
+        rest = "".join(rf"[\s*_`~]+{re.escape(word)}" for word in folded[1:])
+        self._pattern = re.compile(first + before + rest + after)
 
     def is_in(self, text: str) -> bool:
         folded = _fold(text)

@@ -14,25 +14,34 @@ class Search:
         self,
         record: PassageRecord,
         vector: Vectors | None,
-        scorer: KeywordScorer,
+        scorer: KeywordScorer | None,
         excluded: Collection[int],
         among: Collection[int] | None,
     ) -> None:
-        self.hits: list[Hit] = []  # best first
-        self._vector = vector
+        self.vector = vector
+        self.has_keywords = scorer is not None
+        self.passages: list[StoredPassage] = []
+        self.keyword_scores: dict[int, float] = {}
+        self._hits: list[Hit] | None = None
         self._record = record
         self._scorer = scorer
         self._excluded = excluded  # the parents whose passages are never candidates
         self._among = among  # if set, the only passages that can be
-        self._passages: list[StoredPassage] = []
-        self._keyword_scores: dict[int, float] = {}
+
+    @property
+    def hits(self) -> list[Hit]:
+        """The candidates, best first."""
+        if self._hits is None:
+            self._hits = fuse(self.passages, self.vector, [self.keyword_scores[one.id] for one in self.passages])
+        return self._hits
 
     def include(self, ids: Collection[int], keyword_scores: Mapping[int, float] | None = None) -> None:
         """Make candidates of these passages too. The caller knows that the user may see them."""
         known = keyword_scores or {}
-        new = {*ids, *known} - self._keyword_scores.keys()
+        new = {*ids, *known} - self.keyword_scores.keys()
         if not (new := {id for id in new if self._among is None or id in self._among}):
             return
-        self._keyword_scores |= {**dict.fromkeys(new, 0.0), **known, **self._scorer(new - known.keys())}
-        self._passages += [one for one in self._record.fetch(new) if one.parent_id not in self._excluded]
-        self.hits = fuse(self._passages, self._vector, [self._keyword_scores[one.id] for one in self._passages])
+        scored = self._scorer(new - known.keys()) if self._scorer else {}
+        self.keyword_scores |= {**dict.fromkeys(new, 0.0), **known, **scored}
+        self.passages += [one for one in self._record.fetch(new) if one.parent_id not in self._excluded]
+        self._hits = None

@@ -49,7 +49,7 @@ class Scope:
 
     user: str = ""
     hidden_stores: frozenset[str] = frozenset()
-    among: frozenset[int] | None = None  # if set, only these passages, all of which may be seen
+    among: Collection[int] | None = None  # if set, only these passages, all of which may be seen
 
     def allows(self, user: str, store: str) -> bool:
         return user == self.user and store not in self.hidden_stores
@@ -99,3 +99,9 @@ class KeywordIndex(Index, Protocol):
 
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
         """The BM25 scores of those passages that match at all."""
+
+    def holding(self, terms: Collection[str], scope: Scope) -> list[int]:
+        """The ids of all passages that hold every one of the terms, however many they are."""
+
+    def count_holding(self, groups: Sequence[Collection[str]], scope: Scope) -> list[int]:
+        """For each group of terms, how many passages hold them all. Every passage holds an empty group."""

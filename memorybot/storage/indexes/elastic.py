@@ -1,12 +1,13 @@
 """The keyword index in Elasticsearch or OpenSearch, over the REST calls that they share."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any
 
 import httpx
 
+from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes import terms
 from memorybot.storage.indexes.remote import (
     CONNECT_SECONDS,
@@ -18,9 +19,10 @@ from memorybot.storage.indexes.remote import (
     hashed_name,
 )
 from memorybot.storage.protocols import Batch, Keywords, Scope
-from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.database import Database, in_batches
 
 _MAX_HITS = 10_000
+_IDS_PER_CLAUSE = 65_536
 _MAX_TERMS = 900  # a query may have 1,024 clauses
 # Text is turned into terms here, so that every back end finds the same.
 _INDEX_DEFINITION = {
@@ -28,6 +30,7 @@ _INDEX_DEFINITION = {
     "mappings": {
         "_source": {"includes": ["position"]},
         "properties": {
+            "id": {"type": "long"},  # `_id` takes no range, and is not meant for sorting
             "terms": {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
             "user": {"type": "keyword"},
             "store": {"type": "keyword"},
@@ -35,6 +38,8 @@ _INDEX_DEFINITION = {
         },
     },
 }
+
+Clause = dict[str, Any]
 
 
 class Elastic(Server):
@@ -87,26 +92,47 @@ class ElasticIndex(RemoteIndex):
         self._exists = False
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
-        hidden = {"terms": {"store": list(map(hashed_name, scope.hidden_stores))}}
-        return self._search(query, {"filter": {"term": {"user": hashed_name(scope.user)}}, "must_not": hidden}, limit)
+        return self._search(query, _filters(scope), limit)
 
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
-        return self._search(query, {"filter": {"ids": {"values": list(map(str, ids))}}}, len(ids))
+        return self._search(query, [_among(ids)], len(ids))
+
+    def holding(self, terms: Collection[str], scope: Scope) -> list[int]:
+        query = {"bool": {"filter": [_holding_all(terms), *_filters(scope)]}}
+        ids: list[int] = []
+        while self._position:
+            hits = self._query(query, _MAX_HITS, sort=["id"], search_after=[ids[-1] if ids else 0])["hits"]["hits"]
+            ids += [int(hit["_id"]) for hit in hits]
+            if len(hits) < _MAX_HITS:
+                break
+        return ids
+
+    def count_holding(self, groups: Sequence[Collection[str]], scope: Scope) -> list[int]:
+        if not (groups and self._position):
+            return [0] * len(groups)
+        counts = {"groups": {"filters": {"filters": list(map(_holding_all, groups))}}}
+        reply = self._query({"bool": {"filter": _filters(scope)}}, 0, aggs=counts)
+        return [bucket["doc_count"] for bucket in reply["aggregations"]["groups"]["buckets"]]
 
     def count(self) -> int:
         reply = self._server.request("POST", f"/{self.name}/_count", {"query": {"exists": {"field": "user"}}})
         return int(reply["count"]) if reply else 0
 
-    def _search(self, query: Keywords, filters: dict[str, Any], limit: int) -> dict[int, float]:
+    def _search(self, query: Keywords, filters: list[Clause], limit: int) -> dict[int, float]:
         if not (query and limit and self._position):
             return {}
         should = [{"term": {"terms": {"value": term, "boost": query[term]}}} for term in islice(query, _MAX_TERMS)]
-        wanted = {"bool": {"should": should, "minimum_should_match": 1, **filters}}
-        body = {"query": wanted, "size": min(limit, _MAX_HITS), "_source": False, "track_total_hits": False}
+        reply = self._query({"bool": {"should": should, "minimum_should_match": 1, "filter": filters}}, limit)
+        return {int(hit["_id"]): hit["_score"] for hit in reply["hits"]["hits"]}
+
+    def _query(self, query: Clause, limit: int, **options: object) -> Any:
+        body = {"query": query, "size": min(limit, _MAX_HITS), "_source": False, "track_total_hits": False, **options}
         if (reply := self._server.request("POST", f"/{self.name}/_search", body)) is None:
             self._position = None
             raise self._server.error("has lost an index, which the next search rebuilds")
-        return {int(hit["_id"]): hit["_score"] for hit in reply["hits"]["hits"]}
+        if reply.get("timed_out"):
+            raise self._server.error("gave only a part of its matches")
+        return reply
 
     def _names(self) -> list[str]:
         return list(self._server.request("GET", f"/{self._prefix}*/_alias") or ())
@@ -123,6 +149,7 @@ class ElasticIndex(RemoteIndex):
         lines: list[dict[str, Any]] = [{"delete": {"_id": str(id)}} for id in gone]
         for entry in batch.entries:
             fields = {
+                "id": entry.id,
                 "terms": " ".join(terms.terms(entry.text)),
                 "user": hashed_name(entry.user),
                 "store": hashed_name(entry.store),
@@ -145,3 +172,22 @@ class ElasticIndex(RemoteIndex):
 
     def _refresh(self) -> None:
         self._server.request("POST", f"/{self.name}/_refresh")
+
+
+def _filters(scope: Scope) -> list[Clause]:
+    filters: list[Clause] = [
+        {"term": {"user": hashed_name(scope.user)}},
+        {"bool": {"must_not": {"terms": {"store": list(map(hashed_name, scope.hidden_stores))}}}},
+    ]
+    return filters if scope.among is None else [*filters, _among(scope.among)]
+
+
+def _among(ids: Collection[int]) -> Clause:
+    ranges, rest = ranges_and_rest(ids)
+    parts: list[Clause] = [{"range": {"id": {"gte": run.start, "lt": run.stop}}} for run in ranges]
+    parts += [{"terms": {"id": batch}} for batch in in_batches(rest, _IDS_PER_CLAUSE)]
+    return {"bool": {"should": parts}} if parts else {"match_none": {}}
+
+
+def _holding_all(wanted: Collection[str]) -> Clause:
+    return {"bool": {"filter": [{"term": {"terms": term}} for term in islice(wanted, _MAX_TERMS)]}}

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -56,20 +56,13 @@ class HnswIndex:
             self._save_snapshot(log)
 
     def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
+        if scope.among is not None:
+            return self._nearest_of(vector, scope.among, limit)
         allowed = {owner for owner, ids in self._members.items() if ids and scope.allows(*owner)}
         visible = sum(len(self._members[owner]) for owner in allowed)
-        if visible > limit:
-            self._graph.set_ef(max(_EF_SEARCH + len(self._owners) // _VECTORS_PER_EF, limit))
-            is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
-            try:
-                labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
-                return [int(label) for label in labels[0]]
-            except RuntimeError:
-                pass  # many equal vectors can leave fewer than `limit` in reach, so compare them all
-        ids = [id for owner in allowed for id in self._members[owner]]
-        if len(ids) <= limit:
-            return ids
-        return [ids[row] for row in np.argsort(-(self._graph.get_items(ids) @ vector))[:limit]]
+        is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
+        found = self._walk(vector, limit, is_allowed) if visible > limit else []
+        return found or self._compare(vector, [id for owner in allowed for id in self._members[owner]], limit)
 
     def count(self) -> int:
         return len(self._owners)
@@ -78,6 +71,29 @@ class HnswIndex:
         self._reset()
         with index_lock(self._index_folder, self.kind):
             delete_folder(self._folder)
+
+    def _nearest_of(self, vector: Vectors, ids: Collection[int], limit: int) -> list[int]:
+        found = []
+        if min(len(ids), len(self._owners)) > limit:
+            # Only the wanted count towards a search's width, so a narrower one covers as much of the graph.
+            found = self._walk(vector, limit, ids.__contains__, min(1, len(ids) / len(self._owners)))
+        return found or self._compare(vector, [id for id in ids if id in self._owners], limit)
+
+    def _walk(
+        self, vector: Vectors, limit: int, is_allowed: Callable[[int], bool] | None, width: float = 1
+    ) -> list[int]:
+        """Search the graph. It gives nothing if fewer than `limit` are in reach, as among many equal vectors."""
+        self._graph.set_ef(max(int(width * (_EF_SEARCH + len(self._owners) // _VECTORS_PER_EF)), limit))
+        try:
+            labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
+        except RuntimeError:
+            return []
+        return [int(label) for label in labels[0]]
+
+    def _compare(self, vector: Vectors, ids: list[int], limit: int) -> list[int]:
+        if len(ids) <= limit:
+            return ids
+        return [ids[row] for row in np.argsort(-(self._graph.get_items(ids) @ vector))[:limit]]
 
     def _reset(self) -> None:
         self._graph: Any = None

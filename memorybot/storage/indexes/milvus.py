@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from memorybot.errors import IndexDownError, missing_extra
+from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes.remote import (
     CONNECT_SECONDS,
     POSITION_ID,
@@ -85,6 +86,10 @@ class MilvusIndex(RemoteIndex):
         visible = f'user == "{hashed_name(scope.user)}"'
         if scope.hidden_stores:
             visible += f" and store not in {json.dumps(list(map(hashed_name, scope.hidden_stores)))}"
+        if scope.among is not None:
+            ranges, rest = ranges_and_rest(scope.among)
+            parts = [f"(id >= {run.start} and id < {run.stop})" for run in ranges]
+            visible += f" and ({' or '.join([*parts, f'id in {rest or [POSITION_ID]}'])})"
         try:
             with self._server.client() as client:
                 hits = client.search(

@@ -4,17 +4,18 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
-from tantivy import Occur, Query
+from tantivy import FieldType, Occur, Query
 
 from memorybot.config import make_private_folder
 from memorybot.errors import IndexDownError, StoreError
 from memorybot.storage.files import FileChangeError, delete_folder, file_checksum
+from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes import terms
 from memorybot.storage.indexes.locks import index_lock
 from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
@@ -25,6 +26,8 @@ _WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
 _META = "meta.json"  # tantivy's list of segments, the one file that it rewrites
 _CHECKSUMS = "checksums.json"  # ours: the CRC-32 of each of tantivy's files, by name
+
+Clauses = list[tuple[Occur, Query]]
 
 
 def _build_schema() -> tantivy.Schema:
@@ -85,14 +88,24 @@ class TantivyIndex:
                 raise IndexDownError(error.message, error.hint) from error
 
     def best(self, query: Keywords, scope: Scope, limit: int) -> dict[int, float]:
-        clauses = [(Occur.MustNot, _term_filter("store", store)) for store in scope.hidden_stores]
-        if scope.user:
-            clauses.append((Occur.Must, _term_filter("user", scope.user)))
-        return self._search(query, clauses, limit)
+        return self._search(query, _filters(scope), limit)
 
     def scores(self, query: Keywords, ids: Collection[int]) -> dict[int, float]:
-        among = Query.const_score_query(Query.term_set_query(_SCHEMA, "id", list(ids)), 0.0)
-        return self._search(query, [(Occur.Must, among)], len(ids))
+        return self.best(query, Scope(among=ids), len(ids))
+
+    def holding(self, terms: Collection[str], scope: Scope) -> list[int]:
+        searcher, query = self._open_searcher(), _holding_all(terms, _filters(scope))
+        if searcher is None or not (count := _count(searcher, query)):
+            return []
+        return [int(id) for id, _ in searcher.search(query, count, count=False, order_by_field="id").hits]
+
+    def count_holding(self, groups: Sequence[Collection[str]], scope: Scope) -> list[int]:
+        searcher, filters = self._open_searcher(), _filters(scope)
+        if searcher is None:
+            return [0] * len(groups)
+        return [
+            _count(searcher, _holding_all(group, filters)) if group or filters else self.count() for group in groups
+        ]
 
     def count(self) -> int:
         searcher = self._searcher
@@ -107,10 +120,14 @@ class TantivyIndex:
         self._was_closed |= self._searcher is not None
         self._searcher = self._position = None
 
-    def _search(self, query: Keywords, filters: list[tuple[Occur, Query]], limit: int) -> dict[int, float]:
+    def _open_searcher(self) -> tantivy.Searcher | None:
         searcher = self._searcher
         if searcher is None and self._was_closed:
             raise IndexDownError(f"The index in {self._folder} was replaced during a search.", "Search again.")
+        return searcher
+
+    def _search(self, query: Keywords, filters: Clauses, limit: int) -> dict[int, float]:
+        searcher = self._open_searcher()
         if searcher is None or not limit:
             return {}
         # Of a pasted page, the rarest words say most, and the rest only cost time.
@@ -234,6 +251,31 @@ def close_indexes_in(index_folder: Path) -> None:
 def _highest_id(searcher: tantivy.Searcher) -> int:
     hits = searcher.search(Query.all_query(), 1, count=False, order_by_field="id").hits
     return int(hits[0][0]) if hits else 0
+
+
+def _count(searcher: tantivy.Searcher, query: Query) -> int:
+    return int(searcher.search(query, 1, count=True).count)  # type: ignore[attr-defined]  # its stub omits it
+
+
+def _holding_all(wanted: Collection[str], filters: Clauses) -> Query:
+    clauses = [(Occur.Must, _term_filter("terms", term)) for term in wanted] or [
+        (Occur.Must, Query.all_query()),
+        (Occur.MustNot, Query.term_query(_SCHEMA, "id", _POSITION_ID)),
+    ]
+    return Query.boolean_query([*clauses, *filters])
+
+
+def _filters(scope: Scope) -> Clauses:
+    clauses = [(Occur.MustNot, _term_filter("store", store)) for store in scope.hidden_stores]
+    if scope.user:
+        clauses.append((Occur.Must, _term_filter("user", scope.user)))
+    if scope.among is not None:
+        ranges, rest = ranges_and_rest(scope.among)
+        parts = [Query.range_query(_SCHEMA, "id", FieldType.Integer, run.start, run[-1]) for run in ranges]
+        parts += [Query.term_set_query(_SCHEMA, "id", rest)] if rest else []
+        among = Query.boolean_query([(Occur.Should, part) for part in parts])
+        clauses.append((Occur.Must, Query.const_score_query(among, 0.0)))
+    return clauses
 
 
 def _weighted_term(term: str, weight: float) -> Query:

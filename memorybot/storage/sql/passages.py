@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, null, select
 
+from memorybot.storage.id_set import IdSet, runs_of
+from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.change_log import log_changes
 from memorybot.storage.sql.database import NO_LIMIT, Database, in_batches
 from memorybot.storage.sql.schema import passages
@@ -24,18 +27,43 @@ class StoredPassage(NamedTuple):
     vector: bytes | None
 
 
-_FETCH = select(*passages.c[StoredPassage._fields]).where(passages.c.id.in_(bindparam("ids", expanding=True)))
+_ALL = range(NO_LIMIT)  # positions
+_OF_IDS = passages.c.id.in_(bindparam("ids", expanding=True))
+_FETCH = select(*passages.c[StoredPassage._fields]).where(_OF_IDS)
+_VECTORS = select(passages.c.id, passages.c.vector).where(_OF_IDS, passages.c.vector.is_not(None))
 _OF_PARENT = passages.c.parent_id == bindparam("parent")
 _IN_RANGE = and_(passages.c.position >= bindparam("start"), passages.c.position < bindparam("stop"))
 _WITHOUT_VECTOR = select(*passages.c[StoredPassage._fields[:-1]], null())
 _BETWEEN = _WITHOUT_VECTOR.where(_OF_PARENT, _IN_RANGE).order_by(passages.c.position)
 _LAST_POSITION = select(func.max(passages.c.position)).where(_OF_PARENT)
+_WITH_OWNER = select(*passages.c[(*StoredPassage._fields[:-1], "user", "store")])
+_TEXTS = _WITH_OWNER.where(_OF_IDS)
 _IDS = select(passages.c.id).where(passages.c.parent_id.in_(bindparam("parents", expanding=True)), _IN_RANGE)
+_SPANS = _IDS.with_only_columns(
+    passages.c.parent_id, func.min(passages.c.id), func.max(passages.c.id), func.count()
+).group_by(passages.c.parent_id)
+_OPENINGS = select(passages.c.parent_id, passages.c.text).where(
+    passages.c.parent_id.in_(bindparam("parents", expanding=True)), passages.c.position == 0
+)
 _next = passages.alias()
 _FOLLOWING = (
     select(passages.c.id, _next.c.location, _next.c.context)
     .join(_next, and_(_next.c.parent_id == passages.c.parent_id, _next.c.position == passages.c.position + 1))
-    .where(passages.c.id.in_(bindparam("ids", expanding=True)))
+    .where(_OF_IDS)
+)
+_AT_SAME_LOCATION = (
+    select(passages.c.id, _next.c.vector)
+    .join(
+        _next,
+        and_(
+            _next.c.parent_id == passages.c.parent_id,
+            _next.c.position.between(
+                passages.c.position - bindparam("reach"), passages.c.position + bindparam("reach")
+            ),
+            _next.c.location == passages.c.location,
+        ),
+    )
+    .where(_OF_IDS, _next.c.vector.is_not(None))
 )
 
 
@@ -82,6 +110,7 @@ class PassageRecord:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._runs_with_gaps: dict[int, tuple[tuple[int, int], list[range]]] = {}
 
     def count(self) -> int:
         with self.database.read() as connection:
@@ -99,12 +128,36 @@ class PassageRecord:
             batches = (connection.execute(_FETCH, {"ids": batch}).all() for batch in in_batches(sorted(ids)))
             return [StoredPassage._make(row) for rows in batches for row in rows]
 
-    def matching(self, holds: Callable[[str], bool], ids: Collection[int] | None) -> list[StoredPassage]:
-        """Those of the passages, or of all, whose text passes a test. They come without their vectors."""
-        queries = [_WITHOUT_VECTOR.where(passages.c.id.in_(batch)) for batch in in_batches(sorted(ids or ()))]
+    def vectors(self, ids: Collection[int]) -> dict[int, bytes]:
+        """The vectors of those passages that have one."""
         with self.database.read() as connection:
-            results = map(connection.execute, [_WITHOUT_VECTOR] if ids is None else queries)
-            return [StoredPassage._make(row) for rows in results for row in rows if holds(row.text)]
+            batches = (connection.execute(_VECTORS, {"ids": batch}).all() for batch in in_batches(sorted(ids)))
+            return {id: vector for rows in batches for id, vector in rows}
+
+    def vectors_beside(self, ids: Collection[int], reach: int) -> dict[int, list[bytes]]:
+        """For each passage, the vectors of those within reach of it that have its location. Its own is among them."""
+        found = defaultdict(list)
+        with self.database.read() as connection:
+            for batch in in_batches(sorted(ids)):
+                for id, vector in connection.execute(_AT_SAME_LOCATION, {"ids": batch, "reach": reach}).all():
+                    found[id].append(vector)
+        return found
+
+    def matching(self, holds: Callable[[str], bool], scope: Scope) -> list[StoredPassage]:
+        """The scope's passages whose text passes a test. They come without their vectors."""
+        with self.database.read() as connection:
+            batches = (connection.execute(_TEXTS, {"ids": batch}) for batch in in_batches(sorted(scope.among or ())))
+            return [
+                StoredPassage(id, parent, position, location, context, text, None)
+                for rows in ([connection.execute(_WITH_OWNER)] if scope.among is None else batches)
+                for id, parent, position, location, context, text, user, store in rows
+                if holds(text) and scope.allows(user, store)
+            ]
+
+    def openings(self, parents: Sequence[int]) -> dict[int, str]:
+        """The text of each parent's first passage."""
+        with self.database.read() as connection:
+            return {row.parent_id: row.text for row in connection.execute(_OPENINGS, {"parents": parents})}
 
     def count_of(self, parent: int) -> int:
         with self.database.read() as connection:
@@ -117,11 +170,27 @@ class PassageRecord:
             rows = connection.execute(_BETWEEN, {"parent": parent, "start": start, "stop": stop}).all()
         return list(map(StoredPassage._make, rows))
 
-    def ids_of(self, parents: Collection[int], positions: range = range(NO_LIMIT)) -> frozenset[int]:
+    def ids_of(self, parents: Collection[int], positions: range = _ALL) -> IdSet:
+        return IdSet(chain.from_iterable(self.id_runs(parents, positions).values()))
+
+    def id_runs(self, parents: Collection[int], positions: range = _ALL) -> dict[int, list[range]]:
+        """The ids of each parent's passages. Where an edit has left gaps, they are read one by one and kept."""
         span = {"start": positions.start, "stop": positions.stop}
+        runs = {}
         with self.database.read() as connection:
-            batches = (connection.scalars(_IDS, {"parents": one, **span}).all() for one in in_batches(list(parents)))
-            return frozenset(id for batch in batches for id in batch)
+            for batch in in_batches(list(parents)):
+                for parent, first, last, count in connection.execute(_SPANS, {"parents": batch, **span}).all():
+                    state = last, count  # new ids are always higher, so any change to a parent's changes this
+                    known = self._runs_with_gaps.get(parent) if positions == _ALL else None
+                    if last - first < count:
+                        runs[parent] = [range(first, last + 1)]
+                    elif known and known[0] == state:
+                        runs[parent] = known[1]
+                    else:
+                        runs[parent] = runs_of(connection.scalars(_IDS, {"parents": [parent], **span}).all())
+                        if positions == _ALL:
+                            self._runs_with_gaps[parent] = state, runs[parent]
+        return runs
 
     def following(self, ids: Collection[int]) -> dict[int, tuple[str, str]]:
         """For each passage that is not its parent's last, the location and the context of the next."""
