@@ -1,23 +1,31 @@
 """One context store."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import islice
 
 from memorybot.documents.catalog import Catalog
-from memorybot.documents.document import as_passage, parse_location
+from memorybot.documents.document import as_passage, location_of, parse_location
+from memorybot.documents.identity import preferences
+from memorybot.documents.name_index import NameIndex
 from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.diversity import diversified
-from memorybot.retrieval.fusion import Hit
+from memorybot.retrieval.fusion import Hit, fuse
+from memorybot.retrieval.pages import page_bonuses, spread_over_pages
+from memorybot.retrieval.preference import STRONG, bonuses, keyword_scores, widen
 from memorybot.retrieval.query import Query
+from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.documents import DocumentRecord
+from memorybot.storage.sql.passages import StoredPassage
 from memorybot.types import Passage
 
 _POOL = 30
+# In a store with more sources, a question that names none of them is spared the millisecond or two of reading pages.
+_MANY_SOURCES = 1_000
 # "Summarise the PDF" is about the documents, though it may share neither a word nor a subject with them.
 _ASKS_OF_DOCUMENTS = re.compile(
     r"\b(summar|overview|documents?\b|docs\b|files?\b|pdf|book|paper|article|notes|page|site|video|this about)",
@@ -34,6 +42,7 @@ class ContextStore:
         self.sources = DocumentRecord(self.database)
         self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
         self._catalog: tuple[str, Catalog] | None = None
+        self._names: tuple[Catalog, NameIndex] | None = None
 
     def catalog(self) -> Catalog:
         """The sources' names, which are worked out again only when a source has come, gone or moved."""
@@ -43,16 +52,21 @@ class ContextStore:
         return self._catalog[1]
 
     def search(
-        self, query: Query, limit: int, among: frozenset[int] | None = None, *, only_relevant: bool = True
+        self, query: Query, limit: int, among: Collection[int] | None = None, *, only_relevant: bool = True
     ) -> Steps[list[Passage]]:
         """The best passages, or the best `among` some, without copies. Small talk gets one at most."""
-        search = yield from self.corpus.search(query, Scope(among=among), _POOL + 2 * limit)
+        pool = _POOL + 2 * limit
+        search = yield from self.corpus.search(query, Scope(among=among), pool)
+        if not search.passages and not search.has_keywords:
+            return []
+        catalog = self.catalog()
+        ranked = self._rank(search, query, catalog, pool, is_whole_store=among is None)
         takes_any = not only_relevant or _ASKS_OF_DOCUMENTS.search(query.message)
-        relevant = (hit for hit in search.hits if hit.is_relevant or takes_any)
+        relevant = (hit for hit in ranked if hit.is_relevant or takes_any)
         hits = list(islice(diversified(relevant, _with_headings, query.keywords), 1 if query.is_small_talk else limit))
         if not hits:
             return []
-        sources, following = self.catalog().by_id, self.corpus.record.following([hit.passage.id for hit in hits])
+        sources, following = catalog.by_id, self.corpus.record.following([hit.passage.id for hit in hits])
         return [
             as_passage(
                 hit.passage,
@@ -63,6 +77,34 @@ class ContextStore:
             for hit in hits
             if (source := sources.get(hit.passage.parent_id))
         ]
+
+    def _rank(self, search: Search, query: Query, catalog: Catalog, pool: int, *, is_whole_store: bool) -> list[Hit]:
+        """The candidates, best first, given the sources that the query names and the pages that they stand on."""
+        corpus, vector = self.corpus, search.vector
+        preferred = preferences(corpus, self._name_index(catalog), query, search) if search.has_keywords else []
+        is_named = any(one.weight >= STRONG for one in preferred)
+        plain_best = [hit.passage.id for hit in search.hits] if is_named else []
+        if is_whole_store:
+            widen(corpus, search, query.keywords, preferred, pool)
+        scores = keyword_scores(corpus, search, query.keywords, preferred)
+        gains = bonuses(search, preferred, plain_best)
+        hits = fuse(search.passages, vector, scores, gains)
+        reads = is_named or not is_whole_store or len(catalog) <= _MANY_SOURCES
+        if reads and vector is not None and (by_page := page_bonuses(corpus.record, hits[:pool], vector, _is_on_page)):
+            gains += [by_page.get(passage.id, 0) for passage in search.passages]
+            hits = fuse(search.passages, vector, scores, gains)
+        return spread_over_pages(hits, _is_on_page)
+
+    def _name_index(self, catalog: Catalog) -> NameIndex:
+        names = self._names
+        if names is None or names[0] is not catalog:
+            names = self._names = catalog, NameIndex(catalog.by_id.values())
+        return names[1]
+
+
+def _is_on_page(passage: StoredPassage) -> bool:
+    may_be = "page " in passage.location or "slide " in passage.location  # far quicker than taking it apart
+    return may_be and location_of(passage).unit in ("page", "slide")
 
 
 def _with_headings(hit: Hit) -> str:

@@ -22,25 +22,30 @@ class Hit(NamedTuple):
     is_relevant: bool  # it shares a keyword with the query, or is close to it
 
 
-def fuse(passages: Sequence[StoredPassage], vector: Vectors | None, keyword_scores: Sequence[float]) -> list[Hit]:
+def fuse(
+    passages: Sequence[StoredPassage],
+    vector: Vectors | None,
+    keyword_scores: Sequence[float],
+    bonuses: NDArray[np.float64] | float = 0.0,
+) -> list[Hit]:
     """The sum of both scores, each standardised over the candidates, best first. It keeps margins that ranks lose."""
     keywords = np.array(keyword_scores)
-    scores, relevant = _standardised(keywords), keywords > 0
+    scores, relevant = standardised(keywords) + bonuses, keywords > 0
     embedded = [row for row, passage in enumerate(passages) if passage.vector]
     if vector is not None and embedded:  # a passage with no vector yet counts as average
         vectors = np.frombuffer(b"".join(one.vector or b"" for one in passages), "<f4").reshape(len(embedded), -1)
         similarities = vectors @ vector
-        scores[embedded] += _standardised(similarities)
+        scores[embedded] += standardised(similarities)
         relevant[embedded] |= similarities >= LEAST_SIMILARITY
         seeds = np.argsort(-scores[embedded])[:_SEEDS]
         if relevant[embedded][seeds].sum() == _SEEDS:
-            scores[embedded] += _LIKENESS_SHARE * _standardised(vectors @ vectors[seeds].mean(axis=0))
+            scores[embedded] += _LIKENESS_SHARE * standardised(vectors @ vectors[seeds].mean(axis=0))
     # Of equals, the newest comes first.
     hits = map(Hit, passages, scores.round(4).tolist(), relevant.tolist())
     return sorted(hits, key=lambda hit: (-hit.score, -hit.passage.id))
 
 
-def _standardised(values: NDArray[np.floating]) -> NDArray[np.float64]:
+def standardised(values: NDArray[np.floating]) -> NDArray[np.float64]:
     """In standard deviations from the mean."""
     if not values.size or (spread := values.std()) < 1e-6:
         return np.zeros(len(values))

@@ -12,6 +12,7 @@ from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore, VectorStore
 from tests.support.chat import files_holding, import_history, write
+from tests.support.pdfs import make_pdf
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -68,6 +69,69 @@ def test_recall_keeps_users_and_private_stores_apart(open_chat, provider):
     assert ("Ferret fact" in shown, "is white" in shown) == (True, False)
     shown = guest("/recall ferret fact")
     assert ("Ferret fact" in shown, "guest's ferret" in shown) == (False, True)
+
+
+def test_an_exact_search_misses_nothing(bot, tmp_path, monkeypatch):
+    held = ["Newey-West-type errors", "CAFÉ™ NOIR", "we'll see", "to be or not to be", "备用钥匙在这里", "Noir café"]
+    bot.add(*(write(tmp_path / f"{number}.txt", text) for number, text in enumerate(held)))
+    bot.add(*(write(tmp_path / "birds" / f"{n}.txt", f"A grey heron, number {n}.") for n in range(7)))
+    monkeypatch.setattr("memorybot.storage.indexes.elastic._MAX_HITS", 3)
+    monkeypatch.setenv("USE_SCALAR", "false")
+    with Memorybot() as without_keywords:
+        for one in (bot, without_keywords):
+            for phrase, text in zip(["newey-west", "café", "ll see", "not to be", "钥匙"], held, strict=False):
+                assert texts(one.search(phrase, exact=True))[:1] == [text]
+            assert len(one.search("grey heron", 20, exact=True)) == 7
+            assert texts(one.search("grey heron", exact=True, source="birds/3.txt")) == ["A grey heron, number 3."]
+            assert one.search("grey herons", exact=True) == one.search("heron grey", exact=True) == []
+
+
+def test_an_exact_recall_keeps_users_and_private_stores_apart(open_chat):
+    owner, guest = open_chat(), open_chat(user=ODD_NAME)
+    guest("The guest has the white ferret.")
+    owner("/ccs diary", "/private", "The diary has the white ferret.", "/ccs default", "I have the white ferret.")
+    for phrase in ("white ferret", "the"):
+        found = " ".join(texts(owner.bot.search(phrase, memory=True, exact=True)))
+        assert ("I have" in found, "guest" in found, "diary" in found) == (True, False, False)
+
+
+@pytest.mark.parametrize("compared", [0, 1_000])
+def test_a_search_in_one_source_finds_its_best(bot, tmp_path, monkeypatch, compared):
+    """With 0, the vector index does the filtering, as it does for a large source."""
+    monkeypatch.setattr("memorybot.retrieval.corpus._COMPARED_ONE_BY_ONE", compared)
+    sections = [f"# S{number}\n\nNote n{number}." for number in range(450)]
+    bot.add(write(tmp_path / "a.md", "\n\n".join(sections)))
+    bot.add(write(tmp_path / "b.md", "\n\n".join(f"# T{n}\n\nHerons, so it is. {n}" for n in range(60))))
+    sections[220], sections[230] = "# S220\n\nOne heron among other birds.", "# S230\n\nso it is"
+    bot.add(write(tmp_path / "a.md", "\n\n".join(sections)))  # its ids now have gaps
+    assert texts(bot.search("herons", 1, source="a.md")) == [sections[220]]  # only by its stem
+    assert texts(bot.search("is it so", 1, source="a.md")) == [sections[230]]  # only by its vector
+    for number in (0, 219, 221, 449):
+        assert texts(bot.search(f"n{number}", 1, source="a.md")) == [sections[number]]
+    assert {passage.name for passage in bot.search("note herons", 50, source="b.md")} == {"b.md"}
+    sections[230] = "# S230\n\nA stork."
+    bot.add(write(tmp_path / "a.md", "\n\n".join(sections)))
+    assert texts(bot.search("storks", 1, source="a.md")) == [sections[230]]
+
+
+@pytest.mark.parametrize("compared", [0, 1_000])
+def test_a_search_in_a_period_stays_in_it(bot, monkeypatch, compared):
+    monkeypatch.setattr("memorybot.retrieval.corpus._COMPARED_ONE_BY_ONE", compared)
+    days = [(f"2024-0{3 + n % 2}-01", [f"Ferret f{n}." if n != 77 else "Ferret, so it is"]) for n in range(420)]
+    import_history(bot, days)
+    assert texts(bot.search("ferret is it so", 1, since="2024-04-01")) == ["Ferret, so it is"]
+    assert "Ferret, so it is" not in texts(bot.search("ferret is it so", until="2024-03-31"))
+    assert "Ferret f33." in texts(bot.search("ferrets f32 f33", since="2024-04-01"))
+    assert "Ferret f32." not in texts(bot.search("ferrets f32 f33", since="2024-04-01"))
+
+
+def test_a_named_source_and_its_pages_are_preferred(bot, tmp_path):
+    (tmp_path / "REDKITE.pdf").write_bytes(
+        make_pdf([f"Page p{n} has few words." for n in range(60)] + ["A wage rise."])
+    )
+    bot.add(tmp_path / "REDKITE.pdf", *(write(tmp_path / f"{n}.txt", f"Wages wages, w{n}.") for n in range(50)))
+    assert "A wage rise." in texts(bot.search("wages at Red Kite", 3))
+    assert "A wage rise." not in texts(bot.search("wages", 3))
 
 
 def test_a_conversation_with_its_upkeep_limits_and_erasure(open_chat, provider, home, tmp_path, monkeypatch):
