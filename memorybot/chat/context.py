@@ -9,6 +9,7 @@ from memorybot.chat.rounds import Rounds
 from memorybot.chat.slots import Slots
 from memorybot.chat.state import SessionState
 from memorybot.chat.templates import base_template
+from memorybot.documents.document import parse_location
 from memorybot.documents.library import Library
 from memorybot.documents.mentions import Mention, find_mentions, may_mention
 from memorybot.documents.reading import READ_SCORE
@@ -25,10 +26,11 @@ from memorybot.services.lookups.registry import ON_DOCUMENTS, ON_MEMORY, Lookup
 from memorybot.services.search import recall_conversations, search_documents
 from memorybot.text import cite, count, some_of
 from memorybot.tools import configured_tools
-from memorybot.types import Fact, Message
+from memorybot.types import Fact, Message, Passage
 
 _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 _LEAST_ROOM_FOR_LOOKUPS = 500  # tokens; with less, their results would not fit
+_WITHOUT_LOOKUPS = "If a question needs a count, a total or a whole text, say so, and do not work it out from them."
 _EARLIER_FILES_SHARE = 0.3  # of the usual budget, for files that were attached in an earlier turn
 
 
@@ -78,7 +80,7 @@ class TurnContext:
         recalled = yield from recall_conversations(
             workspace, self._scope, user.store_name, self.query, preferences.conversations, sent
         )
-        prompt: Prompt = builder.build(documents, recalled, self._on_sample(library) if documents else "")
+        prompt: Prompt = builder.build(documents, recalled, self._on_sample(library, documents) if documents else "")
         context = LookupContext(workspace, user.id, library, seen_messages=sent, is_announced=True)
         return Rounds(prompt, self._lookups, context)
 
@@ -126,14 +128,17 @@ class TurnContext:
         places = some_of(list(dict.fromkeys(f"({cite(source.passage)})" for source in used)), 6)
         return [f"Your last answer used {places}."] if used else []
 
-    def _on_sample(self, library: Library) -> str:
-        size = f" {count(len(library.catalog), 'source')}" if self._user.has_lookups else " documents"
-        sample = f"The passages that were searched for are only a sample of the user's{size}."
-        if self._lookups:
-            return sample
-        return (
-            f"{sample} If a question needs a count, a total or a whole text, say so, and do not work it out from them."
+    def _on_sample(self, library: Library, passages: Sequence[Passage]) -> str:
+        """A remark that the passages are a sample. It stands beside the question, where even a small model heeds it."""
+        size = count(len(library.catalog), "source") if self._user.has_lookups else "documents"
+        sample = f"The passages that were searched for are only a sample of the user's {size}."
+        if not self._lookups:
+            return f"{sample} {_WITHOUT_LOOKUPS}"
+        tables = dict.fromkeys(
+            one.name for one in passages if one.goes_on and parse_location(one.location, "").unit == "row"
         )
+        more_rows = [f"{name} has more rows than these: for a total or a count, call query_table." for name in tables]
+        return " ".join([sample, *more_rows, "If they do not fully answer the message, call a tool first."])
 
     def _start_prompt(self) -> tuple[PromptBuilder, Sequence[Lookup]]:
         """Begin the prompt, with the lookups if they are on and there is room for them."""

@@ -325,3 +325,14 @@ def test_callers_have_lookups_and_pointing_only_where_they_are_given(bot, provid
     assert ("tools" in provider.chats[-1], "given whole" in provider.prompt()) == (True, True)
     shown += "".join(said(trusted, line) for line in ("/read 2025/report.md", "/sources", "/open 1", "/why"))
     assert ("The profit of 2025." in shown, "Failure" in shown, str(home) in shown) == (True, False, False)
+
+
+def test_the_model_is_told_when_the_first_passages_are_some_rows_of_a_table(open_chat, provider, home):
+    write(home / "docs" / "costs.csv", "Item,Amount\n" + "".join(f"thing{n},{n}\n" for n in range(30)))
+    provider.say(call("query_table", source="costs.csv", sql="SELECT sum(Amount) FROM t"), "It is 435 [7].")
+    chat = open_chat()
+    assert "[7] costs.csv" in chat("Total of the Amount column?")
+    assert "costs.csv has more rows than these: for a total or a count, call query_table." in provider.prompt(0)
+    assert "435" in provider.results()[0]
+    assert "sql: SELECT sum(Amount) FROM t" in chat("/why")
+    assert "435" in chat("/open 7")
