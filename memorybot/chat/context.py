@@ -30,6 +30,7 @@ from memorybot.types import Fact, Message, Passage
 
 _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 _LEAST_ROOM_FOR_LOOKUPS = 500  # tokens; with less, their results would not fit
+_WITH_LOOKUPS = "Unless they hold the whole answer, or it needs no document, reply with a tool call and no text."
 _WITHOUT_LOOKUPS = "If a question needs a count, a total or a whole text, say so, and do not work it out from them."
 _EARLIER_FILES_SHARE = 0.3  # of the usual budget, for files that were attached in an earlier turn
 
@@ -138,7 +139,7 @@ class TurnContext:
             one.name for one in passages if one.goes_on and parse_location(one.location, "").unit == "row"
         )
         more_rows = [f"{name} has more rows than these: for a total or a count, call query_table." for name in tables]
-        return " ".join([sample, *more_rows, "If they do not fully answer the message, call a tool first."])
+        return " ".join([sample, *more_rows, _WITH_LOOKUPS])
 
     def _start_prompt(self) -> tuple[PromptBuilder, Sequence[Lookup]]:
         """Begin the prompt, with the lookups if they are on and there is room for them."""

@@ -263,7 +263,7 @@ def test_a_server_without_tools_is_asked_again_and_the_user_is_told_once(open_ch
     assert (shown.count("Noted."), shown.count("go on without lookups")) == (3, 1)
     assert sum("tools" in request for request in provider.chats) == 2
     answered = [one for one in provider.chats if "tools" not in one and "ninth day" in str(one)]
-    assert any("say so, and do not work it out" in str(one) and "use the tools" not in str(one) for one in answered)
+    assert any("say so, and do not work it out" in str(one) and "with tools" not in str(one) for one in answered)
 
 
 LOOKUPS = [
