@@ -336,3 +336,9 @@ def test_the_model_is_told_when_the_first_passages_are_some_rows_of_a_table(open
     assert "435" in provider.results()[0]
     assert "sql: SELECT sum(Amount) FROM t" in chat("/why")
     assert "435" in chat("/open 7")
+
+
+@pytest.mark.parametrize("table", ["costs.csv", '"Costs.csv"', "[costs]"])
+def test_a_table_can_be_called_by_its_files_name(look_up, home, table):
+    write(home / "docs" / "costs.csv", "Item,Amount\nrake,400\nspade,35\n")
+    assert "435" in look_up("query_table", source="costs.csv", sql=f"SELECT sum(Amount) from {table};")

@@ -1,6 +1,8 @@
 """The lookup `query_table`: one SELECT on a table, as a passage to cite."""
 
+import re
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
 from memorybot.documents.catalog import SourceName
@@ -28,18 +30,30 @@ def query_table(
     sheet: Annotated[str, "If the source has several"] = "",
 ) -> Steps[LookupResult]:
     """Run SQL on all rows of a table. Use it for any total, count, average, ranking or filter."""
-    from memorybot.documents.tables.query import run_query  # not at the start of every turn
-
     found = context.library.catalog.one(source)
     yield from context.announce(f"Querying {', '.join(filter(None, [found.name, sheet]))}: {sql}")
     table = _choose(context.library.tables(found), found.name, sheet)
     try:
-        result = yield from run_query(table, sql)
+        result = yield from _run(table, sql, found.name)
     except UsageError as error:
         cause = one_line(error.message, 200)
         quoting = "Put a name in double quotes, and text in single quotes." * ("no such column" in cause)
         raise UsageError(f"The query failed: {cause}", sentences(quoting, _columns(table))) from error
     return _result(context, found, table, sql, result)
+
+
+def _run(table: Table, sql: str, name: str) -> Steps["QueryResult"]:
+    """Run a query. Small models call the table by its file's name however often they are told, so that works too."""
+    from memorybot.documents.tables.query import run_query  # not at the start of every turn
+
+    try:
+        return (yield from run_query(table, sql))
+    except UsageError:
+        names = "|".join(map(re.escape, [name, PurePath(name).name, PurePath(name).stem]))
+        mended = re.sub(rf"""\b(FROM|JOIN)\s+["'`[]?(?:{names})["'`\]]?(?![\w.])""", r"\1 t", sql, flags=re.IGNORECASE)
+        if mended == sql:
+            raise
+    return (yield from run_query(table, mended))
 
 
 def _choose(tables: Sequence[Table], name: str, sheet: str) -> Table:
