@@ -1,6 +1,6 @@
 """A turn's prompt: named slots in a fixed order, fitted to the token budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memorybot.chat.fences import fenced
@@ -20,7 +20,7 @@ _RECALL_SHARE = 0.25
 _SLOTS_SHARE = 0.3  # is taken first, and the others share what it leaves
 
 _LEFT_OUT = "\n[... left out for length ...]\n"
-_GAVE_WAY = "The passages that came with this message were left out to make room for the lookups."
+_GAVE_WAY = "Some passages that came with this message were left out to make room for the lookups."
 _TOKENS_AROUND_PINNED = 20
 _CUT_OFF = "\n[cut off here]"
 
@@ -46,9 +46,9 @@ class Prompt:
     dropped: tuple[Passage, ...]
     budget: int
     tools: Sequence[ToolSpec]
-    # Shorter versions, for when the results of lookups need the room.
-    without_passages: tuple[ChatMessage, ...]
-    without_window: tuple[ChatMessage, ...]
+    pinned: Sequence[Source]
+    # The messages with no retrieved passages, only these of the pinned ones, and perhaps no window: room for lookups.
+    shorten: Callable[[Sequence[Source], bool], tuple[ChatMessage, ...]]
 
 
 class PromptBuilder:
@@ -167,10 +167,14 @@ class PromptBuilder:
             SlotReport("new message", self._message),
         )
         dropped = tuple(passage for passage in offered if passage not in sent)
-        self._pinned, self._remarks = (), [_GAVE_WAY] if sources else ()
-        without_passages, self._window = self._render([], []), []
-        shorter = tuple(without_passages), tuple(self._render([], []))
-        return Prompt(tuple(messages), slots, sources, dropped, self._most, self._tools, *shorter)
+        pinned = sources[: len(self._pinned)]
+
+        def shorten(kept: Sequence[Source], has_window: bool) -> tuple[ChatMessage, ...]:
+            remarks = [*(self._remarks if len(kept) == len(pinned) else ()), _GAVE_WAY * (len(kept) < len(sources))]
+            texts = [text for source in kept for text in passage_texts([source.passage], source.number - 1)]
+            return tuple(self._lay_out(fenced("documents", texts), remarks, "", self._window if has_window else []))
+
+        return Prompt(tuple(messages), slots, sources, dropped, self._most, self._tools, pinned, shorten)
 
     def _slot_reports(self, *fields: str) -> Iterator[SlotReport]:
         for field in fields:
@@ -205,19 +209,25 @@ class PromptBuilder:
                 del self._window[:2]
 
     def _render(self, documents: Sequence[Passage], excerpts: Sequence[Excerpt]) -> list[ChatMessage]:
-        """Lay out the request. The stable slots come first, so that a provider can cache them from turn to turn."""
         remarks = [*self._remarks, self._on_sample if documents else ""]
         documents = [*self._pinned, *documents]
+        recalled = self._recalled_text(excerpts, len(documents))
+        return self._lay_out(_documents_text(documents), remarks, recalled, self._window)
+
+    def _lay_out(
+        self, documents: str, remarks: Sequence[str], recalled: str, window: Sequence[Message]
+    ) -> list[ChatMessage]:
+        """Lay out the request. The stable slots come first, so that a provider can cache them from turn to turn."""
         values = {
             "date": today_in_words(),
-            "history": self._recalled_text(excerpts, len(documents)),
-            "context": _paragraphs(_documents_text(documents), fenced("about_the_sources", remarks, "\n")),
-            "immediate_history": "\n".join(f"{speaker_of(message)}: {message.text}" for message in self._window),
+            "history": recalled,
+            "context": _paragraphs(documents, fenced("about_the_sources", remarks, "\n")),
+            "immediate_history": "\n".join(f"{speaker_of(message)}: {message.text}" for message in window),
         }
         # A slot that the template places itself, as the Node.js memorybot's do, is not sent a second time.
         unplaced = {name: text for name, text in values.items() if f"{{{name}}}" not in self._template}
         system = [fill(self._template, values), f"Today is {values['date']}." if "date" in unplaced else ""]
-        window = self._window if "immediate_history" in unplaced else []
+        window = window if "immediate_history" in unplaced else []
         slots = self._slots
         retrieved = [unplaced.get("history", ""), unplaced.get("context", "")]
         last = [slots.text("notes", "instructions", "facts"), *retrieved, slots.text("thought"), self._message]

@@ -1,5 +1,6 @@
 """The rounds of a turn: the prompt, then the model's lookups and their results, kept within the budget."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -49,6 +50,8 @@ class Rounds:
         self._context = context
         self._counter = context.workspace.tokens
         self._opening = prompt.messages
+        self._pinned = list(prompt.pinned)  # those that the opening still has
+        self._has_window = True
         self._entries: list[_Entry] = []
         self._round = self._spent = 0
 
@@ -76,8 +79,11 @@ class Rounds:
             calls_left = min(len(reply.tool_calls), _CALLS_PER_ROUND) - number
             yield from self._run(call, min(room // calls_left, _LARGEST_RESULT) if calls_left > 0 else None)
             room -= self.reports[-1].tokens
-        while self._entries and self._size(self._opening, self._entries) > budget:
-            self._give_way()
+        was_whole = len(self._pinned) == len(self.prompt.pinned)
+        while self._entries and (excess := self._size(self._opening, self._entries) - budget) > 0:
+            self._give_way(excess)
+        if was_whole and len(self._pinned) < len(self.prompt.pinned):
+            yield Notice("Some of what you pointed at was left out, to make room for what was looked up.", quiet=True)
         # A whole budget stays in reserve for the request that has to answer.
         left = _TURN_BUDGETS * settings.max_prompt_tokens - self._spent - self._size(self._opening, self._entries)
         if self._round >= settings.lookups or left < budget or not self._entries:
@@ -85,9 +91,10 @@ class Rounds:
 
     def _run(self, call: ToolCall, room: int | None) -> Events:
         """Add a call's result. That of a wrong call is its cause, so that the model can do better."""
-        seen = [*self.prompt.sources] if self._opening is self.prompt.messages else []
+        seen = [*self.prompt.sources] if self._opening is self.prompt.messages else [*self._pinned]
         seen += [source for entry in self._entries for source in entry.sources]
         error = ""
+        self.reports.append(LookupReport(call, 0, "stopped"))  # unless it ends
         yield Progress("Looking it up")
         try:
             if room is None:
@@ -102,7 +109,7 @@ class Rounds:
         message = ChatMessage("tool", fenced("lookup_result", [result.text(taken)]), tool_call_id=call.id)
         self._entries.append(_Entry(self._round, message, result.sources(taken)))
         self.sources += result.sources(taken)
-        self.reports.append(LookupReport(call, self._counter.count(message.content), error))
+        self.reports[-1] = LookupReport(call, self._counter.count(message.content), error)
 
     def _room_for(self, calls: Sequence[ToolCall]) -> int:
         """The tokens for a round's results: those that are free, or up to half the budget if older text gives way."""
@@ -110,26 +117,44 @@ class Rounds:
         coming = [_Entry(self._round, ChatMessage("tool", _LEFT_OUT, tool_call_id=call.id)) for call in calls]
         free = budget - self._size(self._opening, [*self._entries, *coming])
         bare = [*(entry.left_out() for entry in self._entries), *coming]
-        if (most := budget - self._size(prompt.without_passages, bare)) < _SMALLEST_RESULT * len(calls):
-            most = budget - self._size(prompt.without_window, bare)
+        if (most := budget - self._size(prompt.shorten((), self._has_window), bare)) < _SMALLEST_RESULT * len(calls):
+            most = budget - self._size(prompt.shorten((), False), bare)
         return max(free, min(most, budget // 2))
 
-    def _give_way(self) -> None:
-        """Drop the oldest text: the first passages, older results, the window, older calls, and then this round's."""
-        prompt, entries = self.prompt, self._entries
+    def _give_way(self, excess: int) -> None:
+        """Drop the next thing in line, of which `excess` tokens are too many.
+
+        The order is: what the first search found, older results, what was pointed at, the window, older calls, and
+        this round's results.
+        """
+        entries = self._entries
         results = [at for at, entry in enumerate(entries) if entry.is_result]
-        if self._opening is prompt.messages:
-            self._opening = prompt.without_passages
+        if self._opening is self.prompt.messages:
+            self._shorten_opening()
         elif results and entries[results[0]].round < self._round:
             entries[results[0]] = entries[results[0]].left_out()
-        elif self._opening is not prompt.without_window:
-            self._opening = prompt.without_window
+        elif self._pinned:
+            self._unpin(excess)
+            self._shorten_opening()
+        elif self._has_window:
+            self._has_window = False
+            self._shorten_opening()
         elif entries[0].round < self._round:
             self._entries = [entry for entry in entries if entry.round != entries[0].round]
         elif results:
             entries[results[-1]] = entries[results[-1]].left_out()
         else:  # the calls alone are too long, so the model answers from the prompt
-            self._opening, self._entries = prompt.messages, []
+            self._opening, self._pinned, self._entries = self.prompt.messages, list(self.prompt.pinned), []
+
+    def _shorten_opening(self) -> None:
+        self._opening = self.prompt.shorten(self._pinned, self._has_window)
+
+    def _unpin(self, tokens: int) -> None:
+        """Drop so many tokens of what was pointed at, from the end of whichever source has most passages."""
+        while tokens > 0 and self._pinned:
+            longest = Counter(one.passage.source for one in self._pinned).most_common(1)[0][0]
+            last = max(at for at, one in enumerate(self._pinned) if one.passage.source == longest)
+            tokens -= self._counter.count_message(self._pinned.pop(last).passage.text)
 
     def _size(self, opening: Sequence[ChatMessage], entries: Sequence[_Entry]) -> int:
         messages = [*opening, *(entry.message for entry in entries)]

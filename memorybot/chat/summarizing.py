@@ -16,6 +16,8 @@ from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.tokens import TokenCounter
 from memorybot.types import ChatMessage, Message, Passage, Source
 
+COMMAND = "/summarize "  # how the record has the question, by which /retry knows a summary
+
 _CONFIRM_ABOVE_TOKENS = 100_000
 _LARGEST_PART = 30_000  # tokens; models pass over the middle of a longer one
 _SMALLEST_PART = 300
@@ -23,7 +25,7 @@ _TOKENS_AROUND_A_PART = 60  # its fence, and the words that say which part it is
 _SUMMARIES_PER_PART = 4  # at least, so that each level has fewer parts than the last
 
 
-def summarize(state: SessionState, name: str) -> Events:
+def summarize(state: SessionState, name: str, replaces: int = 0) -> Events:
     """Summarise a source as an answer of the conversation, so that one can ask about it. A long one is confirmed."""
     yield from state.restore_files()
     library, counter = state.library(), state.workspace.tokens
@@ -32,10 +34,12 @@ def summarize(state: SessionState, name: str) -> Events:
         raise UsageError(f"{document.source.name} has no text.", "Add it again.")
     counter.load(wait=1)
     if (tokens := sum(map(counter.count, texts))) <= _CONFIRM_ABOVE_TOKENS:
-        yield from _answer(state, document, texts)
+        yield from _answer(state, document, texts, replaces)
     else:
         question = f"Send about {tokens:,} tokens to {state.workspace.settings.model} to summarise {name}?"
-        yield from state.dialog.confirm(question, lambda: _answer(state, document, texts), "Nothing was sent.")
+        yield from state.dialog.confirm(
+            question, lambda: _answer(state, document, texts, replaces), "Nothing was sent."
+        )
 
 
 def _texts(document: Document) -> Iterator[str]:
@@ -45,7 +49,7 @@ def _texts(document: Document) -> Iterator[str]:
         yield from (f"({location})\n{first}" if location else first, *others)
 
 
-def _answer(state: SessionState, document: Document, texts: Sequence[str]) -> Events:
+def _answer(state: SessionState, document: Document, texts: Sequence[str], replaces: int) -> Events:
     workspace, settings, name = state.workspace, state.workspace.settings, document.source.name
     budget = workspace.models.prompt_budget(settings.max_answer_tokens)
     room = min(
@@ -60,14 +64,14 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str]) -> Ev
         texts = yield from _summarize_parts(state, name, parts, room // _SUMMARIES_PER_PART)
         what = f"summaries of all the parts of {name}, in order"
 
-    question = Message("user", f"Summarise {name}.", datetime.now().astimezone())
+    question = Message("user", COMMAND + name, datetime.now().astimezone())
     first = next(document.passages())
     whole = Passage(
         first.id, first.text, document.source.key, describe_size(document), READ_SCORE, name=name, positions=(0, 0)
     )
     state.last_turn.sources = sources = (Source(1, whole, cited=True),)
     yield Progress(f"Summarising {name}")
-    with workspace.memory.drafts.open(state.user.conversation, question) as draft:
+    with workspace.memory.drafts.open(state.user.conversation, question, replaces) as draft:
         draft.cite(sources, state.files.paths)
         finish = yield from stream_request(state, _request(state, what, parts[0]), (), draft.add)
         draft.end(is_whole=not finish.is_cut)

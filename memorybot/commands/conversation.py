@@ -76,10 +76,15 @@ def resume(state: SessionState, argument: str) -> Events:
 @command("/retry", is_open=True)
 def retry(state: SessionState, _: str) -> Events:
     """Answer the last message again. The replaced answer is never recalled."""
+    from memorybot.chat import summarizing
     from memorybot.chat.turn import retry_turn
 
+    last = state.last_messages(2) if state.user.is_owner and not state.last_turn.unanswered else []
     try:
-        yield from retry_turn(state)
+        if len(last) == 2 and last[0].text.startswith(summarizing.COMMAND):
+            yield from summarizing.summarize(state, last[0].text.removeprefix(summarizing.COMMAND), last[1].id)
+        else:
+            yield from retry_turn(state)
     finally:
         state.upkeep.start()
 

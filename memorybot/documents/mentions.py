@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 
 from memorybot.documents.catalog import Catalog, SourceName
 
+_BARE = r"""(?:(?![^A-Za-z0-9/]@)[^\s"])"""  # up to a space, or the next one of a list
 _AT_SIGN = re.compile(
-    r"""(?<![\w@.])@(?:"([^"\n]{1,500})"|([^\s"]{1,500}))(?:(?<=:)"([^"\n]+)"|:"([^"\n]+)"|:(\S+))?"""
+    rf"""(?<![A-Za-z0-9_@.])@(?:"([^"\n]{{1,500}})"|({_BARE}{{1,500}}))(?:(?:(?<=:)|:)"([^"\n]+)"|:({_BARE}+))?"""
 )
+_NUMBERS = re.compile(r"\d+(?:\.\d+)*(?:[-–]\d*)?(?![A-Za-z\d])")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]{1,10}(?![A-Za-z0-9_]|\.\w)")
 _CLOSING = re.compile(r"(?:['’]s)?[.,;:!?)\]}'’”`*。，？！]*$")
 _NAME_START = re.compile(r"(?<![A-Za-z0-9_./\\@-])\S")
@@ -43,15 +45,23 @@ def may_mention(message: str) -> bool:
 
 
 def _at_sign(found: re.Match[str], catalog: Catalog) -> Mention:
-    quoted, bare, part = found[1], found[2], found[3] or found[4] or _CLOSING.sub("", found[5] or "")
-    if quoted:
-        return Mention(found[0], quoted, part, catalog.named(quoted), True)
-    whole = _CLOSING.sub("", bare)
-    name, _, after = whole.rpartition(":")
-    # A colon may be the name's own, as in an address or after a drive letter.
-    if part or catalog.named(whole) or not name or after.startswith(("/", "\\")):
-        name, after = whole, part
-    return Mention(found[0], name, after, catalog.named(name), True)
+    """The name and the part after an @. Punctuation may follow them or, in a script without spaces, the sentence."""
+    name, part = found[1], found[3] or _bare_part(found[4] or "")
+    if not name:
+        bare = found[2]
+        name = _CLOSING.sub("", bare)
+        # A colon may be the name's own, as in an address or after a drive letter.
+        ends = {len(name), *(one.end() for one in _EXTENSION.finditer(bare)), len(name.rpartition(":")[0])}
+        if end := next((end for end in sorted(ends, reverse=True) if catalog.named(bare[:end])), 0):
+            name, rest = bare[:end], bare[end:]
+        else:
+            name, rest = re.findall(r"(.*?)(:[^:/\\]*)?$", name)[0]
+        part = part or (_bare_part(rest[1:]) if rest.startswith(":") else "")
+    return Mention(found[0], name, part, catalog.named(name), True)
+
+
+def _bare_part(text: str) -> str:
+    return numbers[0] if (numbers := _NUMBERS.match(text)) else _CLOSING.sub("", text)
 
 
 def _file_names(message: str, catalog: Catalog) -> Iterator[Mention]:

@@ -1,7 +1,7 @@
 """Finds the part of a document that "12", "12-14", a heading or a chapter means."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from memorybot.documents.document import Document, Location, location_of, spell_range
@@ -9,6 +9,7 @@ from memorybot.errors import UsageError
 from memorybot.text import one_line, some_of
 
 _RANGE = re.compile(r"(?:(page|line|row|slide|passage)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
+_CHAPTERS = re.compile(r"(?:(chapter|section)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
 _WORD = re.compile(r"\w+(?:\.\d+)*")  # 4.2 is one
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
 
@@ -51,17 +52,13 @@ def find_part(document: Document, part: str) -> Part:
         last = int(numbers[4]) if numbers[4] else None if numbers[3] else int(numbers[2])
         return _numbered(document, asked_unit, int(numbers[2]), last)
     headings = outline(document)
-    if found := _titled(headings, part):
-        if len(found) > 1:
-            candidates = some_of([f"{one} ({one.place})" for one in found], 10)
-            raise UsageError(f'"{one_line(part, 80)}" could be {candidates}.', "Give one of them, or its numbers.")
-        return Part(found[0].positions, str(found[0]))
-    if not unit and (chapters := _chapters(headings, part)):
-        note = f'No heading has the number of "{part}", so sections were counted from the start.'
-        label = " to ".join(dict.fromkeys(map(str, (chapters[0], chapters[-1]))))
-        return Part(range(chapters[0].positions.start, chapters[-1].positions.stop), label, note=note)
-    if numbers and not numbers[1] and not headings:
+    chapters = _CHAPTERS.fullmatch(part)
+    if chapters and not chapters[1] and not headings:
         return find_part(document, f"passage {part}")
+    if chapters and (found := _chapters(headings, chapters)):
+        return found
+    if not chapters and (heading := _only(_titled(headings, part), part)):
+        return Part(heading.positions, str(heading))
     has = f"It has {describe_size(document)}"
     has += f", under the headings {some_of([one.path[-1] for one in _top(headings)], 12)}." if headings else "."
     raise UsageError(f'{document.source.name} has no part "{one_line(part, 80)}".', has)
@@ -109,36 +106,60 @@ def _numbered(document: Document, unit: str, first: int, last: int | None) -> Pa
 
 
 def _titled(headings: Sequence[Heading], title: str) -> list[Heading]:
-    """The headings that a title fits best: the whole path, the whole heading, its start, its number, or a part."""
+    """The headings a title fits best: the whole path, the whole heading, its start, some words, or a path's end."""
     wanted = _words(title)
-    is_numbered = bool(wanted) and len(wanted) <= 2 and wanted[-1][0].isdigit()  # "3" or "chapter 3"
     fits = [
         lambda one: str(one) == title,
         lambda one: _words(str(one)) == wanted or _words(one.path[-1]) == wanted,
         lambda one: _words(one.path[-1])[: len(wanted)] == wanted,
-        lambda one: is_numbered and wanted[-1] in _words(one.path[-1])[:2],
-        lambda one: not is_numbered and f" {' '.join(wanted)} " in f" {' '.join(_words(one.path[-1]))} ",
-        lambda one: not is_numbered and _words(str(one))[-len(wanted) :] == wanted,
+        lambda one: f" {' '.join(wanted)} " in f" {' '.join(_words(one.path[-1]))} ",
+        lambda one: _words(str(one))[-len(wanted) :] == wanted,
     ]
-    for fit in fits if wanted else ():
-        if found := list(filter(fit, headings)):
-            return [one for one in found if not any(_is_within(one, other) for other in found)]
-    return []
+    return _best(headings, fits) if wanted else []
+
+
+def _with_number(headings: Sequence[Heading], label: str, number: str) -> list[Heading]:
+    """The headings that begin with the label and the number, or else with the number, or with any word and it."""
+    starts = [[label, number], [number]]
+    fits = [lambda one, start=start: _words(one.path[-1])[: len(start)] == start for start in starts]
+    return _best(headings, [*fits, lambda one: _words(one.path[-1])[1:2] == [number]])
+
+
+def _best(headings: Sequence[Heading], fits: Sequence[Callable[..., bool]]) -> list[Heading]:
+    """Those that pass the first test that any passes, without the ones that lie within another of them."""
+    found = next(filter(None, (list(filter(fit, headings)) for fit in fits)), [])
+    return [one for one in found if not any(_is_within(one, other) for other in found)]
 
 
 def _is_within(one: Heading, other: Heading) -> bool:
     return len(one.path) > len(other.path) and one.positions.start in other.positions
 
 
-def _chapters(headings: Sequence[Heading], part: str) -> Sequence[Heading]:
-    """The top sections at the positions that "3", "chapter 3" or "3-4" gives."""
-    if not (numbers := re.fullmatch(r"(?:chapters? )?(\d{1,9})(?:-(\d{1,9}))?", part, re.IGNORECASE)):
-        return []
-    top, first, last = _top(headings), int(numbers[1]), int(numbers[2] or numbers[1])
-    if numbers[2] and len(start := _titled(top, numbers[1])) == 1 and len(end := _titled(top, numbers[2])) == 1:
-        return top[top.index(start[0]) : top.index(end[0]) + 1]
-    is_any_numbered = any(word.isdigit() for one in top for word in _words(one.path[-1])[:2])
-    return [] if is_any_numbered or first < 1 else top[first - 1 : last]
+def _only(found: Sequence[Heading], part: str) -> Heading | None:
+    if len(found) > 1:
+        candidates = some_of([f"{one} ({one.place})" for one in found], 10)
+        raise UsageError(f'"{one_line(part, 80)}" could be {candidates}.', "Give one of them, or its numbers.")
+    return found[0] if found else None
+
+
+def _chapters(headings: Sequence[Heading], asked: re.Match[str]) -> Part | None:
+    """The sections of "3", "chapter 3", "3-4" or "3-": by their own numbers or, if none has one, by counting."""
+    label, first, last = (asked[1] or "chapter").lower(), asked[2], asked[4] if asked[3] else asked[2]
+    top, note = _top(headings), ""
+    start = _only(_with_number(headings, label, first), first)
+    end = _only(_with_number(headings, label, last), last) if last else top[-1] if top else None
+    if not start and not any(word[0].isdigit() for one in top for word in _words(one.path[-1])[:2]):
+        top = [one for one in top if _words(one.path[-1])[:1] == [label]] or top  # "Chapter One" after a preface
+        if not 1 <= int(first) <= len(top):
+            return None
+        start, end = top[int(first) - 1], top[min(int(last or len(top)), len(top)) - 1]
+        note = "No heading has a number, so the sections were counted."
+    if start and not end and int(last) > int(first):
+        end, note = top[-1], f"There is no {label} {last}, so this runs to the end."
+    if not (start and end) or end.positions.stop <= start.positions.start:
+        return None
+    both = " to ".join(dict.fromkeys([str(start), str(end)]))
+    return Part(range(start.positions.start, end.positions.stop), both, note=note)
 
 
 def _top(headings: Sequence[Heading]) -> list[Heading]:
@@ -151,7 +172,8 @@ def _top(headings: Sequence[Heading]) -> list[Heading]:
 def _words(title: str) -> list[str]:
     """In lower case, with a Roman numeral among the first two as digits."""
     words = _WORD.findall(title.casefold())
-    is_label = len(words) <= 2 or re.match(r"(?:\w+ )?\w+[.:)]|\w+ \w+ [-–—]", title)  # not "I went home"
+    # Not the first word of "I went home", or the second of "Can I go".
+    is_label = len(words) <= 2 or re.match(r"(?:\w+ )?\w+[.:)]|\w+ \w+ [-–—]|\w+ [IVX]{2}|(?i:chapter) ", title)
     return [
         str(_ROMAN.index(word)) if at < 2 and is_label and word in _ROMAN else word for at, word in enumerate(words)
     ]

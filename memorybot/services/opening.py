@@ -35,7 +35,9 @@ def surroundings(workspace: Workspace, user: str, library: Library, cited: Seque
     if source is None:
         return None
     if passage.positions is None:  # the result of a query
-        return Surroundings("", passage.text, "", link_to(passage)) if passage.text else None
+        return Surroundings(
+            "", passage.text or "The result of a query is kept only until you quit.", "", link_to(passage)
+        )
     document, (first, last) = library.document(source), passage.positions
     if not (stored := document.fetch(first, first + 1)) or (source.id > 0 and stored[0].id != passage.id):
         return None

@@ -342,3 +342,22 @@ def test_the_model_is_told_when_the_first_passages_are_some_rows_of_a_table(open
 def test_a_table_can_be_called_by_its_files_name(look_up, home, table):
     write(home / "docs" / "costs.csv", "Item,Amount\nrake,400\nspade,35\n")
     assert "435" in look_up("query_table", source="costs.csv", sql=f"SELECT sum(Amount) from {table};")
+
+
+def test_what_was_pointed_at_gives_way_only_as_far_as_a_result_needs(open_chat, provider, home, monkeypatch):
+    monkeypatch.setenv("MAX_PROMPT_TOKENS", "5000")
+    lease(home, pages=40, lines=8), write(home / "docs" / "note.md", "A short note.")
+    write(home / "docs" / "other.txt", page(99, 25))
+    provider.say(call("read", source="other.txt"), "Done.")
+    assert "Some of what you pointed at was left out" in open_chat()("Compare @lease.pdf and @note.md with the rest.")
+    before, after = (re.findall(r"\[\d+\] lease.pdf, page \d+", provider.prompt(index)) for index in (0, 1))
+    assert len(before) - 6 < len(after) < len(before)
+    assert after == before[: len(after)]
+    assert ("A short note." in provider.prompt(), "topic99x24" in provider.results()[0]) == (True, True)
+
+
+def test_a_day_with_more_conversations_than_fit_does_not_send_the_model_in_a_circle(look_up, bot, monkeypatch):
+    import_history(bot, [("2024-03-01", ["Early."]), *[("2024-03-02", [f"Talk {n}. " * 20]) for n in range(60)]])
+    monkeypatch.setenv("MAX_PROMPT_TOKENS", "3000")
+    result = look_up("recall", until="2024-03-02")
+    assert "only a query finds the rest of that day. The days before go on with until 2024-03-01" in result

@@ -12,8 +12,13 @@ from tests.support.documents import CODE, GUIDE, lease, page
 from tests.support.pdfs import make_pdf
 from tests.support.provider import Reply
 
-NOVEL = "".join(f"<h1>{title}</h1><p>Text of {title}.</p>" for title in ("Preface", "Chapter I", "Chapter II: Storm"))
-ESSAYS = "".join(f"<h1>{title}</h1><p>Text of {title}.</p>" for title in ("Salt", "Iron", "Glass"))
+
+def book(*titles):
+    return "".join(f"<h1>{title}</h1><p>Text of {title}.</p>" for title in titles)
+
+
+NOVEL = book("Preface", "Chapter I", "Chapter II: Storm")
+ESSAYS = book("Salt", "Iron", "Glass")
 
 
 def text(passages):
@@ -50,12 +55,19 @@ def test_pages_are_read_and_gaps_are_named(home):
         ("novel.html", "Chapter 1", "Chapter I.", "Storm"),
         ("essays.html", "chapter 3", "Glass", "Iron"),
         ("essays.html", "1-2", "Iron", "Glass"),
+        ("novel.html", "1-2", "Chapter I.", "Preface"),
+        ("novel.html", "1-", "Storm", "Preface"),
+        ("tale.html", "chapter 4", "Rabbit", "Pool"),
+        ("words.html", "chapter 2", "Two", "One"),
+        ("shop.md", "chapter 2", "Nails", "Seeds"),
         ("prices.csv", "3", "Spade", "Rake"),
         ("crew.json", "$[1]", "Bo", "Ann"),
     ],
 )
 def test_parts(bot, home, name, part, wanted, unwanted):
     files = {"guide.md": GUIDE, "novel.html": NOVEL, "essays.html": ESSAYS, "prices.csv": "Item,Price\nRake,4\nSpade,5"}
+    files |= {"tale.html": book("Chapter III The Pool", "Chapter IV The Rabbit"), "shop.md": "# Seeds\nA\n# Nails\nB"}
+    files |= {"words.html": book("Preface", "Chapter One", "Chapter Two")}
     write(home / "docs" / name, files.get(name, '[{"name": "Ann"}, {"name": "Bo"}]'))
     read = text(bot.read(name, part))
     assert (wanted in read, unwanted in read) == (True, False)
@@ -71,6 +83,8 @@ def test_parts(bot, home, name, part, wanted, unwanted):
         ("guide.md", "Soil", r"could be Guide > 1. Sowing > Soil \(lines 7-9\), Guide > 2"),
         ("guide.md", "chapter 3", "under the headings 1. Sowing, 2. Harvest"),
         ("novel.html", "3", "has no part"),
+        ("novel.html", "page 2", "has no part"),
+        ("novel.html", "table 2", "has no part"),
     ],
 )
 def test_a_wrong_part_says_what_there_is(bot, home, name, part, said):
@@ -193,3 +207,11 @@ def test_rows_and_records_say_their_numbers(bot, home):
     write(home / "docs" / "b.jsonl", '{"a": 1, "b": 2}\n{"a": 3}\n{"a": 4}')
     assert text(bot.read("a.csv")) == "(row 2)\nItem: Rake\nPrice: 4\n\n(row 4)\nItem: Spade\nPrice: 5"
     assert text(bot.read("b.jsonl", "1-2")) == "(line 1)\na: 1\nb: 2\n\n(line 2)\na: 3"
+
+
+def test_retry_makes_a_summary_again(open_chat, provider, home):
+    lease(home)
+    provider.say("First.", "Second.")
+    (chat := open_chat())("/summarize lease.pdf", "/retry")
+    assert provider.chats[0] == provider.chats[1]
+    assert [one.text for one in chat.session.transcript(9)] == ["/summarize lease.pdf", "Second."]

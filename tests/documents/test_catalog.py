@@ -73,6 +73,8 @@ def test_without_paths_no_pattern_finds_a_folder():
         ('@"my notes.md":2, @notes.md:"Next steps"', [("my notes.md", "2"), ("notes.md", "Next steps")]),
         ("What does my notes.md say?", [("my notes.md", "")]),
         ("Is Lease.pdf's rent in `notes.md`?", [("lease.pdf", ""), ("notes.md", "")]),
+        ("@lease.pdf:2,@notes.md", [("lease.pdf", "2"), ("notes.md", "")]),
+        ("看@notes.md中的和@lease.pdf:12页", [("notes.md", ""), ("lease.pdf", "12")]),
         ("请总结lease.pdf的内容", [("lease.pdf", "")]),
         ("@https://example.test/docs/intro", [("https://example.test/docs/intro", "")]),
         ("Write to ann@lease.pdf or use @property in release.pdf, lease.pdf.bak and old/lease.pdf", []),

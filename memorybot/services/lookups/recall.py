@@ -103,10 +103,18 @@ def _period(context: LookupContext, past: PastConversations, wanted: MessageFilt
     return LookupResult(
         f"{count(len(newest_first), 'conversation')}, each by the start of its first messages:",
         excerpts=tuple(in_time_order([one for excerpts in shown for one in excerpts])),
-        after=f"The {len(earlier):,} earliest are not shown. They go on with until {earlier[0].last_day}."
-        if earlier
-        else "",
+        after=_how_to_go_on(earlier, newest_first[0].last_day),
     )
+
+
+def _how_to_go_on(earlier: Sequence[ConversationSpan], newest_day: str) -> str:
+    if not earlier:
+        return ""
+    left_out, day = f"The {len(earlier):,} earliest are not shown.", earlier[0].last_day
+    if day < newest_day:
+        return f"{left_out} They go on with until {day}."
+    before = next((f" The days before go on with until {one.last_day}." for one in earlier if one.last_day < day), "")
+    return f"{left_out} Not all of {day} fit, so only a query finds the rest of that day.{before}"
 
 
 def _around(context: LookupContext, past: PastConversations, id: str) -> LookupResult:

@@ -74,7 +74,9 @@ def _exact(context: LookupContext, text: str, sources: Sequence[SourceName] | No
         times[source] += phrase.count(passage.text)
     quoted = f'"{one_line(text, 80)}"'
     if not times:
-        return LookupResult(f"No source holds {quoted} as whole words.")
+        return LookupResult(
+            f"No source holds {quoted} as whole words within one passage. A shorter phrase may be found."
+        )
     ranking = sorted(times, key=lambda source: (-times[source], source.name))
     counts = context.fitting(
         (f"{one.name}: {times[one]:,}" for one in ranking), lambda line: context.count(line) + 1, 0.6
