@@ -2,6 +2,7 @@
 
 import io
 import logging
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,18 @@ from memorybot.events import Progress, Steps
 def model_folder(repository: str) -> Path:
     """Return the folder for a prepared model. It is in the user's cache, so that all homes share it."""
     return platformdirs.user_cache_path("memorybot", appauthor=False) / "models" / repository.replace("/", "--")
+
+
+def wait_for_lock(folder: Path) -> Steps[AbstractContextManager[object]]:
+    """Take the lock on a model's folder, so that of several processes one prepares it. Ctrl-C ends the wait."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / "prepare.lock", thread_local=False)
+    while True:
+        with suppress(Timeout):
+            return lock.acquire(timeout=0.1)
+        yield Progress("Waiting for another download of the model")
 
 
 def download(repository: str, filename: str) -> Steps[Path]:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memorybot.errors import ProviderError
 from memorybot.events import Events, Notice
 from memorybot.models.downloads import download, model_folder
+from memorybot.models.onnx_files import load_model, load_tokenizer, reporting_damage
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _FILES = {"tokenizer.json": "tokenizer.json", "model.onnx": "onnx/model_quantized.onnx"}
@@ -27,6 +27,7 @@ class LocalEmbedder:
     name = "local"
     batch_size = 64
     is_paid = False
+    is_cross_lingual = False
 
     def __init__(self) -> None:
         self._folder = model_folder(_REPOSITORY)
@@ -74,23 +75,10 @@ class LocalEmbedder:
         return all((self._folder / name).is_file() for name in _FILES)
 
     def _load(self) -> None:
-        with self._lock:
-            if self._session is not None:
-                return
-            import onnxruntime
-            import tokenizers
+        with self._lock, reporting_damage(self._folder):
+            if self._session is None:
+                from tokenizers import Truncation
 
-            onnxruntime.set_default_logger_severity(3)
-            onnxruntime.disable_telemetry_events()
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            try:
-                self._tokenizer = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json")).compile()
-                self._truncation = tokenizers.Truncation(_MAX_TOKENS)
-                self._session = onnxruntime.InferenceSession(
-                    self._folder / "model.onnx", options, providers=["CPUExecutionProvider"]
-                )
-            except Exception as error:  # both libraries raise plain Exceptions
-                raise ProviderError(
-                    "The embedding model's files are damaged.", f"Delete {self._folder} to fetch them again."
-                ) from error
+                self._tokenizer = load_tokenizer(self._folder / "tokenizer.json")
+                self._truncation = Truncation(_MAX_TOKENS)
+                self._session = load_model(self._folder / "model.onnx")

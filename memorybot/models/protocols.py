@@ -68,6 +68,7 @@ class Embedder(Protocol):
     name: str
     batch_size: int
     is_paid: bool
+    is_cross_lingual: bool  # a text and its translation get much the same vector
 
     def warm_up(self) -> None: ...
 

@@ -14,6 +14,7 @@ from memorybot.models.rate_limit import MARGIN, Ledger, RateLimiter
 from memorybot.models.tokens import TokenCounter
 
 Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host
+_EMBEDDED = ("local", "multilingual")  # the embedders that run in this process
 
 
 class Models:
@@ -55,13 +56,13 @@ class Models:
         """The embedder of a new store."""
         settings = self.settings
         if settings.embedding_model:
-            return "local" if settings.embedding_model.lower() == "local" else settings.embedding_model
+            return _canonical(settings.embedding_model)
         has_key = settings.provider == "openai" and "OPENAI_API_KEY" in settings.values
         return "text-embedding-3-small" if has_key and find_endpoint(settings, "openai").is_openai else "local"
 
     def embedder(self, name: str) -> Embedder:
         """The embedder of that name, or a ProviderError where the settings do not allow calling it."""
-        if name not in self._embedders:
+        if (name := _canonical(name)) not in self._embedders:
             self._embedders[name] = self._create_embedder(name)
         return self._embedders[name]
 
@@ -76,6 +77,10 @@ class Models:
             from memorybot.models.local_embedder import LocalEmbedder
 
             return LocalEmbedder()
+        if name == "multilingual":
+            from memorybot.models.multilingual_embedder import MultilingualEmbedder
+
+            return MultilingualEmbedder()
         from memorybot.models.remote_embedder import RemoteEmbedder
 
         settings = self.settings
@@ -88,8 +93,13 @@ class Models:
                 f"The embedder {name} is remote, and the settings do not call it.",
                 f"Run /reindex to switch to {self.preferred_embedder}, or set EMBEDDING_MODEL={name} and its key."
                 if name != self.preferred_embedder
-                else "Set OPENAI_API_KEY or OPENAI_BASE_URL, or set EMBEDDING_MODEL=local.",
+                else "Set OPENAI_API_KEY or OPENAI_BASE_URL, or set EMBEDDING_MODEL=local or multilingual.",
             )
         return RemoteEmbedder(
             find_endpoint(settings, "openai"), name, self._limiter_for("openai", name), self._disclose
         )
+
+
+def _canonical(embedder: str) -> str:
+    """An embedder's name as records keep it. Only a server's names depend on their letter case."""
+    return embedder.lower() if embedder.lower() in _EMBEDDED else embedder

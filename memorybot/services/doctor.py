@@ -152,10 +152,11 @@ def _check_chat(workspace: Workspace) -> Events:
 def _check_embedders(workspace: Workspace, names: set[str]) -> Events:
     """Try each embedder in use. Only a word of our own is sent, and nothing is downloaded."""
     from memorybot.models.local_embedder import LocalEmbedder
+    from memorybot.models.multilingual_embedder import MultilingualEmbedder
 
     for name in sorted(filter(None, names)) or [workspace.models.preferred_embedder]:
         embedder = workspace.models.embedder(name)
-        if isinstance(embedder, LocalEmbedder) and not embedder.is_downloaded():
+        if isinstance(embedder, LocalEmbedder | MultilingualEmbedder) and not embedder.is_downloaded():
             yield Result(f"{name} will be fetched when it is first needed.")
             continue
         embedder.warm_up()
