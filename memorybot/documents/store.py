@@ -12,7 +12,7 @@ from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.diversity import diversified
-from memorybot.retrieval.fusion import Hit, fuse
+from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.pages import page_bonuses, spread_over_pages
 from memorybot.retrieval.preference import STRONG, bonuses, keyword_scores, widen
 from memorybot.retrieval.query import Query
@@ -88,11 +88,11 @@ class ContextStore:
             widen(corpus, search, query.keywords, preferred, pool)
         scores = keyword_scores(corpus, search, query.keywords, preferred)
         gains = bonuses(search, preferred, plain_best)
-        hits = fuse(search.passages, vector, scores, gains)
+        hits = search.ranked(scores, gains)
         reads = is_named or not is_whole_store or len(catalog) <= _MANY_SOURCES
         if reads and vector is not None and (by_page := page_bonuses(corpus.record, hits[:pool], vector, _is_on_page)):
             gains += [by_page.get(passage.id, 0) for passage in search.passages]
-            hits = fuse(search.passages, vector, scores, gains)
+            hits = search.ranked(scores, gains)
         return spread_over_pages(hits, _is_on_page)
 
     def _name_index(self, catalog: Catalog) -> NameIndex:

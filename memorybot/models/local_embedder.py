@@ -27,7 +27,6 @@ class LocalEmbedder:
     name = "local"
     batch_size = 64
     is_paid = False
-    is_cross_lingual = False
 
     def __init__(self) -> None:
         self._folder = model_folder(_REPOSITORY)

@@ -26,12 +26,12 @@ _MAX_CHARACTERS = 4_096
 
 
 class MultilingualEmbedder:
-    """An Embedder that runs on the CPU, and downloads and converts its model on first use."""
+    """A CrossLingualEmbedder that runs on the CPU, and downloads and converts its model on first use."""
 
     name = "multilingual"
     batch_size = 64
     is_paid = False
-    is_cross_lingual = True
+    least_similarity = 0.25  # its cosines run higher than the local embedder's
 
     def __init__(self) -> None:
         self._folder = model_folder(_REPOSITORY)
@@ -62,12 +62,21 @@ class MultilingualEmbedder:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return np.stack(list(pool.map(self._embed_one, texts)))
 
+    def match_tokens(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        # The word embeddings of translations are close already, so this needs no run of the encoder.
+        asked = self._token_ids(query)[1:-1][:_WINDOW_TOKENS]
+        tokens = [self._token_ids(text) for text in texts]
+        distinct, rows = np.unique(np.concatenate(tokens), return_inverse=True)
+        similarities = self._unit_words(distinct.tolist()) @ self._unit_words(asked).T
+        ends = np.cumsum([len(ids) for ids in tokens])
+        return np.array([similarities[own].max(axis=0) for own in np.split(rows, ends[:-1])], np.float32)
+
     def is_downloaded(self) -> bool:
         return all((self._folder / name).is_file() for name in _FILES)
 
     def _embed_one(self, text: str) -> NDArray[np.float32]:
         """The mean over windows of equal length, since a passage is about twice as long as the model can read."""
-        first, *ids, last = self._tokenizer.encode(text[:_MAX_CHARACTERS], padding=None, truncation=None).ids
+        first, *ids, last = self._token_ids(text)
         windows = np.array_split(np.array(ids, np.int64), math.ceil(len(ids) / _WINDOW_TOKENS) or 1)
         total = sum(self._embed_window([first, *window, last]) for window in windows)
         return np.asarray(total / np.linalg.norm(total), np.float32)
@@ -76,6 +85,14 @@ class MultilingualEmbedder:
         words = self._words[ids].astype(np.float32)
         mean = self._session.run(None, {"words": words[np.newaxis]})[0][0].mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), np.float32)
+
+    def _token_ids(self, text: str) -> list[int]:
+        """The text's tokens, between the two that mark its start and its end."""
+        return self._tokenizer.encode(text[:_MAX_CHARACTERS], padding=None, truncation=None).ids
+
+    def _unit_words(self, ids: list[int]) -> NDArray[np.float32]:
+        words = self._words[ids].astype(np.float32)
+        return np.asarray(words / np.linalg.norm(words, axis=1, keepdims=True).clip(1e-12), np.float32)
 
     def _load(self) -> None:
         with self._lock, reporting_damage(self._folder):

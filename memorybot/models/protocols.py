@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from memorybot.errors import ProviderError
 from memorybot.events import Event, Events, Steps
@@ -68,7 +68,6 @@ class Embedder(Protocol):
     name: str
     batch_size: int
     is_paid: bool
-    is_cross_lingual: bool  # a text and its translation get much the same vector
 
     def warm_up(self) -> None: ...
 
@@ -82,6 +81,16 @@ class Embedder(Protocol):
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> "NDArray[np.float32]":
         """One vector of length 1 for each text. A turn waits for a query, so that is given less time."""
+
+
+@runtime_checkable
+class CrossLingualEmbedder(Protocol):
+    """An Embedder that can also compare single tokens, whatever their languages."""
+
+    least_similarity: float  # a cosine that unrelated texts seldom reach
+
+    def match_tokens(self, query: str, texts: Sequence[str]) -> "NDArray[np.float32]":
+        """For each text and each token of the query, the cosine of the text's closest token."""
 
 
 def contents(messages: Sequence[ChatMessage]) -> list[str]:

@@ -24,8 +24,6 @@ _BATCH_SIZE = 128
 class RemoteEmbedder:
     """An Embedder that calls /embeddings. `disclose` tells the user which host their text goes to."""
 
-    is_cross_lingual = False  # some are, but nothing tells which
-
     def __init__(
         self, endpoint: Endpoint, name: str, limiter: RateLimiter, disclose: Callable[[str], Events] | None
     ) -> None:

@@ -1,7 +1,7 @@
 """A record's passages together with their embedder and indexes, kept in step and searched as one."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,9 @@ import numpy as np
 
 from memorybot.errors import IndexDownError
 from memorybot.events import Events, Notice, Progress, Steps, T
+from memorybot.models.protocols import CrossLingualEmbedder
 from memorybot.models.providers import Models
+from memorybot.retrieval.cross_lingual import TokenMatch, keyword_coverage
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
@@ -68,7 +70,8 @@ class Corpus:
                 self._vectors, self._vector_feed, partial(self._nearest, vector, scope, pool)
             )
         scorer = None if scores is None else partial(self.keyword_scores, query.keywords)
-        search = Search(self.record, vector, scorer, excluded, scope.among)
+        tokens = None if vector is None else self._token_match(query, scores or {})
+        search = Search(self.record, vector, scorer, excluded, scope.among, tokens)
         search.include(nearest or (), scores)
         return search
 
@@ -102,6 +105,12 @@ class Corpus:
             found.update(self._keywords.best(keywords, scope, pool) if self._keywords else ())
             found.update(() if vector is None else self._nearest(vector, scope, pool))
         return found
+
+    def _token_match(self, query: Query, keyword_scores: Mapping[int, float]) -> TokenMatch | None:
+        """What stands in for the keywords across languages, if the embedder can do that."""
+        if not isinstance(embedder := self.embedding.embedder(), CrossLingualEmbedder):
+            return None
+        return TokenMatch(embedder, query.text, keyword_coverage(query.keywords, keyword_scores, self.count_holding))
 
     def _nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
         if not _is_few(scope):

@@ -1,7 +1,11 @@
 """One search of a corpus: its candidates, each with both scores."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from memorybot.retrieval.cross_lingual import TokenMatch
 from memorybot.retrieval.fusion import Hit, fuse
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.passages import PassageRecord, StoredPassage
@@ -17,6 +21,7 @@ class Search:
         scorer: KeywordScorer | None,
         excluded: Collection[int],
         among: Collection[int] | None,
+        tokens: TokenMatch | None = None,
     ) -> None:
         self.vector = vector
         self.has_keywords = scorer is not None
@@ -25,6 +30,7 @@ class Search:
         self._hits: list[Hit] | None = None
         self._record = record
         self._scorer = scorer
+        self._tokens = tokens
         self._excluded = excluded  # the parents whose passages are never candidates
         self._among = among  # if set, the only passages that can be
 
@@ -32,8 +38,12 @@ class Search:
     def hits(self) -> list[Hit]:
         """The candidates, best first."""
         if self._hits is None:
-            self._hits = fuse(self.passages, self.vector, [self.keyword_scores[one.id] for one in self.passages])
+            self._hits = self.ranked([self.keyword_scores[one.id] for one in self.passages])
         return self._hits
+
+    def ranked(self, keyword_scores: Sequence[float], bonuses: NDArray[np.float64] | float = 0.0) -> list[Hit]:
+        """The candidates, best first, given a keyword score and a bonus for each of `passages`."""
+        return fuse(self.passages, self.vector, keyword_scores, bonuses, self._tokens)
 
     def include(self, ids: Collection[int], keyword_scores: Mapping[int, float] | None = None) -> None:
         """Make candidates of these passages too. The caller knows that the user may see them."""
