@@ -12,6 +12,7 @@ from memorybot.config import Settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
+from memorybot.services.languages import suggest_multilingual
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
 from memorybot.text import storable
@@ -158,6 +159,8 @@ class Session:
         yield from open_store(state.workspace, state.user.store_name)
         if state.dialog.interactive:
             self._warm_up()
+        corpora = state.workspace.stores.open(state.user.store_name).corpus, state.workspace.memory.corpus
+        yield from suggest_multilingual(state.workspace, corpora)
         state.upkeep.start()
 
     def _warm_up(self) -> None:

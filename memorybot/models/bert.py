@@ -69,7 +69,7 @@ class _Graph:
         return name
 
     def serialised(self, input: str, output: str) -> bytes:
-        shape = [1, "tokens", self._config["hidden_size"]]
+        shape = (1, "tokens", self._config["hidden_size"])
         first, last = (
             onnx.helper.make_tensor_value_info(one, onnx.TensorProto.FLOAT, shape) for one in (input, output)
         )

@@ -7,7 +7,8 @@ import unicodedata
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,14 @@ from memorybot.events import Events, Notice
 from memorybot.models.downloads import download, model_folder
 from memorybot.models.onnx_files import load_model, load_tokenizer, reporting_damage
 
+if TYPE_CHECKING:
+    from tokenizers import CompiledTokenizer
+
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _FILES = {"tokenizer.json": "tokenizer.json", "model.onnx": "onnx/model_quantized.onnx"}
 _MAX_TOKENS = 256  # the model was trained on no more
+_LEAST_WORDS = 4
+_LEAST_WHOLE_SHARE = 0.6  # the vocabulary holds far more of an English text's words, and fewer of any other's
 
 
 class LocalEmbedder:
@@ -55,6 +61,18 @@ class LocalEmbedder:
         letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text[:1_000])))
         return 2 * len(letters.encode("ascii", "ignore")) >= len(letters.encode())
 
+    def is_foreign(self, text: str) -> bool:
+        """Whether the text seems not to be English: the model cannot read it, or splits many of its words.
+
+        Only words in lower case count, since names and identifiers are split in English too.
+        """
+        if not self.can_read(text):
+            return True
+        stripped = (word.rstrip(",.?!") for word in text[:1_000].split())
+        words = [word for word in stripped if word.isalpha() and word.islower()]
+        whole = sum(self._tokenizer.token_to_id(word) is not None for word in words)
+        return len(words) >= _LEAST_WORDS and whole < _LEAST_WHOLE_SHARE * len(words)
+
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
         # One text a run, and one run a core. A batch would spend time on padding, and the quantised model
         # would let a text's neighbours in the batch shift its vector.
@@ -73,11 +91,18 @@ class LocalEmbedder:
     def is_downloaded(self) -> bool:
         return all((self._folder / name).is_file() for name in _FILES)
 
+    @cached_property
+    def _tokenizer(self) -> "CompiledTokenizer":
+        """Loaded apart from the model, which `is_foreign` does without."""
+        with reporting_damage(self._folder):
+            return load_tokenizer(self._folder / "tokenizer.json")
+
     def _load(self) -> None:
-        with self._lock, reporting_damage(self._folder):
+        with self._lock:
             if self._session is None:
                 from tokenizers import Truncation
 
-                self._tokenizer = load_tokenizer(self._folder / "tokenizer.json")
+                _ = self._tokenizer
                 self._truncation = Truncation(_MAX_TOKENS)
-                self._session = load_model(self._folder / "model.onnx")
+                with reporting_damage(self._folder):
+                    self._session = load_model(self._folder / "model.onnx")

@@ -67,7 +67,8 @@ class MultilingualEmbedder:
         asked = self._token_ids(query)[1:-1][:_WINDOW_TOKENS]
         tokens = [self._token_ids(text) for text in texts]
         distinct, rows = np.unique(np.concatenate(tokens), return_inverse=True)
-        similarities = self._unit_words(distinct.tolist()) @ self._unit_words(asked).T
+        # Not `@`, whose BLAS threads would go on spinning on the cores that the chat model needs.
+        similarities = np.einsum("td,qd->tq", self._unit_words(distinct.tolist()), self._unit_words(asked))
         ends = np.cumsum([len(ids) for ids in tokens])
         return np.array([similarities[own].max(axis=0) for own in np.split(rows, ends[:-1])], np.float32)
 

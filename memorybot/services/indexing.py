@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from memorybot.dialog import Dialog
 from memorybot.errors import MemorybotError
 from memorybot.events import Events, Failure, Notice, Result
+from memorybot.services.languages import suggest_multilingual
 from memorybot.text import count
 from memorybot.workspace import Workspace
 
@@ -52,6 +53,8 @@ def index_waiting(workspace: Workspace, corpora: Sequence["Corpus"], dialog: Dia
                 kept = f"The text is kept; only keywords find {waiting} until you repeat this or run /sync."
                 yield Failure(type(error)(error.message, f"{error.hint} {kept}"))
             yield from corpus.catch_up()
+        if dialog:  # without one, this is on the way to a search or an answer
+            yield from suggest_multilingual(workspace, corpora)
 
     yield from _if_agreed(workspace, [corpus.embedding.backlog for corpus in corpora], embed, dialog)
 

@@ -123,6 +123,15 @@ class PassageRecord:
                 (row.parent_id, row.text) for row in connection.execute(select(*passages.c["parent_id", "text"]))
             )
 
+    def sample(self, size: int) -> list[str]:
+        """The texts of up to `size` passages, spread evenly over the ids."""
+        from_id = select(*passages.c["id", "text"]).where(passages.c.id >= bindparam("id")).order_by(passages.c.id)
+        with self.database.read() as connection:
+            first, last = (connection.scalar(select(end(passages.c.id))) or 0 for end in (func.min, func.max))
+            starts = range(first, last + 1, (last - first) // size + 1)
+            rows = (connection.execute(from_id.limit(1), {"id": start}).first() for start in starts)
+            return list({row.id: row.text for row in rows if row}.values())
+
     def fetch(self, ids: Collection[int]) -> list[StoredPassage]:
         with self.database.read() as connection:
             batches = (connection.execute(_FETCH, {"ids": batch}).all() for batch in in_batches(sorted(ids)))
