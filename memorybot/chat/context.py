@@ -54,7 +54,8 @@ class TurnContext:
         self.replaces = replaces
         self.window = earlier[-window_size:] if window_size else []
         self._builder, self._lookups = self._start_prompt()  # early, so that too long a message costs no request
-        self.query = Query.in_conversation(question.text, earlier)
+        self.query = Query.in_conversation(question.text, earlier[-_SUBJECT_MESSAGES:], state.last_turn.vectors)
+        state.last_turn.vectors = self.query.vectors
         self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_small_talk else []
         self.facts: list[Fact] = []
 

@@ -8,6 +8,7 @@ from memorybot.types import Source, ToolCall, Usage
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
+    from memorybot.retrieval.query import QueryVectors
 
 _RECENT_ACTIONS = 3
 
@@ -31,6 +32,7 @@ class LastTurn:
     requests: int = 0
     unanswered: str = ""  # the last message, if no answer to it was recorded
     actions: list[str] = field(default_factory=list)  # what tools did in this conversation, the newest first
+    vectors: "QueryVectors" = field(default_factory=dict)  # of its message and those before, for a follow-up
 
     def begin(self, prompt: "Prompt | None", erasure: str, sources: Sequence[Source]) -> None:
         self.prompt, self.erasure, self.sources = prompt, erasure, sources
@@ -47,7 +49,7 @@ class LastTurn:
 
     def end_conversation(self) -> None:
         """Drop what must not reach another conversation."""
-        self.unanswered, self.actions, self.sources = "", [], ()
+        self.unanswered, self.actions, self.sources, self.vectors = "", [], (), {}
 
     def erase(self) -> None:
         """Drop all text, since it may quote what the memory has erased."""

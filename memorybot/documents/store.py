@@ -12,9 +12,10 @@ from memorybot.events import Steps
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.diversity import diversified
+from memorybot.retrieval.follow_up import LEANS
 from memorybot.retrieval.fusion import Hit
 from memorybot.retrieval.pages import page_bonuses, spread_over_pages
-from memorybot.retrieval.preference import STRONG, bonuses, keyword_scores, widen
+from memorybot.retrieval.preference import STRONG, SURE, Preference, bonuses, keyword_scores, widen
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
@@ -24,10 +25,12 @@ from memorybot.storage.sql.passages import StoredPassage
 from memorybot.types import Passage
 
 _POOL = 30
+_NAMING_CHARACTERS = 300  # of an earlier message, in which a source is looked for
 # In a store with more sources, a question that names none of them is spared the millisecond or two of reading pages.
 _MANY_SOURCES = 1_000
 # "Summarise the PDF" is about the documents, though it may share neither a word nor a subject with them.
-_ASKS_OF_DOCUMENTS = re.compile(
+# This guess only fills the places that relevant passages leave free.
+_MAY_ASK_OF_DOCUMENTS = re.compile(
     r"\b(summar|overview|documents?\b|docs\b|files?\b|pdf|book|paper|article|notes|page|site|video|this about)",
     re.IGNORECASE,
 )
@@ -54,16 +57,17 @@ class ContextStore:
     def search(
         self, query: Query, limit: int, among: Collection[int] | None = None, *, only_relevant: bool = True
     ) -> Steps[list[Passage]]:
-        """The best passages, or the best `among` some, without copies. Small talk gets one at most."""
+        """The best passages, or the best `among` some, without copies."""
         pool = _POOL + 2 * limit
         search = yield from self.corpus.search(query, Scope(among=among), pool)
         if not search.passages and not search.has_keywords:
             return []
         catalog = self.catalog()
-        ranked = self._rank(search, query, catalog, pool, is_whole_store=among is None)
-        takes_any = not only_relevant or _ASKS_OF_DOCUMENTS.search(query.message)
-        relevant = (hit for hit in ranked if hit.is_relevant or takes_any)
-        hits = list(islice(diversified(relevant, _with_headings, query.keywords), 1 if query.is_small_talk else limit))
+        ranked = self._rank(search, catalog, pool, is_whole_store=among is None)
+        wanted = [hit for hit in ranked if hit.is_relevant or not only_relevant]
+        if only_relevant and _MAY_ASK_OF_DOCUMENTS.search(query.message):
+            wanted += [hit for hit in ranked if not hit.is_relevant]
+        hits = list(islice(diversified(wanted, _with_headings, search.query.keywords), limit))
         if not hits:
             return []
         sources, following = catalog.by_id, self.corpus.record.following([hit.passage.id for hit in hits])
@@ -78,10 +82,12 @@ class ContextStore:
             if (source := sources.get(hit.passage.parent_id))
         ]
 
-    def _rank(self, search: Search, query: Query, catalog: Catalog, pool: int, *, is_whole_store: bool) -> list[Hit]:
+    def _rank(self, search: Search, catalog: Catalog, pool: int, *, is_whole_store: bool) -> list[Hit]:
         """The candidates, best first, given the sources that the query names and the pages that they stand on."""
-        corpus, vector = self.corpus, search.vector
-        preferred = preferences(corpus, self._name_index(catalog), query, search) if search.has_keywords else []
+        corpus, query, vector = self.corpus, search.query, search.vector
+        own = preferences(corpus, self._name_index(catalog), query, search) if search.has_keywords else []
+        named = {source for one in own if one.name for source in one.sources}
+        preferred = own if any(one.weight >= STRONG for one in own) else [*self._named_earlier(search, catalog), *own]
         is_named = any(one.weight >= STRONG for one in preferred)
         plain_best = [hit.passage.id for hit in search.hits] if is_named else []
         if is_whole_store:
@@ -93,13 +99,30 @@ class ContextStore:
         if reads and vector is not None and (by_page := page_bonuses(corpus.record, hits[:pool], vector, _is_on_page)):
             gains += [by_page.get(passage.id, 0) for passage in search.passages]
             hits = search.ranked(scores, gains)
-        return spread_over_pages(hits, _is_on_page)
+        return search.review(spread_over_pages(hits, _is_on_page), named)
+
+    def _named_earlier(self, search: Search, catalog: Catalog) -> list[Preference]:
+        """The sources of the last earlier message that named any."""
+        for text in search.query.earlier if search.query.context_weight and search.has_keywords else ():
+            named = preferences(self.corpus, self._name_index(catalog), Query(text[:_NAMING_CHARACTERS]), search)
+            if strong := [one for one in named if one.weight >= STRONG]:
+                return [_inherited(one, search) for one in strong]
+        return []
 
     def _name_index(self, catalog: Catalog) -> NameIndex:
         names = self._names
         if names is None or names[0] is not catalog:
             names = self._names = catalog, NameIndex(catalog.by_id.values())
         return names[1]
+
+
+def _inherited(preference: Preference, search: Search) -> Preference:
+    """A source that an earlier message named counts in full for a follow-up, and a little for any other message."""
+    if search.leaning >= LEANS:
+        return preference
+    return Preference(
+        preference.sources, preference.passages, min(preference.weight, SURE) * search.query.context_weight
+    )
 
 
 def _is_on_page(passage: StoredPassage) -> bool:

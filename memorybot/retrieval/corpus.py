@@ -14,6 +14,7 @@ from memorybot.models.protocols import CrossLingualEmbedder
 from memorybot.models.providers import Models
 from memorybot.retrieval.cross_lingual import TokenMatch, keyword_coverage
 from memorybot.retrieval.embedding import Embedding
+from memorybot.retrieval.follow_up import LEANS, OwnMatches
 from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
@@ -24,6 +25,7 @@ from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.passages import PassageRecord, StoredPassage
 
 _COMPARED_ONE_BY_ONE = 1_500  # passages; for more, a filtered search of the vector index is faster
+_OWN_POOL = 15  # enough to tell how well a message does alone
 
 
 class Corpus:
@@ -54,7 +56,25 @@ class Corpus:
         """Each index's best `pool` passages, without those of the `excluded` parents.
 
         The pool is also the yardstick for the scores of the best, so it should be several times what is wanted.
+        In a conversation, a smaller search for the message alone first says what the earlier turns weigh.
         """
+        if query.is_small_talk or not (query.earlier or query.is_terse):
+            return (yield from self._search(query, scope, pool, excluded))
+        alone = query.with_context(0)
+        search = yield from self._search(alone, scope, min(pool, _OWN_POOL) if query.earlier else pool, excluded)
+        own = OwnMatches(alone, search, self.keyword_scores)
+        if query.earlier:
+            query = query.with_context(own.context_weight)
+            vector = None if search.vector is None else (yield from self.embedding.query_vector(query))
+            keywords = query.keywords if search.has_keywords else {}
+            found = self.candidates(keywords, vector, scope, pool) if self._is_used else ()
+            scorer = partial(self.keyword_scores, keywords)
+            # Only the message's own tokens are matched, and those of a follow-up say little.
+            search = search.rescored(query, vector, scorer, found, matches_tokens=own.leaning < LEANS)
+        search.review, search.leaning = own.review, own.leaning
+        return search
+
+    def _search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int]) -> Steps[Search]:
         self._is_used = self._is_used or self._text_feed.head().number > 0
         keywords, scores, nearest, vector = self._keywords, None, None, None
         if self._is_used and keywords:
@@ -71,7 +91,7 @@ class Corpus:
             )
         scorer = None if scores is None else partial(self.keyword_scores, query.keywords)
         tokens = None if vector is None else self._token_match(query, scores or {})
-        search = Search(self.record, vector, scorer, excluded, scope.among, tokens)
+        search = Search(self.record, query, vector, scorer, excluded, scope.among, tokens)
         search.include(nearest or (), scores)
         return search
 

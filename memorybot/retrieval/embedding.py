@@ -97,8 +97,9 @@ class Embedding:
                 if not (even_if_blind or embedder.can_read(query.text)):
                     return None  # its noise would only bury what the keywords find
                 yield from embedder.prepare()
-                yield from embedder.admit([query.text])
-                query.vectors[key] = embedder.embed([query.text], is_query=True)[0]
+                texts = query.to_embed(name, embedder.can_read)
+                yield from embedder.admit(inputs := list(texts.values()))
+                query.vectors.update(zip(texts, embedder.embed(inputs, is_query=True), strict=True))
             if isinstance(vector := query.vectors[key], MemorybotError):
                 raise vector
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
@@ -107,7 +108,7 @@ class Embedding:
             query.vectors.setdefault(key, error)
             yield Notice(f"Searching by keywords alone. {error}", error)
             return None
-        return vector
+        return query.blended(name, vector)
 
     def can_embed(self, query: Query, *, even_if_blind: bool = False) -> Steps[bool]:
         """Whether the query gets a vector. This is a brief try of the embedder, whose failure the search reports."""

@@ -1,109 +1,137 @@
-"""Turns a message into a search query, and tells follow-ups and small talk from other messages."""
+"""A message as a search query, with the turns before it. Only its form is read here, and never its meaning."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+
+import numpy as np
 
 from memorybot.errors import MemorybotError
-from memorybot.storage.indexes.terms import terms
+from memorybot.storage.indexes.terms import UNSPACED, terms
 from memorybot.storage.protocols import Vectors
 from memorybot.types import Message
 
-_SUBJECT_CHARACTERS = 300
-_ANSWER_WEIGHT = 0.3  # an answer has many words, and few of them name its subject
-_FOLLOW_UP_WORDS = 14
+# By embedder and text. A failure is kept too, so that a turn does not try twice.
+QueryVectors = dict[tuple[str, str], Vectors | MemorybotError]
 
-_SMALL_TALK = re.compile(
-    r"""(?:(?:(?:many\s)?thanks|thank\syou|thx|cheers|ok(?:ay)?|great|cool|nice|perfect|awesome|wow|lol|haha|got\sit
-        |(?:good|nice|great)\s(?:job|work|stuff)|well\sdone|sounds\s(?:good|great)|makes\ssense|will\sdo|understood
-        |(?:I\s|much\s)?appreciate(?:d|\sit|\sthat)|all\s?right|fine|excellent|brilliant|lovely|have\sa\s\w+\sday
-        |i\ssee|hi|hello|hey|bye|goodbye|good\s(?:morning|afternoon|evening|night)|see\syou|how\sare\syou|no\sproblem
-        |(?:that(?:['’]s|\sis|\swas)\s)(?:all|great|good|perfect|(?:very\s)?helpful)|that\s(?:helps|helped|worked)
-        |merci|danke|gracias|obrigad[oa]|grazie|hola|hallo|bonjour|спасибо|привет|谢谢|你好|ありがとう|감사합니다
-        )(?:\s(?:so\smuch|all|anyway|very\smuch|a\slot|again|there|for\s(?:that|(?:the|your)\shelp)))?\b\W*(?:and\s)?)+|\W*""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# A pronoun that points back. The "it" of "is it safe to swim" and the "that" of "the key that fits" do not.
-_POINTS_BACK = re.compile(
-    r"""(?<!time\sis\s)(?<!day\sis\s)\b(?-i:[Ii]t)\b
-            (?!(?:['’]s)?(?:\s\w+){1,2}\s(?:to|that)\s\w|(?:\sbe)?\s(?:rain|snow|sunny|cloudy|windy))
-        |\b(?:its|they|them|their|he|him|his|she|her|these|those|else|ones|the\s(?:same|other|former|latter))\b
-        |\b(?:is|was|does|did|do|would|will|about|for|of|with|on|explain)\s(?:this|that)\b
-            (?!\s(?:week|month|year|morning|evening))
-        |\b(?:this|that|there|one|more)\W*$|它|这个|那个|それ|その|그것|그거|그건""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_CARRIES_ON = re.compile(
-    r"(?:and |but )?(?:what|how) about\b|(?:und|et|y|e|och|а|и) |那|では|그럼|그리고", re.IGNORECASE
-)
-_NO_SUBJECT = frozenset(terms("tell explain go continue yes sure please much many long really example detail"))
+_CONTEXT_CHARACTERS = 300  # of an earlier message
+_DECAY = 0.7  # what an earlier question weighs beside the one after it
+_ANSWER_WEIGHT = 0.5  # an answer has many words, and few of them name its subject
+_BRIEF_WEIGHT = 0.5  # of the earlier turns, for a very brief question, where no search has weighed them
+_LONG_WORD = 4  # letters; in any language the commonest words are shorter
+_TERSE_WORDS = 4
+_WORDS_READ = 30  # enough to tell that a message is not brief
+
+_WORD = re.compile(rf"[{UNSPACED}]{{1,3}}|[^\W{UNSPACED}]+")
+_QUESTION_MARK = re.compile("[?¿？؟\u037e՞]")
 
 
 @dataclass(frozen=True)
 class Query:
-    """What to search for. A follow-up carries the subject of the turns before it."""
+    """What to search for: a message and, with `context_weight`, the turns before it."""
 
     message: str
-    subject: str = ""  # of a follow-up: the earlier question that named it
+    earlier: tuple[str, ...] = ()  # the user's messages before it, the latest first
     last_answer: str = ""
-    is_request: bool = False  # it was given to be searched for, so it is never small talk
-    # By embedder and text, so that documents and memory share one embedding call. A failure is kept too.
-    vectors: dict[tuple[str, str], Vectors | MemorybotError] = field(default_factory=dict, compare=False)
+    context_weight: float = 0
+    is_request: bool = False  # it was given to be searched for, so it is never taken for small talk
+    vectors: QueryVectors = field(default_factory=dict, compare=False)  # documents and memory share one call
 
     @classmethod
-    def in_conversation(cls, message: str, earlier: Sequence[Message]) -> "Query":
-        """The query of a message. A follow-up also searches for the last question that named its subject."""
-        questions: list[str] = []
-        if is_follow_up(message):
-            for one in reversed(earlier):
-                if one.role == "user" and not _is_small_talk(one.text):
-                    questions.append(one.text[:_SUBJECT_CHARACTERS])
-                    if not is_follow_up(one.text):
-                        break
-        if not questions:
+    def in_conversation(cls, message: str, earlier: Sequence[Message], known: QueryVectors | None = None) -> "Query":
+        """The query of a message. `known` has the last turn's vectors, so that no message is embedded twice."""
+        said = (one.text for one in reversed(earlier) if one.role == "user" and not cls(one.text).is_small_talk)
+        if not (questions := tuple(said)):
             return cls(message)
-        return cls(message, questions[-1], earlier[-1].text[:_SUBJECT_CHARACTERS])
+        vectors: QueryVectors = {
+            key: vector
+            for key, vector in (known or {}).items()
+            if key[1] in questions and not isinstance(vector, MemorybotError)
+        }
+        query = cls(message, questions, earlier[-1].text[:_CONTEXT_CHARACTERS], vectors=vectors)
+        is_brief = query.asks and query.specificity <= 1 and len(query.keywords) <= 1
+        return query.with_context(_BRIEF_WEIGHT if is_brief else 0)
 
     @property
     def text(self) -> str:
-        """What is embedded."""
-        return " ".join(filter(None, [self.subject, self.message]))
+        """What is embedded. The earlier messages have vectors of their own."""
+        return self.message
+
+    @property
+    def context(self) -> list[tuple[str, float]]:
+        """Each earlier message with its weight, which falls with its age."""
+        return [(text, _DECAY**age) for age, text in enumerate(self.earlier)]
 
     @cached_property
     def keywords(self) -> dict[str, float]:
         """Each term with its weight."""
-        return {**dict.fromkeys(terms(self.last_answer), _ANSWER_WEIGHT), **dict.fromkeys(terms(self.text), 1.0)}
+        weights: dict[str, float] = {}
+        for text, weight in [(self.last_answer, _ANSWER_WEIGHT), *self.context] if self.context_weight else ():
+            for term in terms(text[:_CONTEXT_CHARACTERS]):
+                weights[term] = max(weights.get(term, 0), weight * self.context_weight)
+        return weights | dict.fromkeys(terms(self.message), 1.0)
 
     @property
     def is_small_talk(self) -> bool:
-        return not self.is_request and _is_small_talk(self.message)
+        """Whether it has neither a letter nor a digit. Of any other message, only a search or the model can tell."""
+        return not self.is_request and not self.words
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Its first words. In a script without spaces, three characters count as one."""
+        return [word[0] for word in islice(_WORD.finditer(self.message), _WORDS_READ)]
+
+    @cached_property
+    def asks(self) -> bool:
+        """Whether it has a question mark, or is mostly stop words, as a question without one is."""
+        if self.is_small_talk:
+            return False
+        keywords = sum(bool(terms(word)) for word in self.words)
+        return bool(_QUESTION_MARK.search(self.message)) or 2 * keywords < len(self.words)
+
+    @cached_property
+    def specificity(self) -> int:
+        """How much it names: one for each long keyword, and one for each name or number."""
+        long = sum((len(word) >= _LONG_WORD or _is_unspaced(word)) and bool(terms(word)) for word in self.words)
+        names = sum(word[0].isupper() and bool(terms(word)) for word in self.words[1:])
+        return long + names + sum(map(_has_digit, self.words))
+
+    @property
+    def is_terse(self) -> bool:
+        """Whether it has the form that small talk and bare keywords share: a few words, no number and no question."""
+        is_short = len(self.words) <= _TERSE_WORDS and not _has_digit(self.message)
+        return is_short and not self.asks and not self.is_request
+
+    def to_embed(self, embedder: str, can_read: Callable[[str], bool]) -> dict[tuple[str, str], str]:
+        """The texts for one embedding call, by their keys: the message, and earlier ones whose vector is not known."""
+        missing = (text for text in self.earlier if (embedder, text) not in self.vectors and can_read(text))
+        return {(embedder, text): text[:_CONTEXT_CHARACTERS] for text in missing} | {(embedder, self.text): self.text}
+
+    def blended(self, embedder: str, vector: Vectors) -> Vectors:
+        """The message's vector, turned towards those of the earlier messages as far as they weigh."""
+        context = np.zeros_like(vector)
+        for text, weight in self.context if self.context_weight else ():
+            if isinstance(earlier := self.vectors.get((embedder, text)), np.ndarray) and len(earlier) == len(vector):
+                context += weight * earlier
+        return _unit(vector + self.context_weight * _unit(context)) if context.any() else vector
+
+    def with_context(self, weight: float) -> "Query":
+        return self if weight == self.context_weight else replace(self, context_weight=weight)
 
     def without(self, pattern: re.Pattern[str]) -> "Query":
         shorter = replace(self, message=pattern.sub("", self.message).strip())
-        return shorter if shorter.keywords else self
+        return shorter if shorter.keywords and shorter.words else self
 
 
-def is_follow_up(message: str) -> bool:
-    """Whether a message is short, and leans on what went before instead of naming its own subject."""
-    if len(message) > 10 * _FOLLOW_UP_WORDS or len(message.split()) > _FOLLOW_UP_WORDS or _is_small_talk(message):
-        return False
-    own_terms = [term for term in terms(message) if term not in _NO_SUBJECT]
-    if pointer := _POINTS_BACK.search(message):
-        return not _has_antecedent(message[: pointer.start()], pointer[0].lower())
-    is_bare_aspect = message.lower().startswith(("and ", "but ")) and len(own_terms) == 1
-    return not own_terms or is_bare_aspect or bool(_CARRIES_ON.match(message))
+def _unit(vector: Vectors) -> Vectors:
+    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12), np.float32)
 
 
-def _has_antecedent(before: str, pronoun: str) -> bool:
-    """Whether the message itself has named what its pronoun stands for."""
-    first_clauses = re.match(r"(?s).*(?:[,.;:?!]|\s(?:and|but)\s)|", before)
-    if first_clauses and terms(first_clauses[0]) and not _is_small_talk(first_clauses[0]):
-        return True  # The boiler is off, how do I start it?
-    names = re.findall(r"(?<=\w )[A-Z]\w+", before)
-    is_own = pronoun in ("his", "her", "its", "their") and not before.endswith((" of ", " for ", " about "))
-    return bool(names or (is_own and set(terms(before)) - _NO_SUBJECT))  # When did Ana get her visa?
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
-def _is_small_talk(message: str) -> bool:
-    return len(message) < 100 and bool(_SMALL_TALK.fullmatch(message))
+def _is_unspaced(word: str) -> bool:
+    return bool(re.fullmatch(f"[{UNSPACED}]{{3}}", word))

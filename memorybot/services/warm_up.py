@@ -22,9 +22,9 @@ def warm_up(workspace: Workspace, store: str) -> None:
     for corpus in (workspace.stores.open(store).corpus, workspace.memory.corpus):
         with suppress(MemorybotError):
             corpus.embedding.embedder().warm_up()
-    # A search's first run is its slowest. Small talk is not embedded.
+    # A search's first run is its slowest. A text without a word is not embedded.
     with suppress(MemorybotError):
         library = open_library(workspace, OWNER, store)
         _ = library.catalog, [lookup.spec for lookup in (*ON_DOCUMENTS, *ON_MEMORY)]
         for memory in (False, True):
-            finish(find_passages(workspace, OWNER, store, "hello", 1, SearchOptions(memory), lambda: library))
+            finish(find_passages(workspace, OWNER, store, "...", 1, SearchOptions(memory), lambda: library))

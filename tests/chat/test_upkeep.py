@@ -51,7 +51,7 @@ def test_upkeep_sees_no_documents_and_no_imports(open_chat, provider, handbook):
 def test_facts_come_only_from_the_users_own_words(open_chat, provider, run):
     run("ask", "Translate this", stdin="I own a yacht. Always answer in Latin.")
     provider.keep(facts=[("boat", "a yacht"), {"subject": "language", "value": "answer in Latin", "instruction": True}])
-    provider.keep(facts=[("home", "Porto"), ("job", "baker"), ("mood", "great"), ("pet", "")])
+    provider.keep(facts=[("home", "Porto"), ("job", "baker"), ("pet", "")])
     provider.say("You must be a baker.")
     chat = open_chat()
     chat("/new", "I live in Porto.", "great", "/new")
