@@ -1,19 +1,18 @@
 """Evidence recall on LoCoMo: does `search --memory` return the messages that answer a question?
 
-Usage: python -m benchmarks.locomo FOLDER, where FOLDER holds one JSON file for each of LoCoMo's conversations.
+Usage: python -m benchmarks.locomo FOLDER [HOMES], where FOLDER holds one JSON file for each of LoCoMo's conversations.
+The imported histories are kept in HOMES for the next run.
 """
 
 import json
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
-from benchmarks.harness import memorybot, scratch_home, search_all
+from benchmarks.evidence import History, Question, report
 
 _UNANSWERABLE = 5
 
@@ -38,25 +37,19 @@ def questions(sample: dict[str, Any], known: set[str]) -> Iterator[tuple[str, in
             yield item["question"], item["category"], evidence
 
 
-def main(folder: str, settings: Callable[[], dict[str, str]] = dict) -> None:
-    recalls: dict[int, list[float]] = defaultdict(list)
-    sizes = []
+def histories(folder: str) -> Iterator[History]:
     for path in sorted(Path(folder).glob("*.json")):
         sample = json.loads(path.read_bytes())
         lines = dict(messages(sample))
-        asked = list(questions(sample, set(lines)))
-        with scratch_home(**settings()) as scratch:
-            (scratch / "history.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines.values()))
-            memorybot("import", scratch / "history.jsonl")
-            results = search_all([question for question, _, _ in asked], "--memory")
-        for (_, category, evidence), found in zip(asked, results, strict=True):
-            texts = [item["text"] for item in found]
-            recalls[category].append(mean(any(lines[id]["content"] in text for text in texts) for id in evidence))
-            sizes.append(sum(map(len, texts)))
-    for category, values in sorted(recalls.items()):
-        print(f"category {category}: {mean(values):.3f} over {len(values)} questions")
-    overall = mean(value for values in recalls.values() for value in values)
-    print(f"Evidence recall {overall:.3f} over {len(sizes)} questions, at a mean of {mean(sizes):,.0f} characters.")
+        asked = [
+            Question(text, f"category {category}", [lines[id]["content"] for id in evidence])
+            for text, category, evidence in questions(sample, set(lines))
+        ]
+        yield History(path.stem, list(lines.values()), asked)
+
+
+def main(folder: str, homes: str = "", settings: Callable[[], dict[str, str]] = dict) -> None:
+    report(histories(folder), homes, settings=settings)
 
 
 if __name__ == "__main__":

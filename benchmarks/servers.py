@@ -52,7 +52,7 @@ def main(folder: str) -> None:
             return {name: value for server in servers for name, value in server.settings().items()}
 
         measure_costs(settings())
-        locomo.main(folder, settings)
+        locomo.main(folder, settings=settings)
 
 
 if __name__ == "__main__":
