@@ -1,48 +1,68 @@
-"""The days that a question names, such as "yesterday", "last March" or "8 May 2023"."""
+"""The days that a question names, such as "yesterday", "last March", "8.5.2023" or "letzte Woche"."""
 
 import calendar
 import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+from memorybot.memory import date_words
 from memorybot.memory.excerpts import MONTHS
 
 Period = tuple[date, date]  # the first day and the last
 
 _YEARS_BACK = 10  # for a month that is named without its year
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_WEEKDAYS = date_words.weekday_names() | {
+    name: number for number, name in enumerate("monday tuesday wednesday thursday friday saturday sunday".split())
+}
 _NUMBERS = {"a": 1, "a few": 3, "a couple of": 2} | {
     word: number for number, word in enumerate("one two three four five six seven eight nine ten".split(), 1)
 }
 _UNIT = "(?P<unit>day|weekend|week|month|year)"
-_DAY = r"(\d\d?)(?:st|nd|rd|th)?\b"
+_MONTHS = date_words.month_names() | {name.lower(): number for number, name in enumerate(MONTHS, 1)}
+_DAY = r"(\d\d?)(?:st|nd|rd|th|er)?\b"
+_LAST = ("last", "letzten")
+# Before a word, "may" is the verb: "this may help", "2 may fail".
 _CALENDAR_DATE = re.compile(
-    rf"\b(?:(last|in|during|this|early|late)\s)?(?:{_DAY}\s(?:of\s)?)?({'|'.join(MONTHS)})\b(?:\s{_DAY})?(?:,?\s(\d{{4}}))?",
+    rf"\b(?:({'|'.join(_LAST)}|in|im|en|em|during|this|early|late)\s)?(?:{_DAY}\.?\s(?:(?:of|de)\s)?)?"
+    rf"(?!(?-i:may)\s[^\W\d])({'|'.join(_MONTHS)})\b(?:\s{_DAY})?(?:,?\s(?:de\s)?(\d{{4}}))?",
     re.IGNORECASE,
 )
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-/年](\d\d?)[-/月](\d\d?)(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d.])(\d\d?)([./])(\d\d?)\2((?:19|20)\d\d)(?!\d)")
 
 
 def periods_in(text: str, today: date) -> list[Period]:
+    """The period that a text names. Several are the readings of one that is ambiguous."""
     with suppress(ValueError, OverflowError):  # 31 February names no day
-        return _calendar_dates(text, today) or _relative(text.lower(), today)
+        return _numeric_dates(text) or _calendar_dates(text, today) or _relative(text.lower(), today)
+    return []
+
+
+def _numeric_dates(text: str) -> list[Period]:
+    if written := _YEAR_FIRST.search(text):
+        return [(date(*map(int, written.groups())),) * 2]
+    if written := _YEAR_LAST.search(text):
+        first, second, year = int(written[1]), int(written[3]), int(written[4])
+        readings = {(second, first), (first, second)} if written[2] == "/" else {(second, first)}
+        return [(date(year, month, day),) * 2 for month, day in sorted(readings) if month <= 12]
     return []
 
 
 def _calendar_dates(text: str, today: date) -> list[Period]:
-    if written := re.search(r"\b\d{4}-\d\d-\d\d\b", text):
-        return [(date.fromisoformat(written[0]),) * 2]
     for before, day_before, name, day_after, year in _CALENDAR_DATE.findall(text):
-        month, day = MONTHS.index(name.capitalize()) + 1, int(day_before or day_after or 0)
+        month, day = _MONTHS.get(name.lower()), int(day_before or day_after or 0)
+        if not month:  # `re` also takes the Turkish dotless i for an i
+            continue
         if year:
             years = [int(year)]
-        elif before.lower() == "last":
+        elif before.lower() in _LAST:
             years = [today.year - (month >= today.month)]
-        elif before or day:  # a bare "may" or "march" is no month
+        elif before or day:  # a bare "May" or "march" is no month
             years = list(range(today.year - _YEARS_BACK, today.year + 1))
         else:
             continue
         return [(date(year, month, day),) * 2 if day else _month(year, month) for year in years]
-    if year := re.search(r"\b(?:in|during) ((?:19|20)\d\d)\b", text, re.IGNORECASE):
+    if year := re.search(r"\b(?:in|en|em|during|jahre?) ((?:19|20)\d\d)\b", text, re.IGNORECASE):
         return [_unit_back("year", today.year - int(year[1]), today)]
     return []
 
@@ -53,12 +73,13 @@ def _relative(text: str, today: date) -> list[Period]:
     if named := re.search(rf"\b(last|past|this) {_UNIT}\b", text):
         first, last = _unit_back(named["unit"], named[1] != "this", today)
         return [(first, today if named[1] == "past" else last)]
-    if weekday := re.search(rf"\b(?:last|on) ({'|'.join(_WEEKDAYS)})\b", text):
-        return [_unit_back("day", (today.weekday() - _WEEKDAYS.index(weekday[1]) - 1) % 7 + 1, today)]
+    named = re.search(rf"\b(?:last|past|on|am|el|op) ({'|'.join(_WEEKDAYS)})\b", text)
+    if (weekday := _WEEKDAYS[named[1]] if named else date_words.last_weekday(text)) is not None:
+        return [_unit_back("day", (today.weekday() - weekday - 1) % 7 + 1, today)]
     for days, phrase in ((2, "day before yesterday"), (1, "yesterday|last night"), (0, "today|this morning")):
         if re.search(rf"\b({phrase})\b", text):
             return [_unit_back("day", days, today)]
-    return []
+    return [_unit_back(*back, today)] if (back := date_words.units_back(text)) else []
 
 
 def _unit_back(unit: str, count: int, today: date) -> Period:

@@ -27,6 +27,25 @@ TODAY = date(2025, 1, 15)  # a Wednesday
         ("May 8, 2023", "2023-05-08", "2023-05-08"),
         ("2023-05-08", "2023-05-08", "2023-05-08"),
         ("in 2021", "2021-01-01", "2021-12-31"),
+        ("last Sunday", "2025-01-12", "2025-01-12"),
+        ("last may", "2024-05-01", "2024-05-31"),
+        ("am 8.5.2023", "2023-05-08", "2023-05-08"),
+        ("am 8. Mai 2023", "2023-05-08", "2023-05-08"),
+        ("im März 2024", "2024-03-01", "2024-03-31"),
+        ("letzten März", "2024-03-01", "2024-03-31"),
+        ("gestern", "2025-01-14", "2025-01-14"),
+        ("vorgestern", "2025-01-13", "2025-01-13"),
+        ("letzte Woche", "2025-01-06", "2025-01-12"),
+        ("in letzter Woche", "2025-01-06", "2025-01-12"),
+        ("letzten Sonntag", "2025-01-12", "2025-01-12"),
+        ("am Montag", "2025-01-13", "2025-01-13"),
+        ("vor 3 Tagen", "2025-01-12", "2025-01-12"),
+        ("el 8 de mayo de 2023", "2023-05-08", "2023-05-08"),
+        ("la semaine dernière", "2025-01-06", "2025-01-12"),
+        ("вчера", "2025-01-14", "2025-01-14"),
+        ("我们昨天聊了什么", "2025-01-14", "2025-01-14"),
+        ("在2023年5月8日", "2023-05-08", "2023-05-08"),
+        ("25/12/2023", "2023-12-25", "2023-12-25"),
     ],
 )
 def test_a_period_is_read(text, first, last):
@@ -37,6 +56,17 @@ def test_a_month_without_its_year_is_that_of_any_recent_year():
     assert {(date(year, 6, 1), date(year, 6, 30)) for year in (2020, 2024)} < set(periods_in("in June", TODAY))
 
 
-@pytest.mark.parametrize("text", ["May I march on?", "31 February 2024", "0000-00-00", "the last page", "port 2024"])
+def test_a_date_with_slashes_is_read_both_ways():
+    assert [first for first, _ in periods_in("5/8/2023", TODAY)] == [date(2023, 5, 8), date(2023, 8, 5)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("May I march on?", "31 February 2024", "0000-00-00", "the last page", "port 2024"),
+        *("this may help", "Logging in may fail", "step 2 may take long", "version 1.2.3", "Was steht hier?"),
+        *("a prayer for a player", "31.2.2024"),
+    ],
+)
 def test_other_words_name_no_period(text):
     assert periods_in(text, TODAY) == []
