@@ -16,9 +16,9 @@ from memorybot.documents.reading import READ_SCORE
 from memorybot.errors import UsageError
 from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.split import PASSAGE_BYTES
+from memorybot.memory.allowance import Allowance
 from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import date_in_words
-from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION
 from memorybot.models.tokens import request_texts
 from memorybot.retrieval.query import Query
 from memorybot.services.lookups.context import LookupContext
@@ -158,7 +158,7 @@ class TurnContext:
         budget = workspace.models.prompt_budget(settings.max_answer_tokens)
         usual = min(budget, settings.usual_prompt_tokens)
         # Generous for English. If it is not enough, the builder loads the vocabulary before it drops anything.
-        retrieved = preferences.passages * PASSAGE_BYTES + preferences.conversations * CHARACTERS_PER_CONVERSATION
+        retrieved = preferences.passages * PASSAGE_BYTES + Allowance.of(preferences.conversations, usual).characters
         known = [template, self.question.text, *(message.text for message in self.window), *request_texts((), tools)]
         workspace.tokens.load_if_tight("\n".join(known), usual - retrieved // 2)
         return PromptBuilder(template, self.question.text, workspace.tokens, budget, usual, tools)

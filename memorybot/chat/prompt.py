@@ -7,8 +7,9 @@ from memorybot.chat.fences import fenced
 from memorybot.chat.slots import SLOT_NAMES, Slots
 from memorybot.chat.templates import fill, today_in_words
 from memorybot.errors import message_too_long
+from memorybot.memory.allowance import Allowance
 from memorybot.memory.excerpts import speaker_of, without_marks
-from memorybot.memory.recall import CHARACTERS_PER_CONVERSATION, Excerpt
+from memorybot.memory.recall import Excerpt
 from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter, request_texts
 from memorybot.services.citations import excerpt_texts, number_sources, passage_texts
 from memorybot.types import ChatMessage, Message, Passage, Source, ToolSpec
@@ -65,6 +66,7 @@ class PromptBuilder:
         self._counter = counter
         self._tools = tools
         self._most = budget
+        self._usual = usual
         self._pinned: Sequence[Passage] = ()
         self._remarks: Sequence[str] = ()
         self._on_sample = ""
@@ -94,7 +96,7 @@ class PromptBuilder:
         """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
         shown = [replace(m, text=without_marks(m) + (_CUT_OFF if m.status == "cut" else "")) for m in messages]
         sizes = [self._counter.count_message(message.text) for message in shown]
-        for_recall = min(conversations * CHARACTERS_PER_CONVERSATION / 2, _RECALL_SHARE * self.room)
+        for_recall = min(Allowance.of(conversations, self._usual).most_characters / 2, _RECALL_SHARE * self.room)
         for_documents = _DOCUMENTS_SHARE * self.room
         if sum(sizes) > self.room - for_documents - for_recall:
             for_documents = min(self._counter.count(_documents_text(documents)), for_documents)

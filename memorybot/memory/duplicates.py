@@ -20,8 +20,13 @@ class Candidate(NamedTuple):
     passage: StoredPassage
     place: Place
     score: float
-    own_score: float  # without what its neighbours lend
+    own_score: float  # how well it matches by itself, whichever side said it
     is_relevant: bool
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether a model wrote it. In an imported chat between people, the second side has a name."""
+        return self.place.role == "assistant" and not self.place.speaker
 
     @property
     def exchange(self) -> Exchange:

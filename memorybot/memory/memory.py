@@ -10,6 +10,7 @@ from datetime import datetime
 from memorybot.errors import IndexDownError, StoreError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
+from memorybot.memory.allowance import Allowance
 from memorybot.memory.daily_log import DailyLog
 from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
@@ -102,10 +103,11 @@ class Memory:
         return self.database.lock(f"upkeep {user}")
 
     def recall(
-        self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = ()
+        self, query: Query, scope: Scope, store: str, limit: int, excluded: Collection[int] = (), prompt_tokens: int = 0
     ) -> Steps[list[Excerpt]]:
-        """Excerpts from up to `limit` conversations, without the `excluded` messages."""
-        return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, limit, excluded))
+        """What `/mc limit` recalls for a prompt of that budget, without the `excluded` messages."""
+        allowance = Allowance.of(limit, prompt_tokens)
+        return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, allowance, excluded))
 
     def forget(self, user: str, words: str) -> Matches:
         """Erase all that holds the words. For the owner, that includes the logs and the input history."""

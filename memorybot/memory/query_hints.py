@@ -1,7 +1,7 @@
 """What a question says about who spoke, and when."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -10,40 +10,39 @@ from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.timeline import Place, Timeline
-from memorybot.types import Role
 
 # In standard deviations of a search's scores, like every score here.
-_SPEAKER_BONUS = 2.0
-_PERIOD_BONUS = 3.0
+_SPEAKER_BONUS = 4.0
+_PERIOD_BONUS = 4.0
 _TOLD_WITHIN = timedelta(days=7)  # people tell of a day in the days after it; those get half the bonus
 
-_ASKS_OF_ASSISTANT = re.compile(
-    r"\bdid you\b|\byou (said|told|wrote|gave|suggested|recommended|mentioned)\b", re.IGNORECASE
-)
-_ASKS_OF_USER = re.compile(r"\bmy\b|\b(did|have|am|was) I\b|\bI (said|told|mentioned)\b", re.IGNORECASE)
+# These two are guesses from English wording. So they only add messages, and change no score.
 _ASKS_OF_TALK = re.compile(
     r"\b(we|I|you)\b( \w+)? (talk|discuss|chat|sp[eo]a?k|sa(y|id)|t[eo]l[ld]|ask|work|cover)|\bour (\w+ )?(conv|chat)",
     re.IGNORECASE,
 )
-_LATELY = re.compile(r"\b(last time|earlier|before|recently|lately|just|last|previous)\b", re.IGNORECASE)
+_LATELY = re.compile(r"\b(earlier|recently|lately|just|(last|previous) (time|conv\w+|chat))\b|(last|before)\W*$", re.I)
 
 
 @dataclass(frozen=True)
 class QueryHints:
     query: Query  # without the speakers' names: in a message's text, a name is mostly the one spoken to
     speakers: frozenset[str]
-    role: Role | None
-    periods: tuple[Period, ...]
-    wants_the_talk: bool  # "What did we talk about yesterday?": all that was said then is relevant
-
-    def in_period(self, place: Place, after: timedelta = timedelta()) -> bool:
-        day = place.time.date()
-        return any(first <= day and day - last <= after for first, last in self.periods)
+    periods: Sequence[Period]  # the days that it names
+    days_in_brief: Sequence[Period]  # each of their conversations is sent in brief
+    days_in_full: Sequence[Period]  # any of their messages may be sent, even one that matches nothing
+    asks_of_talk: bool  # as "What did we talk about?" does
 
     def bonus(self, place: Place) -> float:
-        is_speaker = place.speaker in self.speakers if self.speakers else place.role == self.role
-        timing = (self.in_period(place) + self.in_period(place, _TOLD_WITHIN)) / 2 if self.periods else 0
-        return _SPEAKER_BONUS * is_speaker + _PERIOD_BONUS * timing * (1 + self.wants_the_talk)
+        timing = (is_within(place, self.periods) + is_within(place, self.periods, _TOLD_WITHIN)) / 2
+        return _SPEAKER_BONUS * (place.speaker in self.speakers) + _PERIOD_BONUS * timing
+
+
+def is_within(place: Place, periods: Sequence[Period], after: timedelta = timedelta()) -> bool:
+    if not periods:
+        return False
+    day = place.time.date()
+    return any(first <= day and day - last <= after for first, last in periods)
 
 
 def query_hints(query: Query, timeline: Timeline, scope: Scope, excluded: Collection[int]) -> QueryHints:
@@ -55,11 +54,10 @@ def query_hints(query: Query, timeline: Timeline, scope: Scope, excluded: Collec
     if named:
         names = "|".join(map(re.escape, [*named, *named.values()]))
         query = query.without(re.compile(rf"\b({names})\b(['’]s)? ?", re.IGNORECASE))
-    role: Role | None = (
-        "assistant" if _ASKS_OF_ASSISTANT.search(text) else "user" if _ASKS_OF_USER.search(text) else None
-    )
-    periods = periods_in(text, date.today())
-    asks_of_talk = bool(_ASKS_OF_TALK.search(text))
+    today, asks_of_talk = date.today(), bool(_ASKS_OF_TALK.search(text))
+    days = periods = periods_in(text, today)
     if asks_of_talk and not periods and _LATELY.search(text) and (day := timeline.last_day(scope, excluded)):
-        periods = [(day, day)]
-    return QueryHints(query, frozenset(named), role, tuple(periods), asks_of_talk and bool(periods))
+        days = [(day, day)]
+    # "Today" is in many a message that does not look back.
+    in_full = [period for period in days if asks_of_talk or period[0] < today]
+    return QueryHints(query, frozenset(named), periods, days, in_full, asks_of_talk)

@@ -113,13 +113,15 @@ def search_documents(library: "Library", query: "Query", limit: int) -> Steps[li
 def recall_conversations(
     workspace: Workspace, scope: "Scope", store: str, query: "Query", limit: int, excluded: Collection[int] = ()
 ) -> Steps[list["Excerpt"]]:
-    """Split and embed the newest messages, and recall from up to `limit` conversations."""
+    """Split and embed the newest messages, and recall what `/mc limit` allows in the prompt's usual budget."""
     memory = workspace.memory
     if limit == 0:
         return []
     yield from memory.split_messages()
     yield from memory.corpus.embed_new(query)
-    return (yield from memory.recall(query, scope, store, limit, excluded))
+    settings = workspace.settings
+    budget = min(settings.usual_prompt_tokens, workspace.models.prompt_budget(settings.max_answer_tokens))
+    return (yield from memory.recall(query, scope, store, limit, excluded, budget))
 
 
 def read_logs(log: DailyLog, day: str, words: str) -> Events:

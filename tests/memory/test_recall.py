@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from memorybot import Memorybot
 from tests.support.chat import import_history
 
 pytestmark = pytest.mark.usefixtures("local_embedder")
@@ -65,7 +66,15 @@ def test_excerpts_are_dated_grouped_and_in_time_order(bot):
     assert found[0].location == "9 March 2023 10:00, User"
 
 
-def test_mc_bounds_conversations_and_characters(bot):
+@pytest.fixture
+def small_bot(monkeypatch, local_embedder):
+    monkeypatch.setenv("MAX_PROMPT_TOKENS", "4000")
+    with Memorybot() as bot:
+        yield bot
+
+
+def test_mc_bounds_conversations_and_characters_in_a_small_budget(small_bot):
+    bot = small_bot
     import_history(bot, chatter(seed=2, conversations=30))
     for limit in (1, 2, 4):
         found = bot.search("advice on bread baking", limit, memory=True)
@@ -144,3 +153,65 @@ def test_a_day_in_the_question_chooses_the_conversation(bot):
 def test_nothing_is_recalled_for_an_unrelated_message(bot):
     import_history(bot, [("2024-01-01", ["The locker opens with 8812.", "Noted."])])
     assert recalled(bot, "Why do volcanoes erupt?") == recalled(bot, "Thanks a lot!") == []
+
+
+def test_a_large_budget_is_used_as_far_as_the_question_needs(bot, open_chat, provider):
+    history = chatter(seed=8, conversations=40)
+    history[7][1][2:2] = [PLANTED[8][0], "Good to know."]
+    import_history(bot, history)
+    broad, narrow = (recalled(bot, question) for question in ("advice and guides", "wifi password heron"))
+    assert sum(map(len, narrow)) < 4_000 < sum(map(len, broad)) <= 12_000
+    open_chat()("advice and guides")
+    assert [text for text in broad if text not in provider.prompt()] == []
+
+
+def test_a_list_is_gathered_from_many_conversations(bot):
+    said = [
+        "I finished reading Middlemarch last night.",
+        "My book club picked Beloved for this month.",
+        "I bought the novel Piranesi at the station.",
+        "Dune is the best book I have read in years.",
+        "I am halfway through reading Wolf Hall.",
+        "My sister lent me her copy of the novel Stoner.",
+        "I gave up on the book Ulysses after fifty pages.",
+        "I borrowed Persuasion by Jane Austen from the library.",
+    ]
+    history = chatter(seed=9, conversations=24)
+    for number, text in enumerate(said):
+        history[3 * number][1][4:4] = [text, "Good to know."]
+    import_history(bot, history)
+    assert set(said) - set(recalled(bot, "list all the books I mentioned")) == set()
+
+
+def test_the_newest_value_comes_with_the_old_ones(small_bot):
+    old = [
+        (date(2023, month, 1), [f"I work at Acme, where {one} came up."]) for month, one in enumerate(SUBJECTS[:6], 1)
+    ]
+    new = "I started my new job at Globex this week."
+    import_history(small_bot, [*old, *chatter(10, 10), ("2024-06-01", [new, "Congratulations!"])])
+    found = recalled(small_bot, "where do I work?")
+    assert new in found
+    assert any("Acme" in text for text in found)
+
+
+def test_a_period_gets_every_conversation_in_brief(small_bot):
+    monday = date.today() - timedelta(date.today().weekday() + 7)
+    openings = [f"I need help with {one}. " + f"There is much to say on {one}. " * 25 for one in SUBJECTS[:7]]
+    week = [(monday + timedelta(day), ["Hi", "Hello!", text.strip(), "Gladly."]) for day, text in enumerate(openings)]
+    import_history(small_bot, week + chatter(11, 10))
+    for question in ("What did we talk about last week?", "Worüber haben wir letzte Woche gesprochen?"):
+        found = recalled(small_bot, question)
+        assert [one for one in openings if not any(text.startswith(one[:100]) for text in found)] == []
+        assert sum(map(len, found)) <= 4_000
+    assert any(SUBJECTS[6] in text for text in recalled(small_bot, "What was up last Sunday?", 1))
+
+
+def test_long_answers_give_way_to_the_user_and_come_with_their_question(small_bot):
+    advice = "Sourdough bread needs a lively starter, and {} has nothing to do with it. "
+    history = [("2024-01-01", [f"Question {n}.", advice.format(one) * 11]) for n, one in enumerate(SUBJECTS[:8])]
+    import_history(small_bot, [*history, ("2023-01-01", ["My starter is called Bubbles."]), *chatter(12, 5)])
+    found = recalled(small_bot, "sourdough bread starter")
+    assert "My starter is called Bubbles." in found
+    answers = [at for at, text in enumerate(found) if text.startswith("Sourdough")]
+    assert answers
+    assert all(found[at - 1].startswith("Question") for at in answers)

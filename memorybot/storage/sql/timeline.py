@@ -1,15 +1,17 @@
-"""Queries on the metadata of messages: conversation, position, speaker and time. No text is read."""
+"""Queries on the metadata of messages: conversation, position, speaker and time."""
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, func, select
+from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select
 
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.database import Database, in_batches
 from memorybot.storage.sql.schema import conversations, messages, passages
 from memorybot.types import Role
+
+_GREETING_CHARACTERS = 20  # a message as short as this says nothing of its conversation's subject
 
 _PLACES = (
     select(*messages.c["id", "conversation_id", "position", "role", "speaker", "store"], conversations.c.name)
@@ -71,10 +73,29 @@ class Timeline:
         newest = visible.order_by(messages.c.time.desc()).limit(limit)
         found: list[int] = []
         with self._database.read() as connection:
-            for first, last in periods:
-                after = min(last, date.max - timedelta(1)) + timedelta(1)
-                found += connection.scalars(newest.where(messages.c.time >= str(first), messages.c.time < str(after)))
+            for period in periods:
+                found += connection.scalars(newest.where(_within(period)))
         return found
+
+    def openings(
+        self, periods: Sequence[tuple[date, date]], scope: Scope, excluded: Collection[int], limit: int
+    ) -> list[int]:
+        """For each conversation of the periods, the newest first, the passage with which the user opens it there."""
+        says_something = and_(messages.c.role == "user", func.length(messages.c.text) > _GREETING_CHARACTERS)
+        opening = func.coalesce(func.min(case((says_something, messages.c.id))), func.min(messages.c.id))
+        query = (
+            select(opening)
+            .where(_visible(scope), or_(*map(_within, periods)))
+            .where(messages.c.status != "replaced", messages.c.id.not_in(excluded))
+            .group_by(messages.c.conversation_id)
+            .order_by(func.max(messages.c.time).desc())
+        )
+        with self._database.read() as connection:
+            ids = connection.scalars(query.limit(limit)).all()
+            firsts = _FIRST_PASSAGES.add_columns(messages.c.id.label("message"))
+            rows = (connection.execute(firsts.where(messages.c.id.in_(batch))) for batch in in_batches(ids))
+            passage_of = {row.message: row.id for batch in rows for row in batch}
+        return [passage_of[id] for id in ids if id in passage_of]
 
     def last_day(self, scope: Scope, excluded: Collection[int]) -> date | None:
         """The day of the newest visible message that is not excluded."""
@@ -90,6 +111,12 @@ class Timeline:
             while name := connection.scalar(_NEXT_SPEAKER, {"user": user, "after": names[-1]}):
                 names.append(name)
         return [name for name in names if name.strip()]
+
+
+def _within(period: tuple[date, date]) -> ColumnElement[bool]:
+    first, last = period
+    after = min(last, date.max - timedelta(1)) + timedelta(1)
+    return and_(messages.c.time >= str(first), messages.c.time < str(after))
 
 
 def _visible(scope: Scope) -> ColumnElement[bool]:
