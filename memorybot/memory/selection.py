@@ -11,9 +11,8 @@ from memorybot.storage.protocols import Keywords
 
 _VOTERS = 20  # the best excerpts, whose scores choose the conversations
 _RIVALS = 8  # of this many best excerpts the newest is always sent, since it may correct the others
-_TEMPERATURE = 2.5  # of the softmax that turns scores into each excerpt's chance of holding the answer
-_CHARACTERS_AROUND = 100  # an excerpt also costs its date, speaker and id
-_PRICE = 0.9
+_TEMPERATURE = 3.0  # of the softmax that turns scores into each excerpt's chance of holding the answer
+_PRICE = 1.5  # the higher, the less is sent beyond the first N x 1,000 characters
 
 
 def select(
@@ -75,7 +74,7 @@ def _is_worth(chance: float, characters: int, used: int, allowance: Allowance) -
     if used + characters <= allowance.characters:
         return True
     filled = (used + characters) / allowance.most_characters
-    return filled <= 1 and chance >= _PRICE * filled**3 * (characters + _CHARACTERS_AROUND) / allowance.most_characters
+    return filled <= 1 and chance >= _PRICE * filled**3 * characters / allowance.most_characters
 
 
 def _line(one: Candidate) -> str:
