@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from memorybot.chat.state import SessionState
+from memorybot.chat.upkeep import catch_up, is_due
 from memorybot.chat.user import Resume
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
@@ -146,6 +147,20 @@ class Memorybot:
     def import_history(self, path: str | os.PathLike[str]) -> None:
         """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
         self._run(import_history(self._workspace, self._user.store_name, Path(os.path.expanduser(path)), self._dialog))
+
+    def learn(self) -> None:
+        """Learn facts from the imported conversations that it has not read yet, after confirming the tokens."""
+        from memorybot.chat.learning import learn_from_imports
+
+        self._run(learn_from_imports(self._workspace, self._dialog))
+
+    def is_upkeep_due(self) -> bool:
+        """Whether `upkeep` has anything to do."""
+        return is_due(self._workspace, OWNER)
+
+    def upkeep(self) -> None:
+        """Do now what a chat does in the background: take summaries, facts and notes from what is due."""
+        self._run(catch_up(self._workspace, OWNER))
 
     def export_history(self, path: str | os.PathLike[str]) -> None:
         """Write all of the owner's conversations and facts as JSON Lines."""

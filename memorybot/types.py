@@ -125,7 +125,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Fact:
-    """Something that a user said about themselves. A later one on the same subject supersedes it."""
+    """Something that a user said about themselves. A later one with the same key supersedes it."""
 
     subject: str  # may be empty
     value: str
@@ -135,6 +135,8 @@ class Fact:
     topics: str = ""  # the kinds of request for which it matters
     message_id: int = 0  # the message that it was learnt from, or 0 if it was given as a fact
     id: int = 0
+    key: str = ""  # shared by the values of one thing
+    is_pending: bool = False  # it was given as a fact, and upkeep has yet to judge it
 
     def __str__(self) -> str:
         return (

@@ -74,7 +74,11 @@ class TurnContext:
         yield from self._state.files.restore(self._attached)
         library = self._state.library()
         documents = yield from search_documents(library, self.query, preferences.passages)
-        builder.fit_slots(self._slots(thought, actions))
+        slots = self._slots(thought, actions)
+        notice = slots.notice_of_instructions(len(builder.fit_slots(slots).instructions))
+        if notice and notice not in self._said:
+            self._said.add(notice)
+            yield Notice(notice)
         sent = builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
         pointed = yield from self._pointed_at(library)
         builder.pin(pointed.passages, pointed.remarks)
@@ -88,13 +92,15 @@ class TurnContext:
 
     def _slots(self, thought: str, actions: Sequence[str]) -> Slots:
         summary = self._workspace.memory.summaries.get(self._user.conversation)
+        standing = [fact for fact in self.facts if fact.standing]
         return Slots(
             notes=summary.notes,
             summary=(summary.text,) if summary.text and self._user.preferences.window else (),
             thought=(thought,) if thought else (),
-            facts=tuple(f"{one} (said on {date_in_words(one.time)})" for one in self.facts if not one.standing),
+            facts=tuple(_dated(one) for one in self.facts if not one.standing),
             actions=tuple(line for action in actions for line in action.splitlines()),
-            instructions=tuple(str(fact) for fact in self.facts if fact.standing),
+            # Of two that contradict each other, the dates show which is the later.
+            instructions=tuple(_dated(fact) if len(standing) > 1 else str(fact) for fact in standing),
         )
 
     def _pointed_at(self, library: Library) -> Steps[Pointed]:
@@ -162,6 +168,10 @@ class TurnContext:
         known = [template, self.question.text, *(message.text for message in self.window), *request_texts((), tools)]
         workspace.tokens.load_if_tight("\n".join(known), usual - retrieved // 2)
         return PromptBuilder(template, self.question.text, workspace.tokens, budget, usual, tools)
+
+
+def _dated(fact: Fact) -> str:
+    return f"{fact} (said on {date_in_words(fact.time)})"
 
 
 def _mention_of(library: Library, key: str) -> Mention:

@@ -80,17 +80,21 @@ class PromptBuilder:
         if self.room < 0:
             raise message_too_long(f"with the base prompt it takes {fixed:,} tokens of {budget:,}")
 
-    def fit_slots(self, slots: Slots) -> None:
-        """Take as much of the short slots as fits their share. Standing instructions may take all the room."""
+    def fit_slots(self, slots: Slots) -> Slots:
+        """Take as much of the short slots as fits their share. Standing instructions may take all the room.
+
+        Returns what was taken.
+        """
         self._offered = slots
         if slots == Slots():
-            return
+            return slots
         fixed = self._budget - self.room
         for self._slots in slots.shrinking():
             size = self._count(self._render([], [])) - fixed
             if size <= self.room * (1 if self._slots.is_only_instructions else _SLOTS_SHARE):
                 self.room -= size
-                return
+                break
+        return self._slots
 
     def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
         """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from memorybot.chat.fences import fenced
+from memorybot.text import count, one_line, some_of
 
 SLOT_NAMES = {
     "actions": "recent actions",
@@ -34,6 +35,15 @@ class Slots:
     def text(self, *fields: str) -> str:
         parts = (fenced(SLOT_NAMES[field].replace(" ", "_"), getattr(self, field), "\n") for field in fields)
         return "\n\n".join(filter(None, parts))
+
+    def notice_of_instructions(self, sent: int) -> str:
+        """What to tell the user if only the first `sent` instructions fit."""
+        if not (left_out := [f'"{one_line(line, 40)}"' for line in self.instructions[sent:]]):
+            return ""
+        return (
+            f"Not sent, for lack of room: {count(len(left_out), 'standing instruction')} of {len(self.instructions)}"
+            f" ({some_of(left_out)}). Shorten or delete some in /facts, or raise MAX_PROMPT_TOKENS."
+        )
 
     def shrinking(self) -> Iterator["Slots"]:
         """Yield ever smaller versions, down to empty slots. A long list of facts is cut before anything else."""

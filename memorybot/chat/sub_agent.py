@@ -16,7 +16,6 @@ from memorybot.models.schemas import Schema, json_schema, parse_reply
 from memorybot.types import ChatMessage, Usage
 from memorybot.workspace import Workspace
 
-_LONGEST_TEXT = 2_000  # characters of any one message
 _SHORTEST_TEXT = 40
 
 
@@ -26,6 +25,8 @@ class SubAgent:
     form: type[BaseModel] | Schema  # of its reply
     answer_tokens: int
     template: str = ""  # serves where there is no such file
+    purpose: str = ""  # under which it is rate-limited and counted, if not its name
+    longest_text: int = 2_000  # characters of any one text in a request
 
     def ask(
         self,
@@ -41,18 +42,37 @@ class SubAgent:
         `while_waiting` is called again and again once the request is out, so not during a wait for the rate limit.
         """
         model, counter, schema = workspace.models.chat, workspace.tokens, json_schema(self.form)
-        answer_tokens = min(self.answer_tokens, workspace.settings.max_answer_tokens)
-        budget = min(most_tokens, workspace.models.prompt_budget(answer_tokens))
+        answer_tokens, purpose = self._answer_tokens(workspace), self.purpose or self.name
+        budget = min(most_tokens, self.budget(workspace))
         messages = self._fitted(workspace, write_request, schema, budget)
         yield from model.prepare()
-        text, usage = yield from model.complete(messages, answer_tokens, self.name, schema, while_waiting)
+        text, usage = yield from model.complete(messages, answer_tokens, purpose, schema, while_waiting)
         usage = usage or Usage(counter.count_request(messages), counter.count(text))
-        workspace.memory.usage.add(user, self.name, usage)
+        workspace.memory.usage.add(user, purpose, usage)
         try:
             # Not every server enforces the schema, and then models like to fence their JSON.
             return parse_reply(self.form, re.sub(r"\A\s*```(?:json)?|```\s*\Z", "", text))
         except (ValueError, RecursionError):
             return None
+
+    def budget(self, workspace: Workspace) -> int:
+        """The most tokens that a request may have."""
+        return workspace.models.prompt_budget(self._answer_tokens(workspace))
+
+    def fixed_tokens(self, workspace: Workspace) -> int:
+        """The tokens that every request has: its instructions and its schema."""
+        workspace.tokens.load(wait=1)
+        empty = [ChatMessage("system", self._instructions(workspace)), ChatMessage("user", "")]
+        return workspace.tokens.count_request(empty) + workspace.tokens.count_message(
+            json.dumps(json_schema(self.form))
+        )
+
+    def _answer_tokens(self, workspace: Workspace) -> int:
+        return min(self.answer_tokens, workspace.settings.max_answer_tokens)
+
+    def _instructions(self, workspace: Workspace) -> str:
+        template = load_template(workspace.settings.home, f"{self.name}.md", self.template)
+        return fill(template, {"date": today_in_words()})
 
     def _fitted(
         self, workspace: Workspace, write_request: Callable[[int], str], schema: Schema, budget: int
@@ -60,10 +80,7 @@ class SubAgent:
         """The longest version of the request that fits the budget."""
         counter = workspace.tokens
         counter.load(wait=1)
-        template = fill(
-            load_template(workspace.settings.home, f"{self.name}.md", self.template), {"date": today_in_words()}
-        )
-        length = _LONGEST_TEXT
+        template, length = self._instructions(workspace), self.longest_text
         while length >= _SHORTEST_TEXT:
             messages = [ChatMessage("system", template), ChatMessage("user", write_request(length))]
             if counter.count_request(messages) + counter.count_message(json.dumps(schema)) <= budget:

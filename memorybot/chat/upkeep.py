@@ -3,15 +3,17 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from memorybot.background import Background
 from memorybot.errors import MemorybotError, ProviderError, describe_os_error
 from memorybot.events import Event, Events, Notice, Progress
+from memorybot.types import Conversation
 from memorybot.workspace import Workspace
 
+_EXCHANGES_PER_CALL = 5
 _CALLS_PER_RUN = 3  # a long backlog is worked off a little at a time
 _PAUSE_AFTER_FAILURE_SECONDS = 300
 
@@ -82,23 +84,45 @@ class Upkeep:
             yield from (event for event in memory.corpus.catch_up() if isinstance(event, Progress))
 
     def _learn(self) -> Events:
-        from memorybot.chat.extraction import EXCHANGES_PER_CALL, learn
-
-        memory = self._workspace.memory
-        if not self._workspace.settings.upkeep or time.time() < self._paused_until:
-            return
-        if not (lock := memory.lock_upkeep(self._user)):
+        if time.time() < self._paused_until:
             return
         try:
-            waiting = ((one, count, memory.has_ended(one)) for one, count in memory.summaries.waiting(self._user))
-            due = ((one, ended) for one, count, ended in waiting if ended or count >= EXCHANGES_PER_CALL)
-            for conversation, has_ended in islice(due, _CALLS_PER_RUN):
-                yield from learn(self._workspace, conversation, has_ended)
+            yield from catch_up(self._workspace, self._user)
         except MemorybotError as error:
             if not self._paused_until:
                 yield Notice(
                     f"The summary, facts and notes will be brought up to date later. {error}", error, quiet=True
                 )
             self._paused_until = time.time() + _PAUSE_AFTER_FAILURE_SECONDS
-        finally:
-            lock.release()
+
+
+def is_due(workspace: Workspace, user: str) -> bool:
+    """Whether upkeep has something to ask the model."""
+    return workspace.settings.upkeep and bool(
+        workspace.memory.facts.record.pending(user) or next(_due_conversations(workspace, user), None)
+    )
+
+
+def catch_up(workspace: Workspace, user: str) -> Events:
+    """Judge remembered lines and read the conversations that are due, unless another process is doing so."""
+    if not is_due(workspace, user):
+        return
+    from memorybot.chat.extraction import learn
+    from memorybot.chat.judging import judge
+
+    if not (lock := workspace.memory.lock_upkeep(user)):
+        return
+    try:
+        for _ in range(_CALLS_PER_RUN):
+            yield from judge(workspace, user)
+        for conversation, has_ended in islice(_due_conversations(workspace, user), _CALLS_PER_RUN):
+            yield from learn(workspace, conversation, has_ended, 4 * _EXCHANGES_PER_CALL)
+    finally:
+        lock.release()
+
+
+def _due_conversations(workspace: Workspace, user: str) -> Iterator[tuple[Conversation, bool]]:
+    """The conversations that have ended or have enough unread exchanges, each with whether it has ended."""
+    for conversation, count in workspace.memory.summaries.waiting(user):
+        if (has_ended := workspace.memory.has_ended(conversation)) or count >= _EXCHANGES_PER_CALL:
+            yield conversation, has_ended

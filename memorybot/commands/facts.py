@@ -12,27 +12,31 @@ from memorybot.services import facts
 from memorybot.services.forgetting import forget_words
 
 if TYPE_CHECKING:
-    from memorybot.memory.facts import History
+    from memorybot.memory.fact_histories import History
 
-_FACTS_USAGE = "Write /facts, /facts history, /facts edit N TEXT or /facts delete N."
+_FACTS_USAGE = (
+    "Write /facts, /facts history, /facts edit N TEXT, /facts delete N, /facts keep N over M"
+    " or /facts instruction N [on|off]."
+)
 
 
-@command("/remember", takes="TEXT", is_open=True)
+@command("/remember", takes="[--instruction] TEXT", is_open=True)
 def remember(state: SessionState, argument: str) -> Events:
     """Keep a fact about you, or an instruction. One such as "answer in French" is sent with every turn."""
-    if not (
-        remembered := facts.remember(state.workspace, state.user.id, state.user.store_name, whole_argument(argument))
-    ):
+    text, flags = re.subn(r"^--instruction(?:\s+|$)|\s+--instruction$", "", argument)
+    where = state.workspace, state.user.id, state.user.store_name
+    if not (remembered := facts.remember(*where, whole_argument(text), is_instruction=bool(flags))):
         yield Result("That is already known.")
         return
     fact, superseded = remembered
     kind = "Remembered, as an instruction for every answer." if fact.standing else "Remembered."
     yield Result(f'{kind} It supersedes "{superseded.value}".' if superseded else kind)
+    _have_it_judged(state)
 
 
-@command("/facts", takes="[history | edit N TEXT | delete N]", is_open=True)
+@command("/facts", takes="[history | edit N TEXT | delete N | keep N over M | instruction N]", is_open=True)
 def list_facts(state: SessionState, argument: str) -> Events:
-    """List or change the facts known about you. Their history shows earlier values."""
+    """List or change the facts known about you. Their history shows earlier values; keep says which of two holds."""
     where = state.workspace, state.user.id, state.user.store_name
     if argument.lower() in ("", "history"):
         histories = facts.fact_histories(*where)
@@ -40,10 +44,19 @@ def list_facts(state: SessionState, argument: str) -> Events:
     elif edit := re.fullmatch(r"edit\s+#?(\d{1,9})\s+(.+)", argument, re.IGNORECASE):
         edited = facts.edit_fact(*where, int(edit[1]), whole_argument(edit[2]))
         yield Result(f"Changed to{' the instruction' * edited.standing}: {edited}")
+        _have_it_judged(state)
     elif delete := re.fullmatch(r"(?:delete|remove)\s+#?(\d{1,9})", argument, re.IGNORECASE):
         deleted = facts.delete_fact(*where, int(delete[1]))
-        more = "\n/forget also erases the message it came from." if deleted.message_id else ""
-        yield Result(f"Deleted: {deleted}{more}")
+        holder = "The conversation that it came from" if deleted.message_id else "A conversation in which it came up"
+        yield Result(
+            f"Deleted: {deleted}\n{holder} still holds it, and can be recalled. /forget WORDS erases that too."
+        )
+    elif keep := re.fullmatch(r"keep\s+#?(\d{1,9})\s+over\s+#?(\d{1,9})", argument, re.IGNORECASE):
+        kept, superseded = facts.keep_over(*where, int(keep[1]), int(keep[2]))
+        yield Result(f'"{kept.value}" supersedes "{superseded.value}".')
+    elif mark := re.fullmatch(r"instruction\s+#?(\d{1,9})(?:\s+(on|off))?", argument.lower()):
+        marked = facts.mark_instruction(*where, int(mark[1]), mark[2] != "off")
+        yield Result(f"{'An instruction for every answer' if marked.standing else 'No instruction'}: {marked}")
     else:
         raise UsageError("/facts does not take that.", _FACTS_USAGE)
 
@@ -84,6 +97,12 @@ def forget(state: SessionState, argument: str) -> Events:
         state.upkeep.news.clear()
 
     yield from forget_words(state.workspace, state.user.id, whole_argument(argument), state.dialog, on_erase)
+
+
+def _have_it_judged(state: SessionState) -> None:
+    """Start upkeep while a person reads. A pipe may end at once and waste the request, so there a turn starts it."""
+    if state.dialog.interactive:
+        state.upkeep.start()
 
 
 def _table(histories: "list[History]", with_earlier: bool) -> Table:

@@ -1,4 +1,4 @@
-"""/import and /export."""
+"""/import, /learn and /export."""
 
 import os
 from pathlib import Path
@@ -14,6 +14,14 @@ from memorybot.services.history import export_history, import_history
 def import_command(state: SessionState, argument: str) -> Events:
     """Take in old chats. It reads a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
     yield from import_history(state.workspace, state.user.store_name, _path(argument), state.dialog)
+
+
+@command("/learn")
+def learn_command(state: SessionState, argument: str) -> Events:
+    """Learn facts about you from imported chats. It shows the tokens that it will send, and asks first."""
+    from memorybot.chat.learning import learn_from_imports
+
+    yield from learn_from_imports(state.workspace, state.dialog)
 
 
 @command("/export", takes="PATH", completes="path")

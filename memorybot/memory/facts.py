@@ -1,7 +1,7 @@
 """What is known about a user: each subject's values over time, and which of them bear on a message."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ import numpy as np
 
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Events, Notice, Steps, watched
-from memorybot.memory.fact_syntax import is_instruction, say_the_same, subject_key, subject_of, topics_of
+from memorybot.memory.fact_histories import History, histories_of, key_for, repeated_by
+from memorybot.memory.fact_syntax import is_instruction, subject_and_value
 from memorybot.retrieval.embedding import Embedding
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
@@ -23,13 +24,13 @@ from memorybot.text import one_line, storable
 from memorybot.types import Fact
 
 MAX_FACT_CHARACTERS = 500
-_MOST_SENT = 12
-# Higher than for passages: two short sentences in the first person are alike for that alone.
-_LEAST_SIMILARITY = 0.3
+# A preference and a request that it bears on share little ("no gluten", "a good bakery"), and a fact is short. So
+# the best few are sent on a faint likeness, and more only on a clear one.
+_FEW, _FAINT = 6, 0.12
+_MOST, _CLEAR = 12, 0.4
+_KEYWORD_WEIGHT = 0.1  # of a keyword that only one fact has
+# A guess that only adds: no one fact is close to such a question.
 _ASKS_FOR_ALL = re.compile(r"\babout (me|myself)\b|\bwho (am I|I am)\b", re.IGNORECASE)
-_SAY_NOTHING = frozenset(terms("user always like want need get make give know think good new now one please tell use"))
-
-History = list[Fact]  # one subject's values, oldest first
 
 
 @dataclass
@@ -37,7 +38,6 @@ class _Known:
     """One state of a user's facts, ready for a turn."""
 
     facts: list[Fact]
-    keys: dict[int, frozenset[str]]
     keywords: dict[int, frozenset[str]]
     vectors: dict[str, dict[int, bytes]]  # by embedder
 
@@ -48,22 +48,17 @@ class Facts:
     def __init__(self, record: FactRecord, embedding: Embedding) -> None:
         self.record = record
         self._embedding = embedding
-        self._cached: Callable[[str, frozenset[int]], _Known] = lru_cache(64)(self._load)
+        self._cached: Callable[[str, frozenset[object]], _Known] = lru_cache(64)(self._load)
 
     def histories(self, scope: Scope) -> list[History]:
         return _histories(self._known(scope.user), scope)
 
     def new_among(self, scope: Scope, told: Iterable[Fact]) -> list[Fact]:
         """The facts among `told` that do not just repeat what was known when they were said."""
-        histories = {subject_key(history[0]): history for history in self.histories(scope)}
-        new = []
+        known, new = [fact for history in self.histories(scope) for fact in history], list[Fact]()
         for fact in sorted(told, key=lambda fact: fact.time):
-            history = histories.setdefault(subject_key(fact), [])
-            held = [one for one in history if one.time <= fact.time][-1:] or history[:1]
-            if not held or not say_the_same(held[0], fact):
+            if not repeated_by(fact, histories_of([*known, *new])):
                 new.append(fact)
-                history.append(fact)
-                history.sort(key=lambda one: one.time)
         return new
 
     def embed_new(self, query: Query, scope: Scope) -> Events:
@@ -88,24 +83,22 @@ class Facts:
         if _ASKS_FOR_ALL.search(query.message):
             return standing + sorted(others, key=lambda fact: fact.time, reverse=True)
         similarities = yield from self._similarities(query, scope.user, known)
-        asked = set(terms(query.text))
-        scores = {
-            fact: similarities.get(fact.id, 0) + bool(known.keywords[fact.id] & asked)  # either is enough
-            for fact in others
-        }
-        close = [fact for fact in others if scores[fact] >= _LEAST_SIMILARITY]
-        return standing + sorted(close, key=lambda fact: -scores[fact])[:_MOST_SENT]
+        scores = _scores(others, similarities, known.keywords, set(terms(query.text)))
+        ranked = sorted(others, key=lambda fact: (scores[fact.id], fact.time), reverse=True)[:_MOST]
+        return standing + [
+            fact for rank, fact in enumerate(ranked) if scores[fact.id] >= (_FAINT if rank < _FEW else _CLEAR)
+        ]
 
     def _known(self, user: str) -> _Known:
-        return self._cached(user, self.record.ids(user))
+        return self._cached(user, self.record.state(user))
 
-    def _load(self, user: str, _ids: frozenset[int]) -> _Known:
+    def _load(self, user: str, _state: frozenset[object]) -> _Known:
         facts = self.record.all(user)
-        keywords = {fact.id: frozenset(terms(" ".join(_texts(fact)))) - _SAY_NOTHING for fact in facts}
-        return _Known(facts, {fact.id: subject_key(fact) for fact in facts}, keywords, {})
+        keywords = {fact.id: frozenset(terms(" ".join(_texts(fact)))) for fact in facts}
+        return _Known(facts, keywords, {})
 
     def _similarities(self, query: Query, user: str, known: _Known) -> Steps[dict[int, float]]:
-        """Each fact's cosine with the query: that of its own text or of its closest topic. Empty without vectors."""
+        """Each fact's cosine with the query: that of its own text or of its topics. Empty without vectors."""
         # The search of the memory, which uses the same vector, reports a failure.
         vector = yield from watched(
             self._embedding.query_vector(query), lambda event: not isinstance(event, Notice) or not event.cause
@@ -132,26 +125,35 @@ class Facts:
         return vectors
 
 
-def told_fact(text: str, store: str) -> Fact:
-    """A fact in the user's own wording, which stays whole as its value."""
+def told_fact(text: str, store: str, known: Sequence[Fact]) -> Fact:
+    """A fact in the user's own wording, which stays whole as its value. Upkeep judges it later."""
     text = re.sub(r"^that ", "", one_line(storable(text)), flags=re.IGNORECASE)
     if not text:
         raise UsageError("There is nothing to remember in that.", "Write the fact after the command.")
     if len(text) > MAX_FACT_CHARACTERS:
         raise UsageError(f"A fact can have {MAX_FACT_CHARACTERS} characters.", "Add a longer text as a document.")
-    return Fact(subject_of(text), text, datetime.now().astimezone(), store, is_instruction(text))
+    subject, now = subject_and_value(text)[0], datetime.now().astimezone()
+    return Fact(subject, text, now, store, is_instruction(text), key=key_for(subject, known), is_pending=True)
 
 
 def _histories(known: _Known, scope: Scope) -> list[History]:
-    by_subject: dict[frozenset[str], History] = defaultdict(list)
-    for fact in known.facts:
-        if fact.store not in scope.hidden_stores:
-            by_subject[known.keys[fact.id]].append(fact)
-    return list(by_subject.values())
+    return histories_of(fact for fact in known.facts if fact.store not in scope.hidden_stores)
+
+
+def _scores(
+    facts: Sequence[Fact], similarities: dict[int, float], keywords: dict[int, frozenset[str]], asked: set[str]
+) -> dict[int, float]:
+    """Each fact's similarity, plus a little for its rarest keyword. Without a vector, any keyword is enough."""
+    shared = {fact.id: keywords[fact.id] & asked for fact in facts}
+    holders = Counter(word for words in shared.values() for word in words)
+    return {
+        id: similarities.get(id, _CLEAR * bool(words)) + max((_KEYWORD_WEIGHT / holders[w] for w in words), default=0)
+        for id, words in shared.items()
+    }
 
 
 def _texts(fact: Fact) -> list[str]:
-    return [str(fact), *topics_of(fact)]
+    return [str(fact), *filter(None, [fact.topics])]
 
 
 def _closest(data: bytes, vector: Vectors) -> float:

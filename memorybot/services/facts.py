@@ -1,6 +1,7 @@
 """Adding, changing and deleting the facts that are known about a user."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from memorybot.errors import UsageError
@@ -8,7 +9,7 @@ from memorybot.types import Fact
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memorybot.memory.facts import History
+    from memorybot.memory.fact_histories import History
 
 
 def fact_histories(workspace: Workspace, user: str, store: str) -> list["History"]:
@@ -16,27 +17,61 @@ def fact_histories(workspace: Workspace, user: str, store: str) -> list["History
     return workspace.memory.facts.histories(workspace.memory.scope(user, store))
 
 
-def remember(workspace: Workspace, user: str, store: str, text: str) -> tuple[Fact, Fact | None] | None:
+def remember(
+    workspace: Workspace, user: str, store: str, text: str, is_instruction: bool = False
+) -> tuple[Fact, Fact | None] | None:
     """Keep a fact in the user's own words. Returns it and the one that it supersedes, or None if it is known."""
+    from memorybot.memory.fact_histories import repeated_by
     from memorybot.memory.facts import told_fact
 
-    facts, fact = workspace.memory.facts, told_fact(text, store)
-    if not facts.new_among(workspace.memory.scope(user, store), [fact]):
-        return None
-    facts.record.change(user, add=[fact])
-    history = next(one for one in fact_histories(workspace, user, store) if any(fact.time == old.time for old in one))
-    return fact, history[-2] if len(history) > 1 else None
+    record, histories = workspace.memory.facts.record, fact_histories(workspace, user, store)
+    fact = told_fact(text, store, record.all(user))
+    if known := repeated_by(fact, histories):
+        is_promoted = is_instruction and not known.standing
+        return (mark_instruction(workspace, user, store, known.id, True), None) if is_promoted else None
+    fact = replace(fact, standing=fact.standing or is_instruction)
+    record.change(user, add=[fact])
+    return fact, next((history[-1] for history in histories if history[-1].key == fact.key), None)
 
 
 def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -> Fact:
-    """Replace a fact's current value, and return the new one. Its subject and earlier values stay."""
+    """Replace a fact's current value, and return the new one. Its subject, kind and earlier values stay."""
     from memorybot.memory.facts import told_fact
 
-    current = _history_of(workspace, user, store, id)[-1]
-    told = told_fact(text, current.store)
-    edited = replace(told, subject=current.subject, topics=current.topics) if current.subject else told
-    workspace.memory.facts.record.change(user, add=[edited], delete=[current.id])
+    record = workspace.memory.facts.record
+    *earlier, current = _history_of(workspace, user, store, id)
+    edited = told_fact(text, current.store, record.all(user))
+    edited = replace(edited, standing=edited.standing or current.standing)
+    if current.subject or earlier:
+        edited = replace(edited, subject=current.subject, topics=current.topics, key=current.key)
+    record.change(user, add=[edited], delete=[current.id])
     return edited
+
+
+def mark_instruction(workspace: Workspace, user: str, store: str, id: int, is_instruction: bool) -> Fact:
+    """Make a fact an instruction, or a plain fact again. Upkeep does not judge it afterwards."""
+    current = _history_of(workspace, user, store, id)[-1]
+    marked = replace(current, standing=is_instruction, is_pending=False)
+    workspace.memory.facts.record.revise(user, [current], [marked])
+    return marked
+
+
+def keep_over(workspace: Workspace, user: str, store: str, id: int, other_id: int) -> tuple[Fact, Fact]:
+    """Let one fact supersede another, and return both. If it is the older one, it counts as said again now."""
+    from memorybot.memory.fact_histories import joined
+
+    kept, other = (_history_of(workspace, user, store, one)[-1] for one in (id, other_id))
+    if kept == other:
+        raise UsageError("A fact cannot supersede itself.", "Give two numbers from /facts.")
+    time = (
+        kept.time
+        if kept.time > other.time
+        else max(datetime.now().astimezone(), other.time + timedelta(microseconds=1))
+    )
+    before = workspace.memory.facts.record.all(user)
+    after = [replace(fact, time=time) if fact.id == id else fact for fact in joined(before, kept.key, other.key)]
+    workspace.memory.facts.record.revise(user, before, after)
+    return kept, other
 
 
 def delete_fact(workspace: Workspace, user: str, store: str, id: int) -> Fact:

@@ -1,12 +1,12 @@
 """Merges imported conversations and facts into the owner's memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from memorybot.documents.names import usable_store_name
 from memorybot.errors import SourceError
-from memorybot.events import Events, Failure, Progress, Result
+from memorybot.events import Events, Failure, Notice, Progress, Result
 from memorybot.redaction import without_own_keys
 from memorybot.text import count
 from memorybot.types import OWNER, Fact, Thread
@@ -19,6 +19,7 @@ _FAILURES_SHOWN = 10
 def merge_history(workspace: Workspace, store: str, items: Iterable[Thread | Fact | SourceError]) -> Events:
     """Add what the memory lacks and has not forgotten. What names no store goes to `store`."""
     from memorybot.storage.sql.database import in_batches
+    from memorybot.storage.sql.imports import ImportRecord
 
     memory, resolve = workspace.memory, workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
@@ -40,5 +41,15 @@ def merge_history(workspace: Workspace, store: str, items: Iterable[Thread | Fac
     notes = [f"{known:,} already there"] * bool(known) + [f"{failures:,} unreadable"] * bool(failures)
     summary = f"Imported {count(added, 'message')} from {count(len(threads), 'conversation')}"
     if facts:
-        summary += f", and {count(memory.facts.record.merge(OWNER, facts), 'fact')}"
+        summary += f", and {count(memory.facts.record.merge(OWNER, _with_keys(facts)), 'fact')}"
     yield Result(f"{summary} ({', '.join(notes)})." if notes else f"{summary}.")
+    if threads and ImportRecord(memory.database, OWNER).count_unlearnt():
+        yield Notice("To learn facts about you from them, run /learn or memorybot learn. It shows the cost first.")
+
+
+def _with_keys(facts: Sequence[Fact]) -> list[Fact]:
+    """An export of format 1 has no keys. Its facts get those that the home itself would have got."""
+    from memorybot.storage.migrations.m002_fact_keys import format_1_keys
+
+    keys = format_1_keys((fact.subject, fact.value) for fact in facts)
+    return [replace(fact, key=fact.key or key) for fact, key in zip(facts, keys, strict=True)]

@@ -42,7 +42,7 @@ def test_no_request_passes_the_budget(
     monkeypatch.setenv("MAX_PROMPT_TOKENS", str(budget))
     home = tmp_path_factory.mktemp("home")
     write(home / "docs" / "a.txt", "\n\n".join(f"{text} {number}" for number, text in enumerate(known * 3)))
-    for requests in (provider.chats, provider.side_calls, provider.chat_script):
+    for requests in (provider.chats, provider.side_calls, provider.judgements, provider.chat_script):
         requests.clear()
     reply = {"summary": exchanges[0][1], "facts": [], "notes": known}
     provider.gate = lambda body: (
@@ -58,12 +58,17 @@ def test_no_request_passes_the_budget(
             assert all("add it as a document" in failure for failure in failures)
             session.state.upkeep.wait()
     assert provider.chats[-1]["messages"][-1]["content"].endswith("The ferret?")
-    assert max(prompt_tokens(vocabulary, request) for request in provider.chats + provider.side_calls) <= budget
+    assert (
+        max(
+            prompt_tokens(vocabulary, request) for request in provider.chats + provider.side_calls + provider.judgements
+        )
+        <= budget
+    )
 
 
 def test_slots_are_in_order_and_why_shows_what_was_dropped(open_chat, provider, handbook, monkeypatch):
     provider.keep("A summary.", notes=["A note."])
-    lines = ["/remember be brief", "/remember My orchids are white", "Orchids are slow.", "/new"]
+    lines = ["/remember --instruction be brief", "/remember My orchids are white", "Orchids are slow.", "/new"]
     provider.keep("A summary.", notes=["A note."])
     open_chat()(*lines, *(f"Turn {number}." for number in range(5)), "How do I water my orchids?")
     marks = [

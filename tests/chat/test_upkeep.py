@@ -62,9 +62,9 @@ def test_facts_come_only_from_the_users_own_words(open_chat, provider, run):
 
 def test_a_value_supersedes_by_the_date_of_its_message(open_chat, provider):
     chat = open_chat()
-    provider.keep(facts=[("City", "Porto")])
-    chat("I live in Porto.", "/remember I moved to Lisbon", "/new")  # learnt after, but said before
-    assert "home: I moved to Lisbon" in side_prompt(provider)
+    provider.keep(facts=[("City", "I live in Porto")])
+    chat("I live in Porto.", "/remember I live in Lisbon", "/new")  # learnt after, but said before
+    assert "home: I live in Lisbon" in side_prompt(provider)
     assert "Porto" not in chat("/facts").partition("said on")[2]
     provider.keep(facts=[("home", "Lisbon")])
     assert "Learnt" not in chat("As I said, I live in Lisbon.", "/new", "/cc")
@@ -171,21 +171,82 @@ def test_a_learnt_fact_shows_at_the_waiting_prompt(open_terminal, provider):
     terminal.enter("/new", until="Learnt: home: Porto.")
 
 
-def test_a_request_for_one_answer_does_not_become_a_standing_instruction(open_chat, provider):
-    said = ["Suggest a dessert.", "From now on, answer in French."]
-    provider.keep(facts=[{"subject": f"wish {n}", "value": text, "instruction": True} for n, text in enumerate(said)])
+def test_the_model_says_what_is_a_standing_instruction(open_chat, provider):
+    said = {"Always wondered about desserts.": False, "Odpowiadaj mi krótko.": True}
+    provider.keep(facts=[{"subject": text[:6], "value": text, "instruction": is_one} for text, is_one in said.items()])
     open_chat()(*said, "/new", "/mc 0", "thanks")
-    assert [text for text in said if text in provider.prompt()] == said[1:]
+    assert {text: text in provider.prompt() for text in said} == said
 
 
-def test_a_models_loose_subjects_and_questions_do_no_harm(open_chat, provider):
-    said = {"I moved to Lisbon": "recent move", "nuts": "allergy", "penicillin": "Allergy", "Will it rain?": "weather"}
-    provider.keep(facts=[(subject, value) for value, subject in said.items()])
+def test_the_model_says_what_replaces_and_what_adds_and_a_question_is_no_fact(open_chat, provider):
+    facts = [
+        {"subject": "recent move", "value": "I moved to Lisbon", "replaces": 1},
+        {"subject": "allergy", "value": "nuts", "adds": True},
+        {"subject": "Allergy", "value": "penicillin", "adds": True},
+        {"subject": "weather", "value": "Will it rain?"},
+    ]
+    provider.keep(facts=facts)
     chat = open_chat()
-    chat("/remember I live in Porto", *said, "/new", "/cc")
+    chat("/remember I live in Porto", *(fact["value"] for fact in facts), "/new", "/cc")
+    assert "1. home: I live in Porto" in side_prompt(provider)
     shown = chat("/facts")
     assert [word for word in ("Porto", "Lisbon", "nuts", "penicillin", "rain") if word in shown] == [
         "Lisbon",
         "nuts",
         "penicillin",
     ]
+
+
+def test_a_remembered_line_is_judged_once_after_the_command_has_answered(open_chat, provider):
+    release = threading.Event()
+    provider.judge({"subject": "home", "topics": "Wetter"}, wait_for=release)
+    provider.judge({"subject": "town", "replaces": 2})
+    provider.judge({"subject": "answer length", "instruction": True})
+    chat = open_chat(interactive=True)
+    assert "Remembered." in chat("/remember Ich wohne in Bonn", wait=False)
+    release.set()
+    chat.wait_for_upkeep()
+    assert "home: Ich wohne in Bonn" in chat("/mc 0", "Wetter morgen?") + provider.prompt()
+    assert 'Kiel" supersedes "Ich wohne in Bonn".' in chat("/remember Bin umgezogen, nach Kiel", "/cc")
+    assert '"Fasse dich kurz" is now an instruction' in chat("/remember Fasse dich kurz", "/cc")
+    assert [line.split()[0] for line in chat("/facts").splitlines()[1:]] == ["2", "3"]
+    assert 'supersedes "Bin umgezogen, nach Kiel"' in chat("/remember I live in Oslo", "Why?")
+    assert "<standing_instructions>\nanswer length: Fasse dich kurz" in provider.prompt()
+    assert len(provider.judgements) == 4
+
+
+def test_a_judgement_overrules_neither_the_user_nor_an_erasure(open_chat, provider, home):
+    release = threading.Event()
+    provider.judge({"subject": "tone"}, {"subject": "family", "instruction": True})
+    provider.judge({"subject": "Zarquon"}, wait_for=release)
+    chat = open_chat()
+    chat("/cc", "/remember --instruction Sei knapp", "/remember Only son", "/new")
+    chat("/facts instruction 2 off", "/remember Zarquon is tall", "/remember He is old")
+    chat("/new", wait=False)
+    wait_until(lambda: len(provider.judgements) == 2)
+    chat("/forget Zarquon", wait=False)
+    release.set()
+    chat.wait_for_upkeep()
+    assert [line.split()[-1] for line in chat("/facts").splitlines()[-3:]] == ["instruction", "told", "told"]
+    assert files_holding(home / "memory", "Zarquon") == []
+
+
+def test_a_line_exported_before_it_was_judged_is_neither_doubled_nor_brought_back(open_chat, provider):
+    provider.judge({"subject": "hobby", "adds": True})
+    chat = open_chat()
+    chat("/cc", "/remember I keep bees", "/export all.jsonl", "/new", "/import all.jsonl")
+    assert chat("/facts history").count("hobby: I keep bees") == len(chat("/facts history").splitlines()[1:]) == 1
+    assert "No facts yet" in chat("/forget bees", "/import all.jsonl", "/facts")
+
+
+def test_ask_leaves_upkeep_behind_and_does_not_wait_for_it(run, provider, bot):
+    release = threading.Event()
+    provider.keep(facts=[("home", "Porto")], wait_for=release)
+    run("ask", "I live in Porto.")
+    assert not bot.is_upkeep_due()
+    done = run("ask", "What now?")
+    assert (done.stdout.strip(), done.stderr) == ("Noted.", "")
+    wait_until(lambda: provider.side_calls)
+    release.set()
+    wait_until(lambda: not bot.is_upkeep_due())
+    assert "Porto" in str(list(bot.session().handle("/facts")))

@@ -75,6 +75,39 @@ def test_facts_notes_preferences_and_logs_are_there(frozen, open_chat, provider)
         assert part in provider.prompt()
 
 
+# Each history as format 1 grouped it, oldest value first: a subject, a value, and whether it is an instruction.
+HISTORIES = [
+    [("City", "Porto", False), ("home", "I moved to Braga", False)],
+    [("user's current job", "baker", False), ("job", "I work as a cook", False)],
+    [("allergy", "nuts", False)],
+    [("Allergy", "penicillin", False)],
+    [("", "Ann loves Bob", False), ("", "Bob loves Ann", False)],
+    [("", "No emojis please", True)],
+]
+
+
+@pytest.mark.parametrize("is_export", [False, True])
+def test_the_facts_of_format_1_keep_their_state(home, open_chat, is_export):
+    rows = [(*fact, f"2024-0{n}-01T10:00:00+00:00") for one in HISTORIES for n, fact in enumerate(one, 1)]
+    if is_export:
+        lines = [json.dumps(dict(zip(("subject", "fact", "instruction", "time"), row, strict=True))) for row in rows]
+        open_chat()(f"/import {write(Path('old.jsonl'), chr(10).join(lines))}")
+    else:
+        shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), home)
+        with closing(sqlite3.connect(home / "memory" / "record.sqlite")) as record, record:
+            record.execute("DELETE FROM facts")
+            record.executemany(
+                "INSERT INTO facts (subject, value, standing, time, user, store, topics, message_id, embedder)"
+                " VALUES (?, ?, ?, ?, 'owner', 'default', '', 0, '')",
+                rows,
+            )
+    chat = open_chat()
+    shown = chat("/facts")
+    assert [row[1] for row in rows if row[1] in shown] == [one[-1][1] for one in HISTORIES]
+    assert shown.count("instruction") == 1
+    assert 'supersedes "I moved to Braga"' in chat("/remember I live in Faro")
+
+
 def test_what_was_forgotten_stays_forgotten(frozen, bot):
     bot.import_history(write(Path("history.jsonl"), "\n".join(map(json.dumps, IMPORTED))))
     assert [line["content"] for line in exported(bot) if line.get("conversation") == "trip"] == [IMPORTED[0]["content"]]

@@ -53,6 +53,7 @@ class Provider:
     def __init__(self):
         self.chats, self.side_calls, self.embeddings = [], [], []  # request bodies
         self.chat_script, self.side_script, self.embedding_script = deque(), deque(), deque()
+        self.judgements, self.judgement_script = [], deque()  # of remembered lines: apart, as they come at any time
         self.responses, self.responses_script = [], deque()  # of the Responses API, which is 404 without a script
         self.gate = lambda body: None  # may return a Refusal for any chat request
         self.headers = dict  # makes the extra headers of a success
@@ -79,6 +80,12 @@ class Provider:
         named = [fact if isinstance(fact, dict) else {"subject": fact[0], "value": fact[1]} for fact in facts]
         reply = {"summary": summary, "facts": [usual | fact for fact in named], "notes": list(notes)}
         self.side_script.append(Reply(json.dumps(reply), **options))
+
+    def judge(self, *lines, **options):
+        """Script the next judgement of remembered lines. Each is the fields that differ from a plain fact's."""
+        usual = {"subject": "", "replaces": 0, "adds": False, "instruction": False, "topics": ""}
+        reply = {"lines": [usual | {"line": number} | line for number, line in enumerate(lines, 1)]}
+        self.judgement_script.append(Reply(json.dumps(reply), **options))
 
     def prompt(self, index=-1):
         """All the text of one chat request."""
@@ -149,8 +156,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _chat(self, provider, body):
         streamed = body.get("stream")
-        (provider.chats if streamed else provider.side_calls).append(body)
-        script = provider.chat_script if streamed else provider.side_script
+        if streamed:
+            requests, script = provider.chats, provider.chat_script
+        elif str(body["messages"][-1]["content"]).startswith("<lines>"):
+            requests, script = provider.judgements, provider.judgement_script
+        else:
+            requests, script = provider.side_calls, provider.side_script
+        requests.append(body)
         reply = provider.gate(body) or (script.popleft() if script else Reply("Noted." if streamed else "{}"))
         if isinstance(reply, Refusal):
             return self._refuse(reply)

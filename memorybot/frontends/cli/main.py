@@ -6,7 +6,9 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import click
@@ -41,6 +43,13 @@ class Run:
         self.renderer = renderer
         reply = _read_reply if sys.stdin and sys.stdin.isatty() else None
         self.bot = Memorybot(self.home, self.store, on_event=renderer.show, reply=reply)
+        return self.bot
+
+    def open_to_confirm(self, yes: bool, otherwise_not: str) -> Memorybot:
+        """Open it for work that needs a yes, from stdin or from --yes. Silence is none."""
+        self.renderer = PlainRenderer()
+        reply = None if yes else partial(_insist_on_reply, otherwise_not)
+        self.bot = Memorybot(self.home, self.store, on_event=self.renderer.show, reply=reply)
         return self.bot
 
 
@@ -85,6 +94,11 @@ def ask(run: Run, as_json: bool, resume: bool, files: tuple[str, ...], question:
         ]
         usage = {**asdict(answer.usage), "total_tokens": answer.usage.prompt_tokens + answer.usage.completion_tokens}
         _print_json({"answer": answer.text, "sources": sources, "usage": usage})
+    with suppress(MemorybotError, OSError):  # the answer is out, and the work stays due
+        if bot.is_upkeep_due():
+            from memorybot.frontends.cli import detached_upkeep
+
+            detached_upkeep.start(settings.home)
 
 
 @cli.command()
@@ -166,6 +180,14 @@ def import_(run: Run, path: str) -> None:
 
 
 @cli.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.pass_obj
+def learn(run: Run, yes: bool) -> None:
+    """Learn facts from imported conversations, after showing the tokens that this sends."""
+    run.open_to_confirm(yes, "sent").learn()
+
+
+@cli.command()
 @click.argument("path")
 @click.pass_obj
 def export(run: Run, path: str) -> None:
@@ -179,9 +201,7 @@ def export(run: Run, path: str) -> None:
 @click.pass_obj
 def forget(run: Run, yes: bool, words: tuple[str, ...]) -> None:
     """Erase every exchange and fact that holds WORDS, and every trace of them."""
-    run.renderer = PlainRenderer()
-    run.bot = Memorybot(run.home, run.store, on_event=run.renderer.show, reply=None if yes else _insist_on_reply)
-    run.bot.forget(" ".join(words))
+    run.open_to_confirm(yes, "erased").forget(" ".join(words))
 
 
 @cli.command()
@@ -299,11 +319,11 @@ def _read_reply(_: Question) -> str:
     return input("> ")
 
 
-def _insist_on_reply(question: Question) -> str:
+def _insist_on_reply(otherwise_not: str, question: Question) -> str:
     try:
         return _read_reply(question)
     except EOFError:
-        raise MemorybotError("Nobody confirmed, so nothing was erased.", "Add --yes.") from None
+        raise MemorybotError(f"Nobody confirmed, so nothing was {otherwise_not}.", "Add --yes.") from None
 
 
 def _json(passage: Passage) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def write(conversation: Conversation, message: Message) -> str:
 def write_fact(fact: Fact) -> str:
     """Return a fact as one line of the format."""
     line = {"fact": fact.value, "subject": fact.subject, "store": fact.store, "time": fact.time.isoformat()}
-    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics}) + "\n"
+    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics, "key": fact.key}) + "\n"
 
 
 def read(text: str) -> Iterator[Thread | Fact | SourceError]:
@@ -80,10 +80,11 @@ def _message(fields: dict[str, Any]) -> Message | None:
 
 
 def _fact(fields: dict[str, Any]) -> Fact:
-    subject, value, topics = (one_line(_text(fields, key, "")) for key in ("subject", "fact", "topics"))
+    subject, value, topics, key = (one_line(_text(fields, name, "")) for name in ("subject", "fact", "topics", "key"))
     if not value:
         raise ValueError("its fact is empty")
-    return Fact(subject, value, _time(fields), _text(fields, "store", ""), fields.get("instruction") is True, topics)
+    is_standing = fields.get("instruction") is True
+    return Fact(subject, value, _time(fields), _text(fields, "store", ""), is_standing, topics, key=key)
 
 
 def _time(fields: dict[str, Any]) -> datetime:

@@ -15,7 +15,7 @@ from memorybot.storage.sql.database import Database, get_meta, in_batches, set_m
 from memorybot.storage.sql.facts import delete_facts, read_facts
 from memorybot.storage.sql.passages import delete_passages
 from memorybot.storage.sql.schema import conversations, messages, notes, passages
-from memorybot.storage.sql.tombstones import Tombstones, fact_key, message_key
+from memorybot.storage.sql.tombstones import Tombstones, fact_keys, message_key
 from memorybot.types import Fact, Message
 
 TextMatcher = Callable[[str], bool]
@@ -116,7 +116,7 @@ def _find(connection: Connection, user: str, holds: TextMatcher) -> Matches:
     facts = [
         fact
         for fact in read_facts(connection, user)
-        if fact.message_id in ids or holds(f"{fact.subject} {fact.value} {fact.topics}")
+        if fact.message_id in ids or holds(f"{fact.subject} {fact.value} {fact.topics} {fact.key}")
     ]
     # A summary or a note may put what it was made from into other words.
     touched = {exchange.conversation_id for exchange in exchanges}
@@ -147,7 +147,7 @@ def _add_tombstones(connection: Connection, user: str, erased: Sequence[Message]
     tombstones = Tombstones(connection, user)
     tombstones.add(message_key(message, is_dated=True) for message in erased)
     tombstones.add(message_key(message, is_dated=False) for message in erased if message.origin == "import")
-    tombstones.add([*map(fact_key, found.facts), *found.titles.values()])
+    tombstones.add([*(key for fact in found.facts for key in fact_keys(fact)), *found.titles.values()])
     for id, name in found.titles.items():
         connection.execute(
             conversations.update().where(conversations.c.id == id), {"name": tombstones.anonymous_name(name)}

@@ -4,20 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from memorybot.storage.sql.database import Database, in_batches
+from memorybot.storage.sql.database import Database, get_meta, in_batches
 from memorybot.storage.sql.schema import facts
-from memorybot.storage.sql.tombstones import Tombstones, fact_key
+from memorybot.storage.sql.tombstones import Tombstones, fact_key, fact_keys
 from memorybot.types import Fact
 
 _OF_USER = facts.c.user == bindparam("user")
 _IDS = select(facts.c.id).where(_OF_USER)
+_STATES = select(*facts.c["id", "key", "time", "standing", "is_pending"]).where(_OF_USER)
 _FACTS = select(*facts.c[tuple(field.name for field in fields(Fact))]).where(_OF_USER)
 
 
 class FactRecord:
-    """Reads and writes facts. A fact's row never changes, so its id can key a cache."""
+    """Reads and writes facts. A fact's wording never changes: an edit is a new row."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -25,6 +26,16 @@ class FactRecord:
     def ids(self, user: str) -> frozenset[int]:
         with self._database.read() as connection:
             return frozenset(connection.scalars(_IDS, {"user": user}))
+
+    def state(self, user: str) -> frozenset[object]:
+        """A value that differs after any change to a user's facts, so that it can key a cache."""
+        with self._database.read() as connection:
+            return frozenset(map(tuple, connection.execute(_STATES, {"user": user})))
+
+    def pending(self, user: str) -> list[Fact]:
+        """The remembered lines that upkeep has yet to judge, oldest first."""
+        with self._database.read() as connection:
+            return read_facts(connection, user, facts.c.is_pending)
 
     def all(self, user: str) -> list[Fact]:
         with self._database.read() as connection:
@@ -35,10 +46,25 @@ class FactRecord:
             delete_facts(connection, user, delete)
             add_facts(connection, user, add)
 
+    def revise(self, user: str, before: Sequence[Fact], after: Sequence[Fact], erasure: str | None = None) -> bool:
+        """Save the facts that differ, under their ids. Returns False if there was an erasure since `erasure`."""
+        old = {fact.id: fact for fact in before}
+        with self._database.write() as connection:
+            if erasure not in (None, get_meta(connection, "erasure")):
+                return False
+            for fact in after:
+                if fact != (was := old[fact.id]):
+                    values = _row(user, fact)
+                    if (fact.subject, fact.topics) != (was.subject, was.topics):
+                        values |= {"embedder": "", "vectors": None}
+                    connection.execute(facts.update().where(facts.c.user == user, facts.c.id == fact.id).values(values))
+        return True
+
     def merge(self, user: str, imported: Sequence[Fact]) -> int:
         """Add the imported facts that are neither there nor forgotten. Returns how many."""
         with self._database.write() as connection:
-            held, forgotten = set(map(fact_key, read_facts(connection, user))), Tombstones(connection, user)
+            held = {key for fact in read_facts(connection, user) for key in fact_keys(fact)}
+            forgotten = Tombstones(connection, user)
             new = {key: fact for fact in imported if (key := fact_key(fact)) not in held and not forgotten.has(key)}
             add_facts(connection, user, list(new.values()))
         return len(new)
@@ -54,18 +80,22 @@ class FactRecord:
             connection.execute(facts.update().where(facts.c.id == bindparam("fact_id")), rows)
 
 
-def read_facts(connection: Connection, user: str) -> list[Fact]:
+def read_facts(connection: Connection, user: str, *conditions: ColumnElement[bool]) -> list[Fact]:
     """A user's facts, oldest first by the time at which each was said."""
-    rows = connection.execute(_FACTS, {"user": user}).mappings()
+    rows = connection.execute(_FACTS.where(*conditions), {"user": user}).mappings()
     found = [Fact(**{**row, "time": datetime.fromisoformat(row["time"])}) for row in rows]
     return sorted(found, key=lambda fact: (fact.time, fact.id))
 
 
 def add_facts(connection: Connection, user: str, new: Sequence[Fact]) -> None:
     for fact in new:
-        values = {**asdict(fact), "user": user, "time": fact.time.isoformat(), "embedder": ""}
-        del values["id"]
-        connection.execute(facts.insert(), values)
+        connection.execute(facts.insert(), {**_row(user, fact), "embedder": ""})
+
+
+def _row(user: str, fact: Fact) -> dict[str, object]:
+    values = {**asdict(fact), "user": user, "time": fact.time.isoformat()}
+    del values["id"]
+    return values
 
 
 def delete_facts(connection: Connection, user: str, ids: Collection[int]) -> None:

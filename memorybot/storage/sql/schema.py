@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     literal_column,
+    text,
 )
 
 tables = MetaData()
@@ -125,7 +126,7 @@ messages = Table(
     Column("status", Text, nullable=False),
     Column("source_count", Integer, nullable=False),
     Column("attached", Integer, nullable=False),
-    Column("is_read", Integer, nullable=False),  # by upkeep, or not meant for it
+    Column("is_read", Integer, nullable=False),  # by upkeep, or not meant for it; 2 once /learn has read it
     Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
     Column("text", Text, nullable=False),
     Column("citations", Text, nullable=False, server_default=""),  # see Message
@@ -154,6 +155,8 @@ facts = Table(
     Column("message_id", BigInteger, nullable=False),
     Column("embedder", Text, nullable=False),
     Column("vectors", LargeBinary),  # of the fact and of each of its topics
+    Column("key", Text, nullable=False, server_default=""),  # see Fact
+    Column("is_pending", Boolean, nullable=False, server_default=text("FALSE")),
     sqlite_autoincrement=True,
 )
 
@@ -202,7 +205,7 @@ PERSONAL_COLUMNS = {
     "passages": ("text", "context", "keywords", "vector", "next_vector"),
     "messages": ("text", "speaker"),
     "conversations": ("name", "summary"),
-    "facts": ("subject", "value", "topics", "vectors"),
+    "facts": ("subject", "value", "topics", "vectors", "key"),
     "notes": ("text",),
     "meta": ("value",),
 }

@@ -53,3 +53,8 @@ def message_key(message: Message, *, is_dated: bool) -> object:
 def fact_key(fact: Fact) -> object:
     """What identifies a fact, in a tombstone or in another record."""
     return fact.subject, fact.value, fact.time.timestamp()
+
+
+def fact_keys(fact: Fact) -> set[object]:
+    """That, and what identified a remembered line before upkeep gave it a subject: an export may hold it so."""
+    return {fact_key(fact), ("", fact.value, fact.time.timestamp())}

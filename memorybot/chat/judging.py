@@ -1,0 +1,97 @@
+"""Upkeep's call on remembered lines: the model says what each is about, what it replaces, and if it instructs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from memorybot.chat.extracted_facts import (
+    SUBJECT_CHARACTERS,
+    TOPICS_CHARACTERS,
+    clean_line,
+    nearest_facts,
+    numbered_facts,
+)
+from memorybot.chat.fences import fenced
+from memorybot.chat.sub_agent import SubAgent
+from memorybot.events import Events, Notice
+from memorybot.memory.fact_histories import histories_of, joined, key_for
+from memorybot.models.protocols import UPKEEP
+from memorybot.models.schemas import StrictModel
+from memorybot.text import one_line
+from memorybot.types import Fact
+from memorybot.workspace import Workspace
+
+_LINES_PER_CALL = 10
+
+
+class _Judgement(StrictModel):
+    line: int
+    subject: str
+    replaces: int
+    adds: bool
+    instruction: bool
+    topics: str
+
+
+class _Judgements(StrictModel):
+    lines: list[_Judgement]
+
+
+_JUDGE = SubAgent("remember", _Judgements, answer_tokens=700, purpose=UPKEEP)
+
+
+def judge(workspace: Workspace, user: str) -> Events:
+    """Have the oldest pending lines judged, if there are any. One request holds one store's, which may be private."""
+    memory = workspace.memory
+    erasure = memory.last_erasure()
+    if not (pending := memory.facts.record.pending(user)):
+        return
+    lines = [fact for fact in pending if fact.store == pending[0].store][:_LINES_PER_CALL]
+    nearest = nearest_facts(memory.facts, memory.scope(user, lines[0].store), [line.value for line in lines])
+    known = [fact for fact in nearest if fact not in lines]
+    reply: _Judgements | None = yield from _JUDGE.ask(workspace, user, lambda length: _request(lines, known, length))
+
+    before = after = memory.facts.record.all(user)  # afresh: the user may have changed them meanwhile
+    numbered = dict(enumerate([*lines, *known], 1))
+    judgements = {one.line: one for one in reply.lines} if reply else {}
+    for number, line in enumerate(lines, 1):
+        if judgement := judgements.get(number):
+            after = _judged(after, line.id, judgement, numbered.get(judgement.replaces))
+    # Also without a usable reply: asking again would cost as much, and fail as likely.
+    ids = {line.id for line in lines}
+    after = [replace(fact, is_pending=False) if fact.id in ids else fact for fact in after]
+    if memory.facts.record.revise(user, before, after, erasure):
+        hidden = memory.scope(user, lines[0].store).hidden_stores
+        visible = ([fact for fact in facts if fact.store not in hidden] for facts in (before, after))
+        if changes := list(_changes(*visible)):
+            yield Notice(f"{' '.join(changes)} See /facts.", quiet=True)
+
+
+def _request(lines: Sequence[Fact], known: Sequence[Fact], length: int) -> str:
+    numbered = [f"{number}. {one_line(line.value, length)}" for number, line in enumerate(lines, 1)]
+    return "\n\n".join(filter(None, [fenced("lines", numbered, "\n"), numbered_facts(known, length, len(lines) + 1)]))
+
+
+def _judged(facts: list[Fact], id: int, judgement: _Judgement, replaced: Fact | None) -> list[Fact]:
+    """All facts after one judgement. What the user or the manual's syntax has settled stays as it is."""
+    by_id = {fact.id: fact for fact in facts}
+    if not (line := by_id.get(id)) or not line.is_pending:
+        return facts
+    subject = line.subject or clean_line(judgement.subject, SUBJECT_CHARACTERS)
+    topics = clean_line(judgement.topics, TOPICS_CHARACTERS) or line.topics
+    by_id[id] = replace(line, subject=subject, topics=topics, standing=line.standing or judgement.instruction)
+    if replaced and replaced.id in by_id and replaced.id != id:
+        return joined(by_id.values(), line.key, by_id[replaced.id].key)
+    if line.subject:
+        return list(by_id.values())
+    key = key_for(subject, facts, adds=judgement.adds)
+    return [replace(fact, key=key) if fact.key == line.key else fact for fact in by_id.values()]
+
+
+def _changes(before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[str]:
+    """What the user should hear of: a fact that no longer holds, and a new instruction."""
+    held = {history[-1].id: history[-1] for history in histories_of(before)}
+    for *earlier, current in histories_of(after):
+        new = one_line(current.value, 80)
+        yield from (f'"{new}" supersedes "{one_line(old.value, 80)}".' for old in earlier if old.id in held)
+        if current.standing and current.id in held and not held[current.id].standing:
+            yield f'"{new}" is now an instruction for every answer.'

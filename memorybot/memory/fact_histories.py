@@ -1,0 +1,60 @@
+"""Which facts are values of the same thing. They share a key, and the one that was said last holds.
+
+A key is given when a fact is stored and is never worked out again, so no change of this code changes what holds.
+"""
+
+import re
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from memorybot.memory.fact_syntax import subject_and_value
+from memorybot.types import Fact
+
+History = list[Fact]  # the values of one thing, oldest first
+
+_ONE_OF_SEVERAL = "+"  # begins the key of a fact that another on the same subject does not supersede
+
+
+def histories_of(facts: Iterable[Fact]) -> list[History]:
+    by_key: dict[str, History] = defaultdict(list)
+    for fact in sorted(facts, key=lambda fact: fact.time):
+        by_key[fact.key].append(fact)
+    return list(by_key.values())
+
+
+def key_for(subject: str, known: Sequence[Fact], *, adds: bool = False) -> str:
+    """The key of a new fact: that of its subject, unless it has none or `adds` to the subject's other values."""
+    if adds:
+        return _ONE_OF_SEVERAL + uuid.uuid4().hex
+    if not (name := _words(subject)):
+        return uuid.uuid4().hex
+    same = (fact.key for fact in reversed(known) if _words(fact.subject) == name)
+    return next((key for key in same if not key.startswith(_ONE_OF_SEVERAL)), name)
+
+
+def joined(facts: Iterable[Fact], one: str, other: str) -> list[Fact]:
+    """The facts, with the histories of two keys made one."""
+    key = one if other.startswith(_ONE_OF_SEVERAL) else other
+    return [replace(fact, key=key) if fact.key in (one, other) else fact for fact in facts]
+
+
+def repeated_by(fact: Fact, histories: Iterable[History]) -> Fact | None:
+    """The known fact that held when this one was said, and says the same."""
+    for history in histories:
+        held = next((one for one in reversed(history) if one.time <= fact.time), history[0])
+        if held.key == fact.key and _plain_value(held) == _plain_value(fact):
+            return held
+        is_same_subject = _words(fact.subject) == _words(held.subject) or not (fact.subject and held.subject)
+        if is_same_subject and _words(held.value) == _words(fact.value):
+            return held
+    return None
+
+
+def _plain_value(fact: Fact) -> str:
+    return _words(subject_and_value(fact.value)[1])
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold())) or text
