@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memorybot.documents.catalog import SourceName
+from memorybot.ingest.table_spans import repeated_header
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.types import Passage
 
@@ -42,6 +43,31 @@ def parse_location(location: str, context: str) -> Location:
 
 def location_of(passage: StoredPassage) -> Location:
     return parse_location(passage.location, passage.context)
+
+
+def own_text(text: str, at: Location) -> str:
+    """A passage's text without the header of a table that it only repeats."""
+    is_verbatim = at.unit == "line" and not at.is_record and text.count("\n") == at.last - at.first
+    return text if is_verbatim else text.removeprefix(repeated_header(text))
+
+
+def joined(passages: Sequence[StoredPassage]) -> str:
+    """Consecutive passages as the text that they were cut from, as far as that is known."""
+    texts: list[str] = []
+    before = None
+    for passage in passages:
+        own = own_text(passage.text, at := location_of(passage))
+        repeated = passage.text.removesuffix(own)
+        if before and at.unit == "line" and not at.is_record:
+            texts.append("\n" * (at.first - before.last) or " ")
+        elif before and repeated:
+            texts.append(repeated[-1])  # a line break before a row, and a space before the rest of one
+        elif before:
+            is_at_table = texts[-1].endswith("|") or own.startswith("|")
+            texts.append("\n\n" if is_at_table else "\n")
+        texts.append(own)
+        before = at
+    return "".join(texts)
 
 
 def goes_on(this: Location, following: Location) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from memorybot.documents.document import Document, Location, location_of, spell_range
+from memorybot.documents.document import Document, Location, joined, location_of, own_text, spell_range
 from memorybot.documents.parts import Part
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.text import cite, some_of
@@ -37,7 +38,7 @@ def read_part(document: Document, part: Part, room: float, count: Count) -> Read
     used = 0
     for group in _groups(document, part):
         fitting = list(group)
-        while fitting and used + (size := tokens_of(block := _block(document, fitting), count)) > room:
+        while fitting and used + (size := tokens_of(block := _block(document, fitting, not blocks), count)) > room:
             fitting = [] if blocks else fitting[: len(fitting) * 3 // 4]
         if fitting:
             blocks.append(block)
@@ -77,27 +78,27 @@ def _only_lines(passage: StoredPassage, numbers: range | None) -> StoredPassage:
     if numbers is None or at.unit != "line" or (at.first in numbers and at.last in numbers):
         return passage
     first, last = max(at.first, numbers.start), min(at.last, numbers[-1])
-    text = "\n".join(passage.text.split("\n")[first - at.first : last - at.first + 1])
+    text = "\n".join(own_text(passage.text, at).split("\n")[first - at.first : last - at.first + 1])
     return passage._replace(text=text, location=_spelled(at, first, last))
 
 
-def _block(document: Document, group: Sequence[StoredPassage]) -> Passage:
-    """Passages joined as they stood. Each record says its number, since a block cites only their range."""
+def _block(document: Document, group: Sequence[StoredPassage], is_first: bool) -> Passage:
+    """Passages joined as they stood. Each record says its number, since a block cites only their range.
+
+    A reading that begins within a table gets the header first, unless it is cited by lines, which must be the file's.
+    """
     first, places = group[0], list(map(location_of, group))
-    has_records = places[0].is_record and places[0] != places[-1]
-    texts = []
-    for before, at, passage in zip([None, *places], places, group, strict=False):
-        if has_records and at != before:
-            texts.append("\n\n" * bool(before) + f"({spell_range(at.unit, at.first, at.last)})\n")
-        elif before and at.unit == "line" and not at.is_record:
-            texts.append("\n" * (at.first - before.last) or " ")
-        elif before:
-            texts.append("\n")
-        texts.append(passage.text)
+    if places[0].is_record and places[0] != places[-1]:
+        records = groupby(group, location_of)
+        text = "\n\n".join(f"({spell_range(at.unit, at.first, at.last)})\n{joined(list(one))}" for at, one in records)
+    else:
+        text = joined(group)
+    if is_first and places[0].unit != "line":
+        text = first.text.removesuffix(own_text(first.text, places[0])) + text
     is_one_place = places[0] == places[-1]
     location = first.location if is_one_place else _spelled(places[0], places[0].first, places[-1].last)
     source, positions = document.source, (first.position, group[-1].position)
-    return Passage(first.id, "".join(texts), source.key, location, READ_SCORE, name=source.name, positions=positions)
+    return Passage(first.id, text, source.key, location, READ_SCORE, name=source.name, positions=positions)
 
 
 def _spelled(at: Location, first: int, last: int) -> str:

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 from typing import Annotated
 
 from memorybot.documents.catalog import SourceName
+from memorybot.documents.document import location_of, own_text, parse_location
 from memorybot.documents.reading import tokens_of
 from memorybot.errors import UsageError
 from memorybot.events import Steps
@@ -62,7 +63,8 @@ def _positions(passage: Passage) -> range:
 
 def _covers(sent: Passage, passage: Passage) -> bool:
     is_within = sent.source == passage.source and _positions(passage).start in _positions(sent)
-    return is_within and passage.text in sent.text  # a read may have taken only some of its lines
+    own = own_text(passage.text, parse_location(passage.location, ""))
+    return is_within and own in sent.text  # a read may have taken only some of its lines
 
 
 def _exact(context: LookupContext, text: str, sources: Sequence[SourceName] | None) -> Steps[LookupResult]:
@@ -70,8 +72,9 @@ def _exact(context: LookupContext, text: str, sources: Sequence[SourceName] | No
     by_source: dict[SourceName, list[StoredPassage]] = defaultdict(list)
     times: Counter[SourceName] = Counter()
     for passage in (yield from library.holding(phrase, sources)):
-        by_source[source := library.catalog.by_id[passage.parent_id]].append(passage)
-        times[source] += phrase.count(passage.text)
+        if found := phrase.count(own_text(passage.text, location_of(passage))):
+            by_source[source := library.catalog.by_id[passage.parent_id]].append(passage)
+            times[source] += found
     quoted = f'"{one_line(text, 80)}"'
     if not times:
         return LookupResult(
