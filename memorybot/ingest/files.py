@@ -7,11 +7,18 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from memorybot.errors import SourceError
-from memorybot.ingest.ignore import Rules, is_ignored, rules_above, rules_in
+from memorybot.ingest.ignore import IGNORE_FILES, Rules, is_ignored, rules_above, rules_in
 
 _WILDCARD = re.compile(r"[*?\[]")
+
+
+class FoundFile(NamedTuple):
+    path: str
+    real_path: str  # with its symbolic links resolved
+    is_unlisted_folder: bool = False
 
 
 def find_files(name: str, bases: Sequence[Path], docs_dir: Path) -> list[Path]:
@@ -36,12 +43,17 @@ def walk(folder: Path, docs_dir: Path) -> Iterator[Path]:
 
     A folder that cannot be listed is yielded itself, so that the caller reports it.
     """
+    return (Path(found.path) for found in scan(folder, docs_dir))
+
+
+def scan(folder: Path, docs_dir: Path) -> Iterator[FoundFile]:
+    """As `walk`, with plain strings: making a Path takes longer than listing the file."""
     try:
         inherited = rules_above(folder, docs_dir)
     except SourceError:
-        yield folder
+        yield FoundFile(str(folder), os.path.realpath(folder), is_unlisted_folder=True)
     else:
-        yield from _walk(folder, inherited)
+        yield from _scan(folder, inherited)
 
 
 def _files_of_matches(matches: Sequence[Path], named_folder: Path, docs_dir: Path) -> Iterator[Path]:
@@ -58,32 +70,42 @@ def _files_of_matches(matches: Sequence[Path], named_folder: Path, docs_dir: Pat
         if path == named_folder:
             return inherited
         rules = rules_within(path.parent)
-        return None if rules is None or is_ignored(path, rules) else rules
+        return None if rules is None or is_ignored(os.path.abspath(path), path.is_dir(), rules) else rules
 
     for path in matches:
         if (rules := rules_over(path)) is not None:
-            yield from _walk(path, rules) if path.is_dir() else [path]
+            yield from (Path(found.path) for found in _scan(path, rules)) if path.is_dir() else [path]
 
 
-def _walk(folder: Path, inherited: Rules) -> Iterator[Path]:
-    seen: set[Path] = set()
-    pending: list[tuple[Path, Rules]] = [(folder, inherited)]
+def _scan(folder: Path, inherited: Rules) -> Iterator[FoundFile]:
+    # A link to a folder above the start is a loop too, and would take in all that lies beside it.
+    seen = set(map(str, folder.resolve().parents))
+    pending: list[tuple[str, str, Rules]] = [(str(folder), os.path.realpath(folder), inherited)]
     while pending:
-        current, rules = pending.pop()
-        if (real := current.resolve()) in seen:  # a symbolic link leads back here
+        current, real, rules = pending.pop()
+        if real in seen:  # a symbolic link leads back here
             continue
         seen.add(real)
         try:
-            rules = [*rules, *rules_in(current)]
-            paths = sorted(current.iterdir())
+            entries = {entry.name: entry for entry in os.scandir(current)}
+            if not entries.keys().isdisjoint(IGNORE_FILES):
+                rules = [*rules, *rules_in(Path(current))]
         except (OSError, SourceError):
-            yield current
+            yield FoundFile(current, real, is_unlisted_folder=True)
             continue
-        paths = [path for path in paths if not _is_hidden(path.name) and not is_ignored(path, rules)]
-        yield from (path for path in paths if os.path.isfile(path))
-        # A link to a folder above the start is a loop too, and would take in all that lies beside it.
-        folders = [path for path in paths if os.path.isdir(path) and path.resolve() not in folder.resolve().parents]
-        pending += [(path, rules) for path in reversed(folders)]
+        absolute_prefix, real_prefix = os.path.join(os.path.abspath(current), ""), os.path.join(real, "")
+        folders = []
+        for name, entry in sorted(entries.items()):
+            is_link = entry.is_symlink()
+            is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
+            if _is_hidden(name) or is_ignored(absolute_prefix + name, is_folder, rules):
+                continue
+            target = os.path.realpath(entry) if is_link else real_prefix + name
+            if is_folder:
+                folders.append((entry.path, target, rules))
+            elif os.path.isfile(entry) if is_link else entry.is_file():
+                yield FoundFile(entry.path, target)
+        pending += reversed(folders)
 
 
 def _is_hidden(name: str) -> bool:
