@@ -26,7 +26,7 @@ from sqlalchemy import create_engine, event
 from memorybot.frontends.rendering.markdown import MarkdownStream
 from memorybot.frontends.repl.prompt import limit_cursor_wait
 from memorybot.ingest import markup
-from memorybot.ingest.readers import pdf
+from memorybot.ingest.readers.pdf.structure import evict_streams
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.text import one_line
 from tests.support.pdfs import make_pdf
@@ -75,7 +75,7 @@ def test_pypdf_reads_an_evicted_stream_again():
     reference = reader.pages[0].raw_get("/Contents")
     cached = reference.get_object()
     assert reference.get_object() is cached
-    pdf._evict_streams(reader)
+    evict_streams(reader)
     assert reference.get_object() is not cached
     assert reader.pages[0].extract_text().strip() == "Tides"
 

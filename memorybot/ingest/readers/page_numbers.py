@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from pypdf import PdfReader
 
@@ -11,14 +12,15 @@ _NUMBER_ALONE = re.compile(r"\W{0,3}(\d{1,4})\W{0,3}")
 _LONGEST_LABEL = 20
 
 
-def printed_numbers(reader: PdfReader, texts: Sequence[str]) -> list[str]:
-    """For each page, its number by the file's page labels, or else by its text. Empty where neither has one."""
+def printed_numbers(reader: PdfReader, texts: Sequence[str], counters: Sequence[str] = ()) -> list[str]:
+    """For each page, its number by the file's labels, or else by the counter in its margin or by its text, or ""."""
+    shown = [counter or number for counter, number in zip_longest(counters, _from_text(texts))]
     if "/PageLabels" in reader.root_object:
         try:
             return [one_line(label, _LONGEST_LABEL) for label in reader.page_labels]
         except Exception:  # a parser can raise anything on damaged labels, and the text may still show the numbers
-            return _from_text(texts)
-    return _from_text(texts)
+            return shown
+    return shown
 
 
 def _from_text(texts: Sequence[str]) -> list[str]:

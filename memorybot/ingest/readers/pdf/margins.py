@@ -1,0 +1,161 @@
+"""Takes running headers, footers and page counters out of the pages' text."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from memorybot.ingest.layout.elements import Row, overlap, span_of
+from memorybot.ingest.layout.rows import split_cells, text_of
+from memorybot.ingest.readers.pdf.pages import Page
+
+_NEIGHBOURS = 4  # pages compared on each side: left and right pages can differ, and chapters are short
+_MOST_ROWS = 4
+_MARGIN = 0.2  # of the page's height
+_RIM = 0.045  # of its height: only a printed web page has anything there, and that is never its text
+_MOST_UNNUMBERED = 60  # pages before the one that is printed 1
+_PARTS = re.compile(r" [|·•–—-] ")
+_NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)|^[ivxl]{1,7}$")
+_ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
+
+
+class _Part(NamedTuple):
+    """A stretch of a row in a margin."""
+
+    text: str
+    patterns: dict[tuple[str, int], int]  # for each number: the text without it and its lead on the page, to itself
+
+
+@dataclass
+class _Edge:
+    """A row at the top or the bottom of a page, and those between it and the paper's edge."""
+
+    row: Row
+    parts: list[_Part]
+    distance: float  # from the paper's edge
+    is_in_margin: bool
+    is_large: bool
+    ends_margin: bool  # a gap divides it from the text
+
+
+class _Seen(NamedTuple):
+    page: Page
+    edges: tuple[list[_Edge], list[_Edge]]  # from the top, and from the bottom
+    asides: list[str]
+
+
+def without_margins(pages: Iterable[Page]) -> Iterator[tuple[Page, str]]:
+    """Yield each page without its running lines, and with the number that they count, if any.
+
+    Their words become asides of the first page that has them, since a letterhead may be all that names the sender.
+    """
+    earlier: deque[_Seen] = deque(maxlen=_NEIGHBOURS)
+    later: deque[_Seen] = deque()
+    kept: deque[set[str]] = deque(maxlen=_NEIGHBOURS)
+
+    def finish() -> tuple[Page, str]:
+        seen = later.popleft()
+        texts, number = _strip(seen, [*earlier, *later])
+        seen.page.asides = [text for text in dict.fromkeys(texts + seen.asides) if not any(text in old for old in kept)]
+        kept.append({*texts, *(text for text in seen.asides if not text.startswith("[Comment"))})
+        earlier.append(seen)
+        return seen.page, number
+
+    for position, page in enumerate(pages, 1):
+        later.append(_Seen(page, (_edges(page, position, False), _edges(page, position, True)), page.asides))
+        if len(later) > _NEIGHBOURS:
+            yield finish()
+    while later:
+        yield finish()
+
+
+def _edges(page: Page, position: int, from_bottom: bool) -> list[_Edge]:
+    rows = page.rows[::-1] if from_bottom else page.rows
+    steps = [abs(inner.y - outer.y) for outer, inner in pairwise(rows)]
+    size = median(row.size for row in rows) if rows else 0
+    edges = []
+    for at, row in enumerate(rows[:_MOST_ROWS]):
+        if _is_table_row(row, rows[at + 1 : at + 3]):
+            break
+        distance = page.bottom - row.y if from_bottom else row.y - page.top
+        usual = min([*steps[at + 1 : at + 6], 2.4 * size])
+        is_apart = at == len(steps) or steps[at] > max(1.25 * usual, 1.6 * min(row.size, size))
+        is_apart = is_apart or distance < _RIM * (page.bottom - page.top) or row.size < 0.85 * rows[at + 1].size
+        texts = (part for cell in split_cells(row.words) for part in _PARTS.split(text_of(cell)))
+        parts = [_Part(text, dict(_patterns(text, position))) for text in texts]
+        is_in_margin = distance < _MARGIN * (page.bottom - page.top)
+        edges.append(_Edge(row, parts, distance, is_in_margin, row.size > 1.15 * size, is_apart))
+    return edges
+
+
+def _is_table_row(row: Row, inner: Sequence[Row]) -> bool:
+    """Whether the next rows have their cells in line with this one's, as below a table's repeated header."""
+    cells = list(map(span_of, split_cells(row.words)))
+
+    def is_in_line(other: Row) -> bool:
+        theirs = list(map(span_of, split_cells(other.words)))
+        met = sum(any(overlap(cell, their) > 0 for their in theirs) for cell in cells)
+        return len(theirs) > 1 and met >= max(2, len(cells) - 1)
+
+    is_close = len(inner) == 2 and abs(inner[0].y - row.y) < min(1.6 * abs(inner[1].y - inner[0].y), 4 * row.size)
+    return 1 < len(cells) < 100 and is_close and all(map(is_in_line, inner))
+
+
+def _patterns(text: str, position: int) -> Iterator[tuple[tuple[str, int], int]]:
+    for found in _NUMBER.finditer(text[:200]):
+        if found[0].isdecimal() or found[0] in _ROMAN:
+            number = int(found[0]) if found[0].isdecimal() else _ROMAN.index(found[0])
+            rest = text[: found.start()] + "#" + text[found.end() :]
+            # A number among words that is far ahead of the page counts something else, such as invoices.
+            if number - position < _MOST_UNNUMBERED or not any(map(str.isalpha, rest)):
+                yield (rest, number - position), number if found[0].isdecimal() else 0
+
+
+def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
+    """Remove a page's running rows. Return their text without the counter, and the counter."""
+    needed = 1 if len(others) < 4 else 2
+    texts: list[str] = []
+    number = ""
+    running: list[Row] = []
+    for side, edges in enumerate(seen.edges):
+        pending: list[tuple[_Edge, list[str], str]] = []
+        for edge in edges:
+            counter, words = _counter(edge, others, needed)
+            repeats = sum(any(_is_same(edge, theirs) for theirs in other.edges[side]) for other in others)
+            if not (counter is not None or (edge.is_in_margin and repeats >= needed)):
+                break
+            pending.append((edge, words, str(counter or "")))
+            if edge.ends_margin:
+                for one, words, counted in pending:
+                    running.append(one.row)
+                    texts += [" ".join(words)] if words else []
+                    number = number or counted
+                pending = []
+    if len(running) < len(seen.page.rows):  # a page is never emptied
+        seen.page.rows = [row for row in seen.page.rows if not any(row is other for other in running)]
+        return texts, number
+    return [], number
+
+
+def _is_same(edge: _Edge, other: _Edge) -> bool:
+    is_level = abs(edge.distance - other.distance) < edge.row.size
+    return is_level and [part.text for part in edge.parts] == [part.text for part in other.parts]
+
+
+def _counter(edge: _Edge, others: Sequence[_Seen], needed: int) -> tuple[int | None, list[str]]:
+    """The number in a row that goes up with the pages, and the row's other parts. It is 0 for a Roman one."""
+    theirs = [
+        {pattern for side in other.edges for one in side for part in one.parts for pattern in part.patterns}
+        for other in others
+    ]
+    is_alone = len(edge.parts) == 1
+    for part in edge.parts if not edge.is_large else ():
+        for pattern, number in part.patterns.items():
+            may_float = is_alone and not any(map(str.isalpha, pattern[0]))  # it can follow the text of a short page
+            if (edge.is_in_margin or may_float) and sum(pattern in found for found in theirs) >= needed:
+                rest = [pattern[0].replace("#", "").strip()] if len(part.text.split()) > 4 else []
+                return number, [text for one in edge.parts for text in (rest if one is part else [one.text])]
+    return None, [part.text for part in edge.parts]

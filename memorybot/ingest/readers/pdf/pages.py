@@ -1,0 +1,120 @@
+"""Reads each page of a PDF into rows of words, by OCR where it is a scan."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pypdf import PageObject, PdfReader
+from pypdfium2 import PdfDocument
+
+from memorybot.ingest import ocr
+from memorybot.ingest.layout.direction import is_mostly_right_to_left, mirror
+from memorybot.ingest.layout.elements import Row, Rule, Word
+from memorybot.ingest.layout.marks import with_marks
+from memorybot.ingest.layout.rows import group_rows, text_of
+from memorybot.ingest.layout.ruled import join_rules
+from memorybot.ingest.readers.pdf.annotations import read_annotations, with_values
+from memorybot.ingest.readers.pdf.drawings import Drawings, read_drawings
+from memorybot.ingest.readers.pdf.glyphs import SLANTED, read_words, turn
+from memorybot.ingest.readers.pdf.spelling import UNKNOWN
+from memorybot.ingest.readers.pdf.structure import check_contents, check_page_count, evict_streams
+
+# pdfium must never run in two threads at once, even on different files. Its objects are closed under this lock too,
+# since the garbage collector would close them in any thread.
+_PDFIUM = threading.RLock()
+_PAGES_CACHED = 20
+_STAMP_CHARACTERS = 100  # a scanner or a court may print this much on a scan
+_OUTLINED_SEGMENTS = 1_000  # a page that draws this much and has no text may have its letters as shapes
+
+
+@dataclass
+class Page:
+    rows: list[Row] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    asides: list[str] = field(default_factory=list)  # text outside the flow: comments, and what runs another way
+    direction: int = 0
+    top: float = 0
+    bottom: float = 0
+    gap: Literal["", "damaged", "scanned"] = ""
+    is_recognised: bool = False
+
+
+def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
+    with _PDFIUM:
+        document = PdfDocument(data)
+        count = len(document)
+    try:
+        check_page_count(reader, count)
+        for index, source in enumerate(reader.pages):
+            yield _page(document, index, source)
+            if index % _PAGES_CACHED == _PAGES_CACHED - 1:
+                evict_streams(reader)
+    finally:
+        with _PDFIUM:
+            document.close()
+
+
+def _page(document: PdfDocument, index: int, source: PageObject) -> Page:
+    try:
+        check_contents(source)
+        annotations = read_annotations(source)
+        with _PDFIUM, closing(document[index]) as drawn, closing(drawn.get_textpage()) as text:
+            by_direction, drawings, box = read_words(text.raw), read_drawings(drawn.raw), drawn.get_bbox()
+            upright = drawn.get_rotation() // 90
+    except Exception:  # a parser can raise anything on a damaged page, and the others are still worth having
+        return Page(gap="damaged")
+    sizes = {way: sum(len(word.text) for word in words) for way, words in by_direction.items()}
+    direction = max(sizes.keys() - {SLANTED}, key=sizes.__getitem__, default=upright)
+    top, bottom = sorted([turn(box[0], box[1], direction)[1], turn(box[2], box[3], direction)[1]])
+    page = Page(direction=direction, top=top, bottom=bottom)
+    words = by_direction.pop(direction, [])
+    page.asides = [_aside(others, way) for way, others in by_direction.items()] + annotations.comments
+    if _is_scan(characters := sum(sizes.values()), drawings, (box[2] - box[0]) * (box[3] - box[1])):
+        if not ocr.is_installed():
+            page.gap = "scanned"
+        elif (scan := _recognise(document, index)) and _characters(scan) > 1.5 * characters:
+            scan.asides = annotations.comments
+            return scan
+    drawings.lines += annotations.strikes
+    rules = list(drawings.rules(direction))
+    words = with_values(with_marks(words, rules), annotations, direction)
+    page.rules = join_rules(rules)
+    if is_mostly_right_to_left("".join(word.text for word in words)):
+        page.rules = mirror(words, page.rules)
+    page.rows = group_rows(words)
+    _name_bullets(page.rows)
+    return page
+
+
+def _characters(page: Page) -> int:
+    return sum(len(word.text.replace(" ", "")) for row in page.rows for word in row.words)
+
+
+def _name_bullets(rows: list[Row]) -> None:
+    """Take an unknown glyph that stands alone before a line's words for a bullet."""
+    for first, *rest in (row.words for row in rows):
+        if first.text == UNKNOWN and rest and rest[0].text[0].isalpha() and rest[0].left - first.right > first.size / 4:
+            first.text = "•"
+
+
+def _aside(words: list[Word], direction: int) -> str:
+    if direction == SLANTED:
+        return " ".join(word.text for word in words)
+    return "\n".join(text_of(row.words) for row in group_rows(with_marks(words, ())))
+
+
+def _is_scan(characters: int, drawings: Drawings, area: float) -> bool:
+    if characters:
+        return characters < _STAMP_CHARACTERS and drawings.picture_area > 0.8 * area
+    return drawings.picture_area > 0 or drawings.segments > _OUTLINED_SEGMENTS
+
+
+def _recognise(document: PdfDocument, index: int) -> Page:
+    with _PDFIUM, closing(document[index]) as drawn:
+        scale = min(ocr.LONGEST_SIDE / max(*drawn.get_size(), 1), 300 / 72)
+        with closing(drawn.render(scale=scale)) as bitmap:
+            picture = bitmap.to_pil().copy()
+    rows = group_rows(ocr.recognise(picture))
+    return Page(rows, bottom=picture.height, is_recognised=True)
