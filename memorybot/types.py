@@ -36,7 +36,7 @@ class Section:
     headings: tuple[str, ...] = ()
     place: str = ""  # such as "page 3" or "row 12"
     first_line: int | None = None  # set where passages are cited by their lines
-    gap: Literal["", "damaged", "scanned"] = ""  # why this place has no text, if the user should know
+    gap: Literal["", "damaged", "scanned", "unmapped"] = ""  # why this place has no text, if the user should know
     row: Row | None = field(default=None, repr=False)  # the same text as cells, for queries
 
 

@@ -14,7 +14,9 @@ from memorybot.types import Passage
 
 _BATCH = 200
 # How readers spell a numbered place, after any headings. A record of JSON Lines has its path after its line.
-_NUMBERED = re.compile(r"(?:(.*), )?(page|line|row|slide)s? (\d+)(?:-(\d+))?(?: \(printed (.*)\))?", re.DOTALL)
+_NUMBERED = re.compile(
+    r"(?:(.*), )?(page|line|row|slide)s? (\d+)(?:-(\d+))?(?: \(printed (.*?)\))?(?: \(recognised by OCR\))?", re.DOTALL
+)
 _JSON_LINE = re.compile(r"line (\d+), \$")
 
 

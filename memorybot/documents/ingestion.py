@@ -9,11 +9,12 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.config import Settings
+from memorybot.documents import pictures
 from memorybot.documents.store import ContextStore
 from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress
-from memorybot.ingest import readers, split
+from memorybot.ingest import ocr, readers, split
 from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
 from memorybot.redaction import without_own_keys
@@ -51,6 +52,7 @@ class Ingestion:
         self.report = Report()
         self.docs_dir = settings.docs_dir
         self.limits = settings.limits
+        self._named: set[Path] = set()  # by the user, singly or by a pattern with their suffix
 
     def add_paths(self, names: Sequence[str], bases: Sequence[Path]) -> Events:
         files: dict[str, Path] = {}
@@ -58,30 +60,36 @@ class Ingestion:
             try:
                 for file in find_files(name, bases, self.docs_dir):
                     files.setdefault(file_key(file), file)
+                    self._named.update([file] if name.lower().endswith(file.suffix.lower()) else [])
             except SourceError as error:
                 yield self.skip(name, error)
         yield from self.add_files(list(files.values()))
 
     def add_files(self, paths: Sequence[Path]) -> Events:
+        passed_over = pictures.PassedOver()
         for done, path in enumerate(paths):
             yield Progress("Reading", done, len(paths), "files")
             try:
                 yield from self._add_file(path)
             except SourceError as error:
-                yield self._skip_file(path, error)
+                failure = self._skip_file(path, error)
+                if (len(paths) == 1 and path in self._named) or not passed_over.take(path, error):
+                    yield failure
             except OSError as error:
                 yield self._skip_file(path, SourceError(f"{error.strerror}.", "Check its permissions."))
+        yield from passed_over.events()
 
     def add_source(self, entry: SourceEntry, title: str, sections: Iterable[Section]) -> Events:
         """Record a source, unless the store has it with this digest: then `sections` is never read."""
         known = self.store.sources.get(entry.key)
+        entry = replace(entry, digest=pictures.digest_to_compare(entry.digest, known.digest if known else ""))
         if known and known.digest == entry.digest:
             if known != entry:
                 self.store.sources.update(entry.key, entry)
             self.report.unchanged.append(entry.key)
             return
         pieces, collector = [], TableCollector()
-        gaps: dict[str, list[str]] = {"damaged": [], "scanned": []}
+        gaps: dict[str, list[str]] = {"damaged": [], "scanned": [], "unmapped": []}
 
         def has_text(section: Section) -> bool:
             if section.gap:
@@ -95,12 +103,18 @@ class Ingestion:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
         if not pieces and not known:
             raise SourceError("It holds no text.")
+        if gaps["scanned"]:
+            entry = replace(entry, digest=pictures.digest_without_ocr(entry.digest))
         self.store.sources.replace(entry, pieces, [table.stored() for table in collector.tables()])
         (self.report.updated if known else self.report.added).append(entry.key)
         self.report.passages += len(pieces)
         if gaps["scanned"]:
+            cure = f"OCR would make them searchable, and needs the extra ocr. {ocr.NotInstalledError().hint}"
+            yield Notice(f"{entry.key} has only pictures on {some_of(gaps['scanned'])}. {cure} Then add it again.")
+        if gaps["unmapped"]:
             yield Notice(
-                f"{entry.key} has only pictures on {some_of(gaps['scanned'])}. OCR would make them searchable."
+                f"{entry.key} does not say what some characters on {some_of(gaps['unmapped'])} are, often ligatures "
+                'such as "fi". They are stored as \ufffd, and a search can miss those words.'
             )
         if gaps["damaged"]:
             lost = f"{entry.key} is damaged, and was added without {some_of(gaps['damaged'])}."
@@ -117,7 +131,8 @@ class Ingestion:
     def failed_state(self, path: Path) -> str:
         """What to note of a file that failed, so that it is read again when it changes, or when a limit does."""
         limits = self.limits
-        return f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
+        state = f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
+        return state + ":ocr" * ocr.is_installed()
 
     def add_imported(self, source: Fetched, name_in_docs: str) -> Events:
         """Take another program's text of a file, unless the file itself is at hand: that is the better one."""
@@ -157,6 +172,8 @@ class Ingestion:
             )
         readers.check_format(path.name)
         check_file(path.stat().st_size, self.limits)
+        if path not in self._named and readers.is_picture(path.name) and not self.store.sources.get(file_key(path)):
+            pictures.check_worth_reading(path)
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         data = path.read_bytes()
         entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))

@@ -259,6 +259,8 @@ class _Crawler:
 
 def _check_format(url: httpx.URL) -> None:
     """Refuse a picture or an archive by its suffix, which saves the request."""
+    if readers.is_picture(url.path):
+        raise _RoutineSkipError("memorybot does not read pictures from the web.", "Save it, and add the file.")
     try:
         readers.check_format(url.path)
     except SourceError as error:

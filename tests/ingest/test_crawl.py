@@ -103,7 +103,7 @@ def test_skipped_pages_name_their_cause(site):
             "/broken": ("The server answered 500 Internal Server Error.", True),
             "/private": ("The site's robots.txt forbids it.", False),
             "/door": ("The site's robots.txt forbids it.", False),
-            "/a.png": ("memorybot does not read the format .png.", False),
+            "/a.png": ("memorybot does not read pictures from the web.", False),
             "/font": ("memorybot does not read font/woff from the web.", False),
             "/loop": ("It redirects without end.", False),
         },

@@ -8,8 +8,9 @@ from pypdf import PdfWriter
 from pypdf.generic import ArrayObject, ContentStream, DictionaryObject, NameObject, NumberObject, StreamObject
 
 from memorybot.errors import SourceError
+from memorybot.ingest import ocr
 from memorybot.ingest.readers import read
-from tests.support.pdfs import make_pdf
+from tests.support.pdfs import make_pdf, saved
 
 
 def pages(data):
@@ -18,12 +19,6 @@ def pages(data):
 
 def editable(*texts):
     return PdfWriter(clone_from=BytesIO(make_pdf(list(texts))))
-
-
-def saved(writer):
-    file = BytesIO()
-    writer.write(file)
-    return file.getvalue()
 
 
 def draw(writer, page, operators):
@@ -49,7 +44,7 @@ def test_printed_numbers_are_read_from_the_pages_where_they_form_a_run():
     ("printed", "expected"),
     [
         ("ﬁne ﬂour, oﬃce, 5 m², ½, Œuvre", "fine flour, office, 5 m², ½, Œuvre"),
-        ("a\0b\ud800c", "abc"),
+        ("o\0ce, Office", "office, Office"),
         ("green\xadhouse ther\xad\nmostat", "greenhouse thermostat"),
         ("the ther-\nmostat", "the thermostat"),
         ("the ther\u2010 \n mostat", "the thermostat"),
@@ -68,6 +63,12 @@ def test_printed_numbers_are_read_from_the_pages_where_they_form_a_run():
 )
 def test_text_is_mended(printed, expected):
     assert pages(make_pdf([printed])) == [("page 1", expected)]
+
+
+def test_a_ligature_that_cannot_be_told_is_marked_and_reported(tmp_path, open_chat):
+    assert pages(make_pdf(["a\0b\ud800c"]))[0] == ("page 1", "a\ufffdb\ufffdc")
+    (tmp_path / "a.pdf").write_bytes(make_pdf(["Plain", "The o\0ce"]))
+    assert "does not say what some characters on page 2 are" in open_chat()("/docs a.pdf")
 
 
 def test_a_compound_keeps_the_hyphen_that_it_has_on_another_page():
@@ -108,10 +109,11 @@ def test_only_an_empty_user_password_opens(algorithm):
         pages(encrypted("user"))
 
 
-def test_a_scan_is_named():
+def test_a_scan_is_named(monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     writer = editable("")
     draw(writer, writer.pages[0], b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q")
-    with pytest.raises(SourceError, match="scanned"):
+    with pytest.raises(SourceError, match="scanned, and reading that needs the extra ocr"):
         pages(saved(writer))
 
 
@@ -134,7 +136,8 @@ def test_a_corrupt_page_is_named_and_the_others_go_in(encoding, tmp_path, open_c
     assert "1 source added (2 passages)" in shown
 
 
-def test_a_scanned_page_among_others_is_named(tmp_path, open_chat):
+def test_a_scanned_page_among_others_is_named(tmp_path, open_chat, monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
     writer = editable("One", "", "")
     draw(writer, writer.pages[1], b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q")
     (tmp_path / "a.pdf").write_bytes(saved(writer))

@@ -6,6 +6,8 @@ from unicodedata import bidirectional
 
 from memorybot.ingest.layout.elements import Rule, Word
 
+RIGHT_TO_LEFT_MARK = "\u200f"
+
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _ARABIC = re.compile("[\u0600-\u06ff\ufb50-\ufdff\ufe70-\ufefc]")
 # Unicode's bidirectional classes, a letter each: strong, number, separator or terminator of numbers. Others are "o".
@@ -33,6 +35,14 @@ def mirror(words: Sequence[Word], rules: Sequence[Rule]) -> list[Rule]:
         rule._replace(start=-rule.end, end=-rule.start) if rule.is_horizontal else rule._replace(at=-rule.at)
         for rule in rules
     ]
+
+
+def shown_order(text: str) -> str:
+    """Reorder text as a page shows it, between marks that hold its numbers to it in a line of the other direction."""
+    if not has_right_to_left(text):
+        return text
+    shown = logical_order(text, False)  # the same steps lead either way
+    return f"{RIGHT_TO_LEFT_MARK}{shown}{RIGHT_TO_LEFT_MARK}" if is_mostly_right_to_left(text) else shown
 
 
 def logical_order(shown: str, is_page_right_to_left: bool) -> str:

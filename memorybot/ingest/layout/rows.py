@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from memorybot.ingest.layout.direction import has_right_to_left, logical_order
+from memorybot.ingest.layout.direction import RIGHT_TO_LEFT_MARK, has_right_to_left, logical_order
 from memorybot.ingest.layout.elements import Line, Row, Word
 
 # Distances are in ems.
@@ -70,7 +70,7 @@ def text_of(words: Sequence[Word]) -> str:
     text = "".join(parts) + ("~~" if before and before.is_struck else "")
     if "⁄" in text:
         text = _RAISED_FRACTION.sub(r" \1/\2", text).replace("⁄", "/")
-    return logical_order(text, is_mirrored) if is_bidirectional else text
+    return logical_order(text, is_mirrored).replace(RIGHT_TO_LEFT_MARK, "") if is_bidirectional else text
 
 
 def _are_apart(before: Word, word: Word, is_bidirectional: bool) -> bool:

@@ -115,9 +115,8 @@ def _runs(lines: Sequence[TableLine]) -> Iterator[tuple[int, int]]:
                     break
                 last, values = stop, line if _is_labelled_values(line) else values
                 fullest = stop if len(line.cells) >= len(lines[fullest].cells) else fullest
-            elif _reach(line.cells[0], lines[fullest]) > 1 and not _is_drawn_rule(line):
-                if values or not _is_inset(line, lines[fullest]):
-                    break
+            elif _is_prose(line, lines[fullest]) and (values or not _is_inset(line, lines[fullest])):
+                break
             stop += 1
         while last + 1 < stop and _is_wrapped(lines[last + 1], lines[last], lines[fullest]):
             last += 1
@@ -147,6 +146,10 @@ def _are_in_line(one: TableLine, other: TableLine) -> bool:
     """Whether two lines have a gap between cells in the same place."""
     ours, theirs = ([(a.span[1], b.span[0]) for a, b in pairwise(line.cells)] for line in (one, other))
     return any(overlap(gap, their) > 0.3 * one.row.size for gap in ours for their in theirs)
+
+
+def _is_prose(line: TableLine, full: TableLine) -> bool:
+    return _reach(line.cells[0], full) > 1 and not _is_drawn_rule(line)
 
 
 def _is_inset(line: TableLine, full: TableLine) -> bool:

@@ -14,6 +14,7 @@ from memorybot.types import Section
 _READERS = {
     "markdown": ".md .markdown .mdx",
     "pdf": ".pdf",
+    "picture": ".png .jpg .jpeg .tif .tiff .webp .bmp",
     "word": ".docx",
     "epub": ".epub",
     "table": ".csv .tsv",
@@ -28,7 +29,7 @@ _UNSUPPORTED = {
     "Save it as .docx or .pdf.": ".doc .odt .rtf .pages .ppt .pptx .odp .ps",
     "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
     "Unpack it, and add the folder.": ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
-    "Add its text instead.": ".png .jpg .jpeg .gif .webp .heic .tiff .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
+    "Add its text instead.": ".gif .heic .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
 }
 _HINT_OF_SUFFIX = {suffix: hint for hint, suffixes in _UNSUPPORTED.items() for suffix in suffixes.split()}
 
@@ -38,6 +39,10 @@ def check_format(name: str) -> None:
     suffix = PurePath(name).suffix.lower()
     if suffix in _HINT_OF_SUFFIX:
         raise SourceError(f"memorybot does not read the format {suffix}.", _HINT_OF_SUFFIX[suffix])
+
+
+def is_picture(name: str) -> bool:
+    return _READER_OF_SUFFIX.get(PurePath(name).suffix.lower()) == "picture"
 
 
 def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS) -> Iterator[Section]:

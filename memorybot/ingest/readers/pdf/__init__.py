@@ -14,12 +14,12 @@ from memorybot.ingest import ocr
 from memorybot.ingest.layout import arrange, without_doubtful_tables, write
 from memorybot.ingest.layout.cells import carry_header
 from memorybot.ingest.layout.elements import Block, Line
+from memorybot.ingest.layout.spelling import has_lost_letters, mend, spellings_of
 from memorybot.ingest.outline import Outline
 from memorybot.ingest.readers.page_numbers import printed_numbers
 from memorybot.ingest.readers.pdf.bookmarks import locate, read_bookmarks
 from memorybot.ingest.readers.pdf.margins import without_margins
 from memorybot.ingest.readers.pdf.pages import read_pages
-from memorybot.ingest.readers.pdf.spelling import has_lost_letters, mend, spellings_of
 from memorybot.ingest.readers.pdf.structure import SAVE_AGAIN, open_file
 from memorybot.text import storable
 from memorybot.types import Section
@@ -59,7 +59,7 @@ def _why_empty(gaps: set[str]) -> SourceError:
     if "damaged" in gaps:
         return SourceError("It is damaged: no page can be read.", SAVE_AGAIN)
     if "scanned" in gaps:
-        return ocr.not_installed("It is scanned, and reading that")
+        return SourceError("It is scanned, and reading that needs the extra ocr.", ocr.NotInstalledError().hint)
     return SourceError("It is blank, or has only pictures without text.")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pypdf import PageObject
 from pypdf.generic import StreamObject, create_string_object
 
-from memorybot.ingest.layout.direction import has_right_to_left, logical_order
+from memorybot.ingest.layout.direction import shown_order
 from memorybot.ingest.layout.elements import Word
 from memorybot.ingest.readers.pdf.drawings import Point
 from memorybot.ingest.readers.pdf.glyphs import turn
@@ -125,7 +125,6 @@ def with_values(words: list[Word], annotations: Annotations, direction: int) -> 
         label = min(level, key=lambda word: max(left - word.right, word.left - right) + word.y - top, default=None)
         size = label.size if label else min(max(bottom - top, 4), 10)
         y = label.y if label else min(top + 1.3 * size, (top + bottom) / 2 + 0.3 * size)
-        shown = logical_order(text, False) if has_right_to_left(text) else text  # reordering twice restores it
         end = min(right, left + 0.5 * size * max(len(text), 2))
-        added.append(Word(shown, left, end, y, size, label.order if label else 0, is_spaced=True))
+        added.append(Word(shown_order(text), left, end, y, size, label.order if label else 0, is_spaced=True))
     return [word for word in words if word.text] + added

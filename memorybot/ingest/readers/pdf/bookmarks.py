@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pypdf import PdfReader
 
 from memorybot.ingest.layout.elements import Block, Line
+from memorybot.ingest.layout.spelling import plain_letters
 from memorybot.ingest.readers.pdf.glyphs import turn
-from memorybot.ingest.readers.pdf.spelling import plain_letters
 
 _NOT_WORDS = re.compile(r"[\W_]+")
 _LONGEST_NUMBERING = 12  # characters, such as "Appendix A", that the page or the outline may have alone

@@ -13,7 +13,7 @@ import pypdfium2.raw as pdfium
 
 from memorybot.ingest.layout.direction import has_right_to_left
 from memorybot.ingest.layout.elements import Word
-from memorybot.ingest.readers.pdf.spelling import UNKNOWN
+from memorybot.ingest.layout.spelling import UNKNOWN
 
 SLANTED = 4  # the direction of text that runs along no edge of the page. The others are quarter turns, 0 to 3
 
@@ -103,13 +103,16 @@ def _continues(before: _Glyph, glyph: _Glyph) -> bool:
     if has_right_to_left(before.text + glyph.text) or (glyph.space and _follows_a_gap(before, glyph)):
         return False
     is_level = abs(glyph.y - before.y) < 0.06 * size or before.text in _ACCENTS
-    return is_level and before.left - 0.3 * size <= glyph.left < before.right + 0.6 * size
+    return (
+        is_level
+        and before.left - 0.3 * size <= glyph.left < before.right + (0.4 if style.is_fixed_pitch else 0.2) * size
+    )
 
 
 def _glyphs(text_page: Any) -> Iterator[_Glyph]:
     styles: dict[int, _Style] = {}
     box, x, y = pdfium.FS_RECTF(), c_double(), c_double()
-    space, high_half, right, space_end = "", 0, 0.0, 0.0
+    space, is_pair, right, space_end = "", False, 0.0, 0.0
     for index in range(pdfium.FPDFText_CountChars(text_page)):
         code = pdfium.FPDFText_GetUnicode(text_page, index)
         is_unmapped = pdfium.FPDFText_HasUnicodeMapError(text_page, index) == 1
@@ -120,11 +123,11 @@ def _glyphs(text_page: Any) -> Iterator[_Glyph]:
                 pdfium.FPDFText_GetLooseCharBox(text_page, index, box)
                 space_end = box.right if abs(box.left - right) < 0.1 else math.inf
             continue
-        if 0xD800 <= code < 0xDC00:
-            high_half = code
+        if 0xDC00 <= code < 0xE000 and is_pair:
             continue
-        if 0xDC00 <= code < 0xE000:
-            code = 0x10000 + (high_half - 0xD800 << 10) + code - 0xDC00 if high_half else 0
+        low = pdfium.FPDFText_GetUnicode(text_page, index + 1) if 0xD800 <= code < 0xDC00 else 0
+        if is_pair := 0xDC00 <= low < 0xE000:  # of UTF-16 surrogates
+            code = 0x10000 + (code - 0xD800) * 0x400 + low - 0xDC00
         if not (drawn := pdfium.FPDFText_GetTextObject(text_page, index)):
             continue
         pdfium.FPDFText_GetLooseCharBox(text_page, index, box)
@@ -141,14 +144,17 @@ def _glyphs(text_page: Any) -> Iterator[_Glyph]:
         elif code == _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text_page, index):
             text = "-"
         else:
-            text = _SYMBOLS.get(code) or (
-                chr(code) if 0xA0 < code <= 0x10FFFF and code not in (0xFFFE, 0xFFFF) else UNKNOWN
-            )
+            text = _character(code)
         if space == "real" and abs(left - space_end) < 0.1:
             space = "filling"
         if math.isfinite(left + right + baseline):
             yield _Glyph(text, left, right, baseline, style, space, is_unmapped)
-        space, high_half = "", 0
+        space = ""
+
+
+def _character(code: int) -> str:
+    is_valid = 0xA0 < code < 0xD800 or 0xE000 <= code < 0xFFFE or 0xFFFF < code <= 0x10FFFF
+    return _SYMBOLS.get(code, chr(code)) if is_valid else UNKNOWN
 
 
 def _style(text_page: Any, index: int, box: Any) -> _Style:
@@ -178,12 +184,18 @@ def _without_tracking(glyphs: list[_Glyph]) -> Iterator[_Glyph]:
     """Widen the letters of a spaced-out heading to meet, so that it is not read as words of one letter."""
     for _, group in groupby(glyphs, lambda glyph: (glyph.y, glyph.style.size)):
         line = list(group)
-        if len(line) > 4 and 3 * sum(glyph.space == "guessed" for glyph in line) > len(line):
+        if len(line) > 2 and not line[-1].style.is_fixed_pitch:
             gaps = sorted(after.left - glyph.right for glyph, after in pairwise(line))
             gap, size = gaps[len(gaps) // 3], line[0].style.size
-            if 0.08 * size < gap < 0.6 * size and sum(glyph.text.isalpha() for glyph in line) > 0.8 * len(line):
+            if 0.08 * size < gap < 0.6 * size and _may_be_one_word(line):
                 line = [glyph._replace(right=glyph.right + gap + 0.05 * size) for glyph in line]
         yield from line
+
+
+def _may_be_one_word(line: list[_Glyph]) -> bool:
+    """Whether evenly spaced glyphs are letters, or were drawn with no spaces. Otherwise they are a formula's."""
+    is_unbroken = 3 * sum(bool(glyph.space) for glyph in line[1:]) < len(line)
+    return is_unbroken or (len(line) > 4 and sum(glyph.text.isalpha() for glyph in line) > 0.8 * len(line))
 
 
 def _without_overprints(glyphs: list[_Glyph]) -> list[_Glyph]:

@@ -37,7 +37,7 @@ class _Edge:
     parts: list[_Part]
     distance: float  # from the paper's edge
     is_in_margin: bool
-    is_large: bool
+    is_title: bool  # at the top, in large type
     ends_margin: bool  # a gap divides it from the text
 
 
@@ -87,7 +87,8 @@ def _edges(page: Page, position: int, from_bottom: bool) -> list[_Edge]:
         texts = (part for cell in split_cells(row.words) for part in _PARTS.split(text_of(cell)))
         parts = [_Part(text, dict(_patterns(text, position))) for text in texts]
         is_in_margin = distance < _MARGIN * (page.bottom - page.top)
-        edges.append(_Edge(row, parts, distance, is_in_margin, row.size > 1.15 * size, is_apart))
+        is_title = not from_bottom and row.size > 1.15 * size
+        edges.append(_Edge(row, parts, distance, is_in_margin, is_title, is_apart))
     return edges
 
 
@@ -137,7 +138,7 @@ def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
     if len(running) < len(seen.page.rows):  # a page is never emptied
         seen.page.rows = [row for row in seen.page.rows if not any(row is other for other in running)]
         return texts, number
-    return [], number
+    return [], ""
 
 
 def _is_same(edge: _Edge, other: _Edge) -> bool:
@@ -152,7 +153,7 @@ def _counter(edge: _Edge, others: Sequence[_Seen], needed: int) -> tuple[int | N
         for other in others
     ]
     is_alone = len(edge.parts) == 1
-    for part in edge.parts if not edge.is_large else ():
+    for part in edge.parts if not edge.is_title else ():
         for pattern, number in part.patterns.items():
             may_float = is_alone and not any(map(str.isalpha, pattern[0]))  # it can follow the text of a short page
             if (edge.is_in_margin or may_float) and sum(pattern in found for found in theirs) >= needed:

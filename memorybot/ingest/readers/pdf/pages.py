@@ -15,10 +15,10 @@ from memorybot.ingest.layout.elements import Row, Rule, Word
 from memorybot.ingest.layout.marks import with_marks
 from memorybot.ingest.layout.rows import group_rows, text_of
 from memorybot.ingest.layout.ruled import join_rules
+from memorybot.ingest.layout.spelling import UNKNOWN
 from memorybot.ingest.readers.pdf.annotations import read_annotations, with_values
 from memorybot.ingest.readers.pdf.drawings import Drawings, read_drawings
 from memorybot.ingest.readers.pdf.glyphs import SLANTED, read_words, turn
-from memorybot.ingest.readers.pdf.spelling import UNKNOWN
 from memorybot.ingest.readers.pdf.structure import check_contents, check_page_count, evict_streams
 
 # pdfium must never run in two threads at once, even on different files. Its objects are closed under this lock too,

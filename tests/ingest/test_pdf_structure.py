@@ -1,0 +1,98 @@
+"""What a PDF keeps beside its pages' text: form fields, comments and the outline."""
+
+import pytest
+from pypdf.generic import ArrayObject, DictionaryObject, Fit, FloatObject, NameObject, NumberObject, TextStringObject
+
+from memorybot.ingest.readers import read
+from tests.support.pdfs import draw_pdf, put, saved
+
+
+def as_pdf(value):
+    if isinstance(value, dict):
+        return DictionaryObject({NameObject(f"/{key}"): as_pdf(one) for key, one in value.items()})
+    if isinstance(value, list):
+        return ArrayObject(map(as_pdf, value))
+    if isinstance(value, str):
+        return NameObject(value) if value.startswith("/") else TextStringObject(value)
+    return NumberObject(value) if isinstance(value, int) else FloatObject(value)
+
+
+def widget(x, width=100, **entries):
+    """A field on the line whose baseline is 100 points below the top."""
+    return {"Subtype": "/Widget", "Rect": [x, 688, x + width, 703], **entries}
+
+
+def text_with(page, *annotations):
+    writer = draw_pdf(page)
+    writer.pages[0][NameObject("/Annots")] = as_pdf(list(annotations))
+    return "\n".join(section.text for section in read("a.pdf", saved(writer)))
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ({"FT": "/Tx", "V": "Zoë Brandt"}, " Zoë Brandt"),
+        ({"FT": "/Tx", "V": "שלום עולם 12"}, " שלום עולם 12"),
+        ({"Parent": {"FT": "/Tx", "V": "Two\rlines"}}, " Two lines"),
+        ({"FT": "/Tx"}, ""),
+        ({"FT": "/Tx", "V": "secret", "Ff": 1 << 13}, ""),
+        ({"FT": "/Tx", "V": "hidden", "F": 2}, ""),
+        ({"FT": "/Ch", "V": "no", "Opt": [["se", "Sweden"], ["no", "Norway"]]}, " Norway"),
+        ({"FT": "/Ch", "V": ["Oars", "Sail"], "Opt": ["Oars", "Sail", "Motor"]}, " Oars, Sail"),
+        ({"FT": "/Btn", "V": "/Yes", "AS": "/Yes"}, " ☒"),
+        ({"FT": "/Btn", "V": "/Ja", "AS": "/Off", "AP": {"N": {"Ja": {}, "Off": {}}}}, " ☒"),
+        ({"FT": "/Btn", "V": "/Off", "AS": "/Off"}, " ☐"),
+        ({"FT": "/Btn", "Ff": 1 << 16}, ""),
+        ({"Subtype": "/FreeText", "Contents": "typed on"}, " typed on"),
+        ({"FT": "/Tx", "V": "lost", "Rect": [1, 2]}, ""),
+    ],
+)
+def test_a_value_stands_beside_its_label(entries, expected):
+    page = put(50, 100, "The answer given:") + put(50, 116, "Next line")
+    assert text_with(page, widget(150, **entries)) == f"The answer given:{expected}\nNext line"
+
+
+def test_only_the_chosen_radio_button_is_ticked():
+    group = {"FT": "/Btn", "Ff": 1 << 15, "V": "/b"}
+    buttons = [widget(x, 10, Parent=group, AP={"N": {state: {}}}) for x, state in ((50, "a"), (150, "b"))]
+    assert text_with(put(64, 100, "Day") + put(164, 100, "Night"), *buttons) == "☐ Day ☒ Night"
+
+
+def test_a_value_replaces_its_blank_and_is_not_read_twice():
+    page = put(50, 100, "Paid ________ by", font="M") + put(200, 100, "Ada")
+    assert text_with(page, widget(80, 48, FT="/Tx", V="12.50"), widget(198, FT="/Tx", V="Ada")) == "Paid 12.50 by Ada"
+
+
+def test_comments_and_strike_outs_are_marked():
+    note = {"Subtype": "/Text", "T": "Ada", "Contents": "Too low"}
+    strike = {"Subtype": "/StrikeOut", "QuadPoints": [74, 701, 86, 701, 74, 690, 86, 690]}
+    assert text_with(put(50, 100, "Fee 40", font="M"), note, strike) == "[Comment by Ada: Too low]\n\nFee ~~40~~"
+
+
+def guide():
+    first = put(50, 100, "Preface text.") + put(50, 112, "1 Engines") + put(50, 124, "Check the oil.")
+    second = put(50, 100, "Check it daily.") + put(50, 112, "Fuel") + put(50, 124, "Diesel only.")
+    writer = draw_pdf(first, second + put(50, 136, "Reef early."))
+    engines = writer.add_outline_item("Engines", 0)
+    writer.add_outline_item("Fuel", 1, engines)
+    writer.add_outline_item("Sails", 1, fit=Fit.xyz(0, 792 - 127))
+    return saved(writer)
+
+
+def test_the_outline_cuts_pages_at_its_titles_or_where_it_points():
+    assert [(section.headings, section.place, section.text) for section in read("a.pdf", guide())] == [
+        ((), "page 1", "Preface text."),
+        (("Engines",), "page 1", "1 Engines\nCheck the oil."),
+        (("Engines",), "page 2", "Check it daily."),
+        (("Engines", "Fuel"), "page 2", "Fuel\nDiesel only."),
+        (("Sails",), "page 2", "Reef early."),
+    ]
+
+
+def test_a_pdf_is_read_by_heading_and_by_page(tmp_path, open_chat):
+    (tmp_path / "a.pdf").write_bytes(guide())
+    chat = open_chat()
+    chat("/docs a.pdf")
+    by_heading, by_page = chat("/read a.pdf Engines"), chat("/read a.pdf 2")
+    assert [word in by_heading for word in ("Preface", "oil", "Diesel", "Reef")] == [False, True, True, False]
+    assert [word in by_page for word in ("oil", "daily", "Diesel", "Reef")] == [False, True, True, True]
