@@ -168,7 +168,7 @@ def test_overprinted_text_is_read_once():
 )
 def test_raised_and_lowered_text_is_not_fused(base, rise, script, expected):
     end = 50 + 6 * len(base)
-    page = put(50, 100, base, font="M") + put(end + 30, 100, "on") + put(end, 100 - rise, script, 7)
+    page = put(50, 100, base, font="M") + put(end + 24, 100, "on") + put(end, 100 - rise, script, 7)
     assert text(page) == f"{expected} on"
 
 

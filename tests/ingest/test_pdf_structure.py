@@ -55,12 +55,12 @@ def test_a_value_stands_beside_its_label(entries, expected):
 def test_only_the_chosen_radio_button_is_ticked():
     group = {"FT": "/Btn", "Ff": 1 << 15, "V": "/b"}
     buttons = [widget(x, 10, Parent=group, AP={"N": {state: {}}}) for x, state in ((50, "a"), (150, "b"))]
-    assert text_with(put(64, 100, "Day") + put(164, 100, "Night"), *buttons) == "☐ Day ☒ Night"
+    assert text_with(put(64, 100, "Day") + put(164, 100, "Night"), *buttons) == "☐ Day\t☒ Night"
 
 
 def test_a_value_replaces_its_blank_and_is_not_read_twice():
     page = put(50, 100, "Paid ________ by", font="M") + put(200, 100, "Ada")
-    assert text_with(page, widget(80, 48, FT="/Tx", V="12.50"), widget(198, FT="/Tx", V="Ada")) == "Paid 12.50 by Ada"
+    assert text_with(page, widget(80, 48, FT="/Tx", V="12.50"), widget(198, FT="/Tx", V="Ada")) == "Paid 12.50 by\tAda"
 
 
 def test_comments_and_strike_outs_are_marked():
@@ -73,9 +73,9 @@ def guide():
     first = put(50, 100, "Preface text.") + put(50, 112, "1 Engines") + put(50, 124, "Check the oil.")
     second = put(50, 100, "Check it daily.") + put(50, 112, "Fuel") + put(50, 124, "Diesel only.")
     writer = draw_pdf(first, second + put(50, 136, "Reef early."))
-    engines = writer.add_outline_item("Engines", 0)
-    writer.add_outline_item("Fuel", 1, engines)
-    writer.add_outline_item("Sails", 1, fit=Fit.xyz(0, 792 - 127))
+    engines = writer.add_outline_item(title="Engines", page_number=0)
+    writer.add_outline_item(title="Fuel", page_number=1, parent=engines)
+    writer.add_outline_item(title="Sails", page_number=1, fit=Fit.xyz(0, 792 - 127))
     return saved(writer)
 
 

@@ -45,11 +45,13 @@ def tabulate(lines: Sequence[TableLine], rules: Sequence[Rule]) -> Table | None:
     first = lines[0].row
     table = Table(rows, 0, columns, first.y, first.size, is_header_marked(rows, bold))
     is_labelled = any(row[0].endswith(":") for row in rows[:1])
-    is_long = len(rows) > 7 and len(" ".join(rows[0])) < 40 and not any(map(str.isdigit, "".join(rows[0])))
-    is_likely = head or (not has_values(rows[0]) and (len(columns) > 2 or is_long))
+    title = " ".join(rows[0])
+    is_long = len(rows) > 7 or len(lines) > 2 * len(rows)
+    is_titled = is_long and len(title) < 40 and not any(map(str.isdigit, title))
+    is_likely = head or (not has_values(rows[0]) and (len(columns) > 2 or is_titled))
     table.header_rows = int(table.is_header_marked or (bool(is_likely) and not is_labelled))
     if _is_doubtful(table, lines):
-        texts = (" ".join(filter(None, row)) for row in rows)
+        texts = ((" " if row[0].endswith(":") else "\t").join(filter(None, row)) for row in rows)
         starts = [*lines[:head][:1], *(line for _, line in body)]
         table.as_lines = [
             Line(text, columns[0][0], at.row.y, at.row.size) for text, at in zip(texts, starts, strict=True)
@@ -109,6 +111,7 @@ def _columns(body: Sequence[TableLine], header: Sequence[TableLine]) -> list[Spa
                 columns.append(cell.span)
             elif len(under) == 1 and len(line.cells) > 1:
                 columns[under[0]] = _union(columns[under[0]], cell.span)
+    columns = _without_false_gaps(sorted(columns), body)
     # A heading over no values is a blank column, unless it is only out of line with a column that has no heading.
     titles = [cell.span for cell in max(header[::-1], key=lambda line: len(line.cells)).cells] if header else []
     taken = [cell.span for line in header for cell in line.cells]
@@ -122,6 +125,23 @@ def _columns(body: Sequence[TableLine], header: Sequence[TableLine]) -> list[Spa
             elif len(titles) >= len(columns) or title[1] < min(columns)[0]:
                 columns.append(title)
     return sorted(columns)
+
+
+def _without_false_gaps(columns: list[Span], lines: Sequence[TableLine]) -> list[Span]:
+    """Join neighbours that more cells run across than keep apart, as a wide space in a justified cell makes them."""
+    joined = columns[:1]
+    for before, column in pairwise(columns):
+        across = apart = 0
+        for line in lines:
+            first, second = ({cell for cell in line.cells if overlap(cell.span, one) > 0} for one in (before, column))
+            across += bool(first & second)
+            if first and second and not first & second:
+                apart += len(lines) if all(is_number(cell.text) for cell in first | second) else 1
+        if across > apart:
+            joined[-1] = _union(joined[-1], column)
+        else:
+            joined.append(column)
+    return joined
 
 
 def _union(one: Span, other: Span) -> Span:

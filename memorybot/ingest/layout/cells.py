@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from memorybot.ingest.layout.elements import Block, Table, Word, overlap
+from memorybot.ingest.layout.spelling import CELL_BREAK
 
 _NUMBER = re.compile(r"[^\w]{0,4}\d[\d\s.,:/'’–-]*+[^\w]{0,4}(?:\[\w{1,3}\])*|[$€£]? ?[—–-] ?%?")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/](?:20)?\d\d)?(?:\[\w{1,3}\])*")
-_LINE_END_HYPHEN = re.compile(r"\w[-\u2010]$")
+_LINE_END_HYPHEN = re.compile(r"\w[-\u2010\xad]$")
 MOST_HEADER_ROWS = 6
 
 
@@ -27,7 +28,7 @@ def is_bold(words: Sequence[Word]) -> bool:
 
 def join_lines(above: str, below: str) -> str:
     """Join two lines of a cell."""
-    return above + below if _LINE_END_HYPHEN.search(above) else f"{above} {below}".strip()
+    return above + CELL_BREAK + below if below and _LINE_END_HYPHEN.search(above[-2:]) else f"{above} {below}".strip()
 
 
 def is_header_marked(rows: Sequence[Sequence[str]], bold: Sequence[bool]) -> bool:

@@ -65,20 +65,22 @@ def _gutters(rows: Sequence[Row]) -> Iterator[_Gutter]:
                 start = stop + 1
 
 
-def _parts(rows: Sequence[Row], gutter: _Gutter) -> Iterator[_Gutter]:
-    """Cut a strip at each wide gap where the file finishes all above before it draws anything below."""
+def _parts(rows: Sequence[Row], gutter: _Gutter) -> list[_Gutter]:
+    """Cut a strip into the sections that the file finishes one by one, unless those are the rows of a table."""
     x, start, stop = gutter
     firsts = list(accumulate((row.words[0].order for row in reversed(rows[start:stop])), min))[::-1]
-    last = 0
-    cuts = [start]
-    for number, (above, row) in enumerate(pairwise(rows[start:stop]), 1):
-        last = max(last, above.words[-1].order)
-        if row.y - above.y > _SECTION_GAP * above.size and last < firsts[number]:
-            cuts.append(start + number)
-    parts = [_Gutter(x, *part) for part in pairwise([*cuts, stop]) if part[1] - part[0] > 3]
-    yield from parts if len(cuts) > 1 else ()
-    if len(parts) != 1 or len(cuts) == 1:
-        yield gutter
+    lasts = list(accumulate((row.words[-1].order for row in rows[start:stop]), max))
+    cuts = [start + at for at in range(1, stop - start) if lasts[at - 1] < firsts[at]]
+    pieces = sorted(
+        (_Gutter(x, *ends) for ends in pairwise([start, *cuts, stop])), key=lambda one: one.start - one.stop
+    )
+    heights = [piece.stop - piece.start for piece in pieces[:2]]
+    if heights[0] >= max(6, 2 * heights[-1]):
+        return pieces[:1]
+    wide = [at for at in cuts if rows[at].y - rows[at - 1].y > _SECTION_GAP * rows[at - 1].size]
+    sections = [_Gutter(x, *ends) for ends in pairwise([start, *wide, stop])]
+    tall = [section for section in sections if section.stop - section.start > 3]
+    return [gutter] if not tall or len(tall) == len(sections) > 2 else tall
 
 
 def _crosses(row: Row, edge: float, width: float) -> bool:

@@ -1,4 +1,4 @@
-"""Spells what a page shows only by position: superscripts, subscripts, fractions, initials and struck-out text."""
+"""Spells what a page shows only by position: superscripts, subscripts, fractions, roots, initials and struck-out text."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -18,6 +18,7 @@ _ROWS_SEARCHED = 6
 _NOTE_MARK = re.compile(r"\d{1,3}(?: ?[,–-] ?\d{1,3})*|[a-z]")
 _BRACKETED_MARKS = re.compile(r"(?:[(\[]\w{1,3}[)\]],? ?)+")
 _TAKES_NO_POWER = re.compile(r"(?:[^\W\d_]{4}|[.,;:!?%\"”’]|[$€£¥][\d.,]+)$")
+_ENDS_IN_SCRIPT = re.compile(r"[_^]\S{1,8}$")
 _LEFT = attrgetter("left")
 
 
@@ -30,6 +31,7 @@ def with_marks(words: list[Word], rules: Sequence[Rule]) -> list[Word]:
             below = bisect_right(baselines, rule.at)
             nearest = rows[below : below + _ROWS_SEARCHED]
             _strike(rule, nearest)
+            _join_root(rule, rows[max(below - 2, 0) : below + _ROWS_SEARCHED])
             _join_fraction(rule, rows[max(below - _ROWS_SEARCHED, 0) : below], nearest)
     rows = group_rows((word for word in words if word.text), _SAME_BASELINE)
     for number, row in sorted(enumerate(rows), key=lambda pair: pair[1].size):  # a script may have scripts
@@ -93,7 +95,7 @@ def _join_scripts(row: Row, near: Sequence[Row]) -> None:
         reach = _TOUCHING * first.size * 1.5
         before = (word for other in near for word in _between(other, first.left - reach, first.left))
         after = (word for other in near for word in _between(other, last.right, last.right + reach))
-        if base := next((w for w in before if _is_script(first, w) and w.right < first.left + reach), None):
+        if base := next((w for w in before if _is_script(first, w) and _ends_at(w, first)), None):
             text = text_of(run)
             base.text = base.text + _raised(text, base.text) if first.y < base.y else _with_lowered(base.text, text)
             base.right = max(base.right, last.right)
@@ -104,6 +106,31 @@ def _join_scripts(row: Row, near: Sequence[Row]) -> None:
             base.left, base.is_spaced = first.left, True
         for word in run if base else ():
             word.text = ""
+
+
+def _ends_at(base: Word, script: Word) -> bool:
+    """Whether a word ends where a script begins, or would but for the other script that it has there already."""
+    has_script = bool(_ENDS_IN_SCRIPT.search(base.text)) and base.left < script.left
+    return base.right - script.left < (3 if has_script else 1.5 * _TOUCHING) * script.size
+
+
+def _join_root(bar: Rule, rows: Sequence[Row]) -> None:
+    """Make one word of a root sign and what stands under its bar."""
+    signs = (word for row in rows for word in _between(row, bar.start - row.size / 2, bar.start))
+    if sign := next(
+        (word for word in signs if word.text.endswith("√") and abs(word.y - bar.at) < 1.2 * word.size), None
+    ):
+        for row in rows:
+            under = [word for word in _between(row, bar.start, bar.end) if word.text and word is not sign]
+            if under and 0.4 * sign.size < row.y - bar.at < 1.2 * sign.size:
+                under[0].text, under[0].left, under[0].is_spaced = (
+                    f"{sign.text}({under[0].text}",
+                    sign.left,
+                    sign.is_spaced,
+                )
+                under[-1].text += ")"
+                sign.text = ""
+                return
 
 
 def _runs(row: Row) -> Iterator[list[Word]]:

@@ -11,6 +11,7 @@ from memorybot.ingest.layout.elements import Line, Row, Word
 _SAME_ROW = 0.4
 _SPACE = 0.13
 _FIXED_PITCH_SPACE = 0.21  # listings pad their letters into columns, by gaps that would be spaces in prose
+_TAB = 4
 _CELL_GAP = 0.9
 _FIXED_PITCH_CELL_GAP = 1.1
 _RAISED_FRACTION = re.compile(r"\^(\d+) ?⁄ ?(\d+)")
@@ -62,7 +63,8 @@ def text_of(words: Sequence[Word]) -> str:
         if before and before.is_struck and not word.is_struck:
             parts.append("~~")
         if before and _are_apart(before, word, is_bidirectional):
-            parts.append(" ")
+            is_far = abs(word.left - before.right) > _TAB * word.size and not (is_mirrored or before.text.endswith(":"))
+            parts.append("\t" if is_far else " ")
         if word.is_struck and not (before and before.is_struck):
             parts.append("~~")
         parts.append(word.text)

@@ -6,14 +6,17 @@ from collections.abc import Iterable
 
 UNKNOWN = "\ufffd"  # stands for a glyph whose letters the file does not give
 
-# Latin ligatures, and the shapes that Hebrew and Arabic letters take in print.
+CELL_BREAK = "\u200b"  # follows a hyphen at the end of a line in a table's cell, which can hold no line break
+
+# Latin ligatures, the shapes that Hebrew and Arabic letters take in print, and the styled letters of formulas.
 _PRINTED_FORMS = {
-    code: unicodedata.normalize("NFKC", chr(code)) for code in [*range(0xFB00, 0xFDFE), *range(0xFE70, 0xFEFD)]
+    code: unicodedata.normalize("NFKC", chr(code))
+    for code in [*range(0xFB00, 0xFDFE), *range(0xFE70, 0xFEFD), *range(0x1D400, 0x1D800), 0x210E]
 }
 _LIGATURES = ("fi", "fl", "ff", "ffi", "ffl", "ft", "ti", "tt", "st", "ct", "Th")
 _WITH_UNKNOWN = re.compile(f"[\\w{UNKNOWN}]++")
-_SOFT_HYPHEN = re.compile("\xad(?: *\n *)?")
-_BROKEN_WORD = re.compile(r"\b(?P<left>\w++)(?P<hyphen>[-\u2010]) *\n *(?=(?P<right>\w+)(?P<more>-\w)?)")
+_SOFT_HYPHEN = re.compile("\xad(?: *\n *|\u200b)?")
+_BROKEN_WORD = re.compile(r"\b(?P<left>\w++)(?P<hyphen>[-\u2010])(?: *\n *|\u200b)(?=(?P<right>\w+)(?P<more>-\w)?)")
 _WORD = re.compile(r"\w+")
 _COMPOUND = re.compile(r"\b(?=(\w++)[-\u2010](\w+))")
 _CONJUNCTIONS = {"and", "or", "und", "oder"}
@@ -25,7 +28,7 @@ def plain_letters(text: str) -> str:
 
 def mend(text: str, spellings: set[str]) -> str:
     """Join broken words, and fill in unknown ligatures, as the rest of the document spells them."""
-    text = _BROKEN_WORD.sub(lambda broken: _dehyphenate(broken, spellings), plain_letters(text))
+    text = _BROKEN_WORD.sub(lambda broken: _dehyphenate(broken, spellings), plain_letters(text)).replace(CELL_BREAK, "")
     return _WITH_UNKNOWN.sub(lambda word: _fill_in(word[0], spellings), text) if UNKNOWN in text else text
 
 

@@ -111,7 +111,11 @@ def _runs(lines: Sequence[TableLine]) -> Iterator[tuple[int, int]]:
             if line.row.y - above.row.y > _WIDEST_ROW_GAP * line.row.size:
                 break
             if len(line.cells) > 1:
-                if not _are_in_line(lines[fullest], line) or (values and _is_next_header(line, values)):
+                if not _are_in_line(lines[fullest], line) or _is_next_header(line, lines[last], values):
+                    break
+                if last > start + 1 and _is_out_of_line(
+                    line, above, [lines[fullest], *lines[max(start, stop - 12) : stop]]
+                ):
                     break
                 last, values = stop, line if _is_labelled_values(line) else values
                 fullest = stop if len(line.cells) >= len(lines[fullest].cells) else fullest
@@ -128,13 +132,28 @@ def _is_labelled_values(line: TableLine) -> bool:
     return any(map(str.isalpha, line.cells[0].text)) and has_values([cell.text for cell in line.cells[1:]])
 
 
-def _is_next_header(line: TableLine, values: TableLine) -> bool:
-    """Whether a line puts headings where the last row had numbers, and so starts another table."""
-    numbers = TableLine([cell for cell in values.cells if is_number(cell.text)], values.row)
-    over = [cell.text for cell in line.cells if _reach(cell, numbers)]
-    if len(over) < 2 or has_values([cell.text for cell in line.cells]):
+def _is_next_header(line: TableLine, above: TableLine, values: TableLine | None) -> bool:
+    """Whether a line starts another table: it is bold and set off, or puts headings where the last row had numbers."""
+    if has_values([cell.text for cell in line.cells]):
         return False
-    return len(over) == len(line.cells) or is_bold(line.row.words) or all(map(is_number, over))
+    is_bold_line = is_bold(line.row.words)
+    if is_bold_line and not is_bold(above.row.words) and line.row.y - above.row.y > 2.2 * line.row.size:
+        return True
+    numbers = TableLine([cell for cell in values.cells if is_number(cell.text)] if values else [], line.row)
+    over = [cell.text for cell in line.cells if _reach(cell, numbers)]
+    return len(over) > 1 and (len(over) == len(line.cells) or is_bold_line or all(map(is_number, over)))
+
+
+def _is_out_of_line(line: TableLine, above: TableLine, table: Sequence[TableLine]) -> bool:
+    """Whether a line of words is set off from a table, and has a cell that shares no edge or centre with one there."""
+    size = line.row.size
+    if line.row.y - above.row.y < 1.7 * size or any(is_number(cell.text) for cell in line.cells):
+        return False
+    spans = [cell.span for other in table for cell in other.cells]
+    return any(
+        all(min(abs(left - a), abs(right - b), abs(left + right - a - b) / 2) > size / 2 for a, b in spans)
+        for left, right in (cell.span for cell in line.cells[1:])
+    )
 
 
 def _reach(cell: Cell, line: TableLine) -> int:
@@ -143,7 +162,10 @@ def _reach(cell: Cell, line: TableLine) -> int:
 
 
 def _are_in_line(one: TableLine, other: TableLine) -> bool:
-    """Whether two lines have a gap between cells in the same place."""
+    """Whether two lines have a gap between cells in the same place, and do not each run across one of the other's."""
+    is_set_off = other.row.y - one.row.y > 2 * other.row.size
+    if is_set_off and all(any(_reach(cell, b) > 1 for cell in a.cells) for a, b in ((one, other), (other, one))):
+        return False
     ours, theirs = ([(a.span[1], b.span[0]) for a, b in pairwise(line.cells)] for line in (one, other))
     return any(overlap(gap, their) > 0.3 * one.row.size for gap in ours for their in theirs)
 

@@ -103,10 +103,8 @@ def _continues(before: _Glyph, glyph: _Glyph) -> bool:
     if has_right_to_left(before.text + glyph.text) or (glyph.space and _follows_a_gap(before, glyph)):
         return False
     is_level = abs(glyph.y - before.y) < 0.06 * size or before.text in _ACCENTS
-    return (
-        is_level
-        and before.left - 0.3 * size <= glyph.left < before.right + (0.4 if style.is_fixed_pitch else 0.2) * size
-    )
+    widest = 0.4 if style.is_fixed_pitch else 0.2
+    return is_level and before.left - 0.3 * size <= glyph.left < before.right + widest * size
 
 
 def _glyphs(text_page: Any) -> Iterator[_Glyph]:
@@ -145,11 +143,20 @@ def _glyphs(text_page: Any) -> Iterator[_Glyph]:
             text = "-"
         else:
             text = _character(code)
+        if text.isdecimal() and not style.direction and _is_superior(text_page, index, y.value, style.size):
+            baseline, style = baseline - style.size / 3, style._replace(size=style.size * 2 / 3)
         if space == "real" and abs(left - space_end) < 0.1:
             space = "filling"
         if math.isfinite(left + right + baseline):
             yield _Glyph(text, left, right, baseline, style, space, is_unmapped)
         space = ""
+
+
+def _is_superior(text_page: Any, index: int, baseline: float, size: float) -> bool:
+    """Whether a digit is the font's own small raised one, which is placed like any other."""
+    left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
+    pdfium.FPDFText_GetCharBox(text_page, index, left, right, bottom, top)
+    return 0.2 * size < bottom.value - baseline < 0.6 * size and top.value - bottom.value < 0.55 * size
 
 
 def _character(code: int) -> str:

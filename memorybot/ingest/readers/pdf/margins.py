@@ -19,6 +19,7 @@ _RIM = 0.045  # of its height: only a printed web page has anything there, and t
 _MOST_UNNUMBERED = 60  # pages before the one that is printed 1
 _PARTS = re.compile(r" [|·•–—-] ")
 _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)|^[ivxl]{1,7}$")
+_BARE_COUNTER = re.compile(r"\W*(?:\w+\W*)?#\W*(?:[^\W\d]*\W*\d+)?\W*")  # such as "Page # of 9"
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
 
 
@@ -106,7 +107,7 @@ def _is_table_row(row: Row, inner: Sequence[Row]) -> bool:
 
 
 def _patterns(text: str, position: int) -> Iterator[tuple[tuple[str, int], int]]:
-    for found in _NUMBER.finditer(text[:200]):
+    for found in _NUMBER.finditer(text) if len(text) <= 200 else ():
         if found[0].isdecimal() or found[0] in _ROMAN:
             number = int(found[0]) if found[0].isdecimal() else _ROMAN.index(found[0])
             rest = text[: found.start()] + "#" + text[found.end() :]
@@ -157,6 +158,6 @@ def _counter(edge: _Edge, others: Sequence[_Seen], needed: int) -> tuple[int | N
         for pattern, number in part.patterns.items():
             may_float = is_alone and not any(map(str.isalpha, pattern[0]))  # it can follow the text of a short page
             if (edge.is_in_margin or may_float) and sum(pattern in found for found in theirs) >= needed:
-                rest = [pattern[0].replace("#", "").strip()] if len(part.text.split()) > 4 else []
+                rest = [pattern[0].replace("#", "").strip()] if not _BARE_COUNTER.fullmatch(pattern[0]) else []
                 return number, [text for one in edge.parts for text in (rest if one is part else [one.text])]
     return None, [part.text for part in edge.parts]
