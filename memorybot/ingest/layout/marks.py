@@ -1,4 +1,4 @@
-"""Spells what a page shows only by position: superscripts, subscripts, fractions, roots, initials and struck-out text."""
+"""Spells what a page shows only by position: scripts, fractions, roots, initials and struck-out text."""
 
 import re
 from bisect import bisect_left, bisect_right
