@@ -11,6 +11,8 @@ Origin = Literal["chat", "import"]
 # Named users get a prefix, so that no name can equal this.
 OWNER = "owner"
 
+HIDDEN = " (hidden)"  # after the name of a hidden sheet, where it is cited
+
 
 class Header(NamedTuple):
     """What the rows of one table share."""
@@ -18,6 +20,8 @@ class Header(NamedTuple):
     names: tuple[str, ...]  # some may be blank or repeated. There are none if the table has no header
     sheet: str = ""
     separator: str = ""  # of a CSV file, which hints at how it spells numbers
+    has_typed_numbers: bool = False  # as a workbook has, so that 1.234 is known to have a decimal point
+    notes: tuple[str, ...] = ()  # what the reader knows that bears on every query
 
 
 class Row(NamedTuple):

@@ -94,6 +94,23 @@ class Document:
         for first in range(max(start, 0), stop, _BATCH):
             yield from self.fetch(first, min(first + _BATCH, stop))
 
+    def stretches(self) -> Iterator[tuple[StoredPassage, StoredPassage]]:
+        """The first and last passage of each table of rows, which may be very long, and any other passage twice."""
+        passages = self.passages()
+        while first := next(passages, None):
+            last = first
+            if (at := location_of(first)).unit == "row":
+                stop = self._end_of_rows(at.heading, first.position)
+                (last,), passages = self.fetch(stop - 1, stop), self.passages(stop)
+            yield first, last
+
+    def _end_of_rows(self, heading: str, start: int) -> int:
+        def is_past(position: int) -> bool:
+            at = self.location(position)
+            return (at.heading, at.unit) != (heading, "row")
+
+        return bisect_left(range(self.size), True, start + 1, key=is_past)
+
     def location(self, position: int) -> Location:
         return next(map(location_of, self.fetch(position, position + 1)), Location(""))
 
@@ -103,11 +120,16 @@ class Document:
         first, last = self.location(0), self.location(self.size - 1)
         return Location("", first.unit, first.first, last.last) if first.unit == last.unit else Location("")
 
-    def positions(self, first: int, last: int) -> range:
-        """The positions of the passages that hold these pages, lines or rows."""
-        everything = range(self.size)
-        start = bisect_left(everything, first, key=lambda position: self.location(position).last)
-        return range(start, bisect_left(everything, last + 1, start, key=lambda at: self.location(at).first))
+    def positions(self, first: int, last: int, among: range | None = None) -> range:
+        """The positions of the passages that hold these pages, lines or rows, in all of it or in one sheet."""
+        among = range(self.size) if among is None else among
+        start = bisect_left(among, first, key=lambda position: self.location(position).last)
+        return among[start : bisect_left(among, last + 1, start, key=lambda at: self.location(at).first)]
+
+    @property
+    def has_sheets(self) -> bool:
+        """Whether it has several tables of rows, each numbered from 1."""
+        return self.extent.unit == "row" and self.location(0).heading != self.location(self.size - 1).heading
 
     def as_passage(self, stored: StoredPassage, score: float = 0) -> Passage:
         following = self.location(stored.position + 1) if stored.position + 1 < self.size else None

@@ -10,6 +10,7 @@ from memorybot.documents.attachments import Attachment
 from memorybot.documents.catalog import Catalog, SourceName
 from memorybot.documents.document import Document
 from memorybot.documents.store import ContextStore
+from memorybot.documents.tables.prose import ProseTable, prose_tables
 from memorybot.documents.tables.table import Table
 from memorybot.events import Steps
 from memorybot.retrieval.phrase import Phrase
@@ -34,6 +35,7 @@ class Library:
         self.attachments = {attachment.id: attachment for attachment in attachments}
         self._shows = shows
         self._recovered: dict[int, Table | None] = {}
+        self._in_prose: dict[int, list[ProseTable]] = {}
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -49,7 +51,7 @@ class Library:
         return Document(source, record.count_of(source.id), partial(record.between, source.id))
 
     def tables(self, source: SourceName) -> Sequence[Table]:
-        """A source's tables. That of a source which was stored without it is recovered from the passages."""
+        """A source's tables of rows. That of a source which was stored without it is recovered from the passages."""
         if attachment := self.attachments.get(source.id):
             return attachment.tables
         if stored := self.store.sources.tables(source.id):
@@ -59,6 +61,12 @@ class Library:
 
             self._recovered[source.id] = recover_table(document)
         return [table] if (table := self._recovered.get(source.id)) else []
+
+    def prose_tables(self, source: SourceName) -> Sequence[ProseTable]:
+        """The tables that stand in a source's text."""
+        if source.id not in self._in_prose:
+            self._in_prose[source.id] = prose_tables(self.document(source))
+        return self._in_prose[source.id]
 
     def search(self, query: Query, limit: int, sources: Collection[SourceName] | None = None) -> Steps[list[Passage]]:
         """The best passages of these sources, or of all. Stored and attached ones alternate: their scores differ."""

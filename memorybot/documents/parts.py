@@ -1,4 +1,4 @@
-"""Finds the part of a document that "12", "12-14", a heading or a chapter means."""
+"""Finds the part of a document that "12", "12-14", a heading, a chapter or "Orders 12-14" means."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from memorybot.documents.document import Document, Location, location_of, spell_range
 from memorybot.errors import UsageError
-from memorybot.text import one_line, some_of
+from memorybot.text import count, one_line, some_of
+from memorybot.types import HIDDEN
 
 _RANGE = re.compile(r"(?:(page|line|row|slide|passage)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
+_AFTER_A_SHEET = re.compile(rf"(?:, ?|[ !:])({_RANGE.pattern})", re.IGNORECASE)
 _CHAPTERS = re.compile(r"(?:(chapter|section)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
 _WORD = re.compile(r"\w+(?:\.\d+)*")  # 4.2 is one
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
@@ -47,10 +49,15 @@ def find_part(document: Document, part: str) -> Part:
     if not (part := one_line(part)):
         return Part(range(document.size))
     numbers, unit = _RANGE.fullmatch(part), document.extent.unit
+    if unit == "row" and (in_sheet := _in_sheet(document, part)):
+        return in_sheet
     asked_unit = (numbers[1] or unit).lower() if numbers else ""
+    if asked_unit == "row" and document.has_sheets:
+        sheets = [str(one) for one in outline(document)]
+        hint = f'Name one of them before the rows, as in "{sheets[0]} {part}".'
+        raise UsageError(f"{document.source.name} has the sheets {some_of(sheets, 30)}.", hint)
     if numbers and asked_unit and asked_unit in (unit, "passage"):
-        last = int(numbers[4]) if numbers[4] else None if numbers[3] else int(numbers[2])
-        return _numbered(document, asked_unit, int(numbers[2]), last)
+        return _numbered(document, asked_unit, numbers)
     headings = outline(document)
     chapters = _CHAPTERS.fullmatch(part)
     if chapters and not chapters[1] and not headings:
@@ -65,6 +72,8 @@ def find_part(document: Document, part: str) -> Part:
 
 
 def describe_size(document: Document) -> str:
+    if document.has_sheets:
+        return count(sum(one.start.heading == str(one) for one in outline(document)), "sheet")
     extent = document.extent
     return (
         spell_range(extent.unit, extent.first, extent.last) if extent.unit else spell_range("passage", 1, document.size)
@@ -73,27 +82,40 @@ def describe_size(document: Document) -> str:
 
 def outline(document: Document) -> list[Heading]:
     """The document's headings, in order."""
-    if document.extent.unit == "row" and not document.location(0).heading:
-        return []  # a table, whose many rows need not be read for that
     headings: list[Heading] = []
     above: list[int] = []  # the open ones, by their index
-    for passage in document.passages():
-        location = location_of(passage)
+    for first, last in document.stretches():
+        location, end, stop = location_of(first), location_of(last), last.position + 1
         path = tuple(location.heading.split(" > ")) if location.heading and "://" not in location.heading else ()
         above = [index for index in above if headings[index].path == path[: len(headings[index].path)]]
         for index in above:
             one = headings[index]
-            headings[index] = Heading(one.path, range(one.positions.start, passage.position + 1), one.start, location)
+            headings[index] = Heading(one.path, range(one.positions.start, stop), one.start, end)
         for depth in range(len(above), len(path)):
             above.append(len(headings))
-            headings.append(
-                Heading(path[: depth + 1], range(passage.position, passage.position + 1), location, location)
-            )
+            headings.append(Heading(path[: depth + 1], range(first.position, stop), location, end))
     return headings
 
 
-def _numbered(document: Document, unit: str, first: int, last: int | None) -> Part:
+def _in_sheet(document: Document, part: str) -> Part | None:
+    """A whole sheet, or the rows after its name. The longest name wins, since one may end in a number."""
+    sheets = {name.casefold(): one for one in outline(document) for name in (str(one), str(one).removesuffix(HIDDEN))}
+    asked = part.casefold()
+    for name in sorted(sheets, key=len, reverse=True):
+        for written in (name, f"sheet {name}", f"'{name}'", f'"{name}"'):
+            if asked == written:
+                return Part(sheets[name].positions, str(sheets[name]))
+            rows = asked.startswith(written) and _AFTER_A_SHEET.fullmatch(asked, len(written))
+            if rows and rows[2] in (None, "row") and (numbers := _RANGE.fullmatch(rows[1])):
+                return _numbered(document, "row", numbers, sheets[name])
+    return None
+
+
+def _numbered(document: Document, unit: str, numbers: re.Match[str], sheet: Heading | None = None) -> Part:
+    first, last = int(numbers[2]), int(numbers[4]) if numbers[4] else None if numbers[3] else int(numbers[2])
     name, end = document.source.name, document.size if unit == "passage" else document.extent.last
+    if sheet:
+        name, end = f"{name}, {sheet}", sheet.end.last
     if last is not None and last < first:
         raise UsageError(f"{first}-{last} runs backwards.", f"Write {last}-{first}.")
     if not 1 <= first <= end:
@@ -102,7 +124,10 @@ def _numbered(document: Document, unit: str, first: int, last: int | None) -> Pa
     last = min(last or end, end)
     if unit == "passage":
         return Part(range(first - 1, last), spell_range(unit, first, last), note=note)
-    return Part(document.positions(first, last), spell_range(unit, first, last), range(first, last + 1), note)
+    label = ", ".join(filter(None, [str(sheet or ""), spell_range(unit, first, last)]))
+    return Part(
+        document.positions(first, last, sheet.positions if sheet else None), label, range(first, last + 1), note
+    )
 
 
 def _titled(headings: Sequence[Heading], title: str) -> list[Heading]:

@@ -108,9 +108,12 @@ def _spelled(at: Location, first: int, last: int) -> str:
 def _rest(document: Document, part: Part, following: StoredPassage, last_taken: Location | None) -> str:
     """The part that goes on: in the document's own unit, unless the cut fell inside a page, a line or a row."""
     at = location_of(following)
-    if document.extent.unit and (last_taken is None or last_taken.last < at.first):
-        last = part.numbers[-1] if part.numbers else document.location(part.positions.stop - 1).last
-        return str(at.first) if at.first == last else f"{at.first}-{last}"
+    end = document.location(part.positions.stop - 1)
+    sheet = f"{at.heading} " if document.has_sheets else ""
+    is_between_numbers = last_taken is None or last_taken.last < at.first
+    if document.extent.unit and is_between_numbers and (not sheet or at.heading == end.heading):
+        last = part.numbers[-1] if part.numbers else end.last
+        return sheet + (str(at.first) if at.first == last else f"{at.first}-{last}")
     return spell_range("passage", following.position + 1, part.positions.stop)
 
 

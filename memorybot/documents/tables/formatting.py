@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterable
 
+from memorybot.documents.tables.prose import ProseTable
 from memorybot.documents.tables.table import Column, quoted
+from memorybot.text import count, one_line
 
 _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\0": "", "|": "\\|"})
 
@@ -11,6 +13,13 @@ _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\0": "", "|": "\\|"})
 def format_column(column: Column) -> str:
     sample = f"'{column.sample}'" if column.type != "number" else column.sample
     return f"{quoted(column.name)} ({f'{column.type}, such as {sample}' if column.sample else 'empty'})"
+
+
+def format_prose_table(table: ProseTable, width: int) -> str:
+    """Its name, size and caption, and about `width` characters of its columns."""
+    columns = ", ".join(quoted(name or f"Column {number}") for number, name in enumerate(table.names, 1))
+    caption = f" under '{table.caption}'" * (table.caption not in ("", table.sheet))
+    return f'"{table.sheet}" ({count(len(table.rows), "row")}{caption}: {one_line(columns, width)})'
 
 
 def format_row(cells: Iterable[float | str | None], decimals: int, width: int) -> str:

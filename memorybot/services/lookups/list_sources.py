@@ -7,14 +7,16 @@ from pathlib import PurePath
 from typing import Annotated
 
 from memorybot.documents.catalog import SourceName
-from memorybot.documents.document import Location, parse_location
+from memorybot.documents.document import Document, Location, parse_location
 from memorybot.documents.library import Library
 from memorybot.documents.parts import describe_size, outline
-from memorybot.documents.tables.formatting import format_column
+from memorybot.documents.tables.formatting import format_column, format_prose_table
 from memorybot.documents.tables.table import Table
 from memorybot.events import Steps
 from memorybot.services.lookups.context import LookupContext, LookupResult
 from memorybot.text import count
+
+_COLUMNS_OF_A_TABLE = 400  # characters, for one that stands in a text
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def list_sources(
     context: LookupContext,
     source: Annotated[str, "A folder or pattern to list, or one source for its outline"] = "",
 ) -> Steps[LookupResult]:
-    """List the user's documents, or one document's headings or columns."""
+    """List the user's documents, or one document's headings, tables and columns."""
     listed = listings(context.library, source)
     if source and len(listed) == 1:
         yield from context.announce(f"Looking at the outline of {listed[0].name}")
@@ -64,7 +66,7 @@ def listings(library: Library, pattern: str = "") -> list[SourceListing]:
 
 
 def _size(passages: int, end: Location, rows_of_data: int | None) -> str:
-    if rows_of_data is not None:
+    if rows_of_data is not None and end.unit == "row":
         return count(rows_of_data, "row")
     if end.unit == "row":  # stored without its table. This counts the header and blank rows too
         return f"up to row {end.last:,}"
@@ -78,9 +80,22 @@ def _kind(key: str) -> str:
 
 
 def _outline(context: LookupContext, source: SourceName, listing: SourceListing) -> LookupResult:
-    if tables := context.library.tables(source):
-        return _columns(context, tables, listing)
-    document = context.library.document(source)
+    document, tables = context.library.document(source), context.library.tables(source)
+    lines = [format_prose_table(table, _COLUMNS_OF_A_TABLE) for table in context.library.prose_tables(source)]
+    if tables and document.extent.unit == "row":
+        listing = replace(listing, size=count(sum(table.rows for table in tables), "row"))
+        heading = f"{listing}. Its columns for query_table:"
+        return _lines(context, heading, [*_columns(tables), *lines], "Reading a row shows its columns.")
+    if not (lines := [*lines, *_columns(tables)]):
+        return _headings(context, document, listing)
+    heading = "Its tables for query_table, each by the name that sheet takes:"
+    listed = _lines(replace(context, tokens=context.tokens / 2), heading, lines, "query_table takes those too.")
+    rest = replace(context, tokens=context.tokens - context.count(listed.before))
+    headings = _headings(rest, document, listing)
+    return replace(listed, before="\n".join(filter(None, [headings.before, headings.after, listed.before])))
+
+
+def _headings(context: LookupContext, document: Document, listing: SourceListing) -> LookupResult:
     if not (headings := outline(document)):
         return LookupResult(f"{listing}. It has {describe_size(document)}, and no headings.")
     # Where not all fit, the deepest give way, so that the outline still reaches the end.
@@ -94,7 +109,7 @@ def _outline(context: LookupContext, source: SourceName, listing: SourceListing)
     return _lines(context, f"{listing}. {which}:", lines, "A search finds them.")
 
 
-def _columns(context: LookupContext, tables: Sequence[Table], listing: SourceListing) -> LookupResult:
+def _columns(tables: Sequence[Table]) -> list[str]:
     lines = []
     for table in tables:
         if table.sheet:
@@ -102,8 +117,7 @@ def _columns(context: LookupContext, tables: Sequence[Table], listing: SourceLis
         lines += map(format_column, table.columns)
         lines += (f"Note: {note}" for note in (*table.notes, *(one.note for one in table.columns)) if note)
         lines += [] if table.database else ["It is too large to be queried."]
-    listing = replace(listing, size=count(sum(table.rows for table in tables), "row"))
-    return _lines(context, f"{listing}. Its columns for query_table:", lines, "Reading a row shows its columns.")
+    return lines
 
 
 def _lines(context: LookupContext, heading: str, lines: Sequence[str], how_to_go_on: str) -> LookupResult:

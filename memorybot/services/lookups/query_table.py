@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from memorybot.documents.catalog import SourceName
 from memorybot.documents.reading import READ_SCORE
-from memorybot.documents.tables.formatting import format_column, format_row
+from memorybot.documents.tables.formatting import format_column, format_prose_table, format_row
+from memorybot.documents.tables.prose import ProseTable
 from memorybot.documents.tables.table import Table, quoted
 from memorybot.errors import UsageError
 from memorybot.events import Steps
 from memorybot.services.lookups.context import LookupContext, LookupResult, sentences
 from memorybot.text import count, one_line, some_of, storable
-from memorybot.types import Passage
+from memorybot.types import HIDDEN, Passage
 
 if TYPE_CHECKING:
     from memorybot.documents.tables.query import QueryResult
@@ -25,14 +26,14 @@ _NO_ROOM = "More notes on these columns did not fit: list_sources has them."
 
 def query_table(
     context: LookupContext,
-    source: Annotated[str, "A CSV or TSV source's name"],
+    source: Annotated[str, "A spreadsheet, a CSV file or a document with tables"],
     sql: Annotated[str, "One SQLite SELECT on the table t. Its columns have the header's names"],
-    sheet: Annotated[str, "If the source has several"] = "",
+    sheet: Annotated[str, "Which table, if list_sources shows several"] = "",
 ) -> Steps[LookupResult]:
     """Run SQL on all rows of a table. Use it for any total, count, average, ranking or filter."""
     found = context.library.catalog.one(source)
     yield from context.announce(f"Querying {', '.join(filter(None, [found.name, sheet]))}: {sql}")
-    table = _choose(context.library.tables(found), found.name, sheet)
+    table = _choose([*context.library.tables(found), *context.library.prose_tables(found)], found.name, sheet)
     try:
         result = yield from _run(table, sql, found.name)
     except UsageError as error:
@@ -43,28 +44,33 @@ def query_table(
 
 
 def _run(table: Table, sql: str, name: str) -> Steps["QueryResult"]:
-    """Run a query. Small models call the table by its file's name however often they are told, so that works too."""
+    """Run a query. Small models call the table by its file's or sheet's name, so that works too."""
     from memorybot.documents.tables.query import run_query  # not at the start of every turn
 
     try:
         return (yield from run_query(table, sql))
     except UsageError:
-        names = "|".join(map(re.escape, [name, PurePath(name).name, PurePath(name).stem]))
+        names = "|".join(map(re.escape, [name, PurePath(name).name, PurePath(name).stem, table.sheet or name]))
         mended = re.sub(rf"""\b(FROM|JOIN)\s+["'`[]?(?:{names})["'`\]]?(?![\w.])""", r"\1 t", sql, flags=re.IGNORECASE)
         if mended == sql:
             raise
     return (yield from run_query(table, mended))
 
 
-def _choose(tables: Sequence[Table], name: str, sheet: str) -> Table:
-    """The table of that sheet. A source without sheets has one table, whatever a model calls it."""
+def _choose(tables: Sequence[Table | ProseTable], name: str, sheet: str) -> Table:
+    """The table of that sheet. A source without sheets that has one table has that, whatever a model calls it."""
     if not tables:
-        raise UsageError(f"{name} is not a table with rows of data.", "Use read or search on it.")
-    named = [table for table in tables if table.sheet.casefold() == sheet.strip().casefold() or not table.sheet]
-    if len(named) != 1 and (sheet or len(tables) > 1):
-        sheets = some_of([table.sheet for table in tables], 30)
-        raise UsageError(f"{name} has the sheets {sheets}.", "Name one of them as sheet.")
-    if not (table := (named or tables)[0]).database:
+        raise UsageError(f"{name} is not a table with rows of data, and holds none.", "Use read or search on it.")
+    wanted = one_line(sheet).casefold().removesuffix(HIDDEN)
+    named = [one for one in tables if one_line(one.sheet).casefold() == wanted]
+    named = named or [one for one in tables if isinstance(one, ProseTable) and wanted and one.is_called(wanted)]
+    if not named and len(tables) == 1 and (not wanted or not tables[0].sheet or isinstance(tables[0], ProseTable)):
+        named = [tables[0]]
+    if len(named) != 1:
+        names = [format_prose_table(one, 80) if isinstance(one, ProseTable) else one.sheet for one in named or tables]
+        kind = "sheets" if isinstance(tables[0], Table) else "tables"
+        raise UsageError(f"{name} has the {kind} {some_of(names, 30)}.", "Name one of them as sheet.")
+    if not (table := named[0].typed() if isinstance(named[0], ProseTable) else named[0]).database:
         raise UsageError(f"{name} is too large to be queried.", "Split it into parts.")
     return table
 
