@@ -24,7 +24,7 @@ _ACCENTS = dict.fromkeys("¯‾―_", "\u0304") | dict.fromkeys("^ˆ", "\u0302")
 _ACCENTS |= {"˙": "\u0307", "¨": "\u0308", "→": "\u20d7", "\u20d7": "\u20d7"}
 _RELATIONS = set("=≠<>≤≥≈≡∝→⇒⇔∈")
 _INVISIBLE = str.maketrans({"\u2061": " ", "\u2062": "", "\u2063": ",", "\u2064": " ", "\u200b": ""})
-_STYLED_LETTER = re.compile("[\U0001d400-\U0001d7ff\u210e]")  # such as the italic 𝑥, which a search for x would miss
+_STYLED_LETTER = re.compile("[\U0001d400-\U0001d7ff\u210e]")  # such as an italic x, which a search for x would miss
 _NO_LINE = re.compile(r"0*\.?0+[a-z%]*")
 
 

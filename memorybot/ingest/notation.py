@@ -18,6 +18,21 @@ def subscript(text: str) -> str:
     return _script("_", text)
 
 
+def scripted(text: str, script: str, before: str, after: str) -> str:
+    """Spell the text of a "super" or "sub" script in prose, where it stands between two characters."""
+    if (not any(map(str.isalnum, text)) and text not in "+-−") or (text[0], text[-1]) == ("[", "]"):
+        return text  # such as ®, an asterisk or a reference
+    if script == "sub":
+        if before.isalpha() and text.isdigit() and not after.isdigit():
+            return text  # H2O and CO2, as people type them in a search
+        spelled = subscript(text)
+    elif before.isdigit() and text.isalpha() and (len(text) > 1 or text in "ºª"):
+        return text  # an ordinal's ending
+    else:
+        spelled = superscript(text)
+    return spelled + " " * (after.isalnum() and spelled[-1].isalnum())
+
+
 def fraction(numerator: str, denominator: str) -> str:
     """Spell a fraction: 1/2 or (a+b)/c."""
     above = numerator.strip()

@@ -75,14 +75,23 @@ def read(data: bytes) -> Iterator[Section]:
         archive.getinfo("META-INF/container.xml")  # any other zip file fails here, with a clear message
     book = _load_book(data)
     titles = _titles(book)
+    styles = (item for item in book.get_items() if item.media_type == "text/css")
+    sheets = {posixpath.normpath(item.file_name): item.content.decode(errors="replace") for item in styles}
     number = 0
     for item in _spine_documents(book):
-        blocks = markup.blocks(markup.parse(item.content))
+        soup = markup.parse(item.content)
+        blocks = markup.blocks(soup, sheets=_linked_sheets(soup, item.file_name, sheets))
         for title, chapter in _chapters(blocks, titles.get(posixpath.normpath(item.file_name), {})):
             number += 1
             for section in html.sections(chapter):
                 headings = _heading_path(title, section.headings)
                 yield Section(section.text, headings, place="" if headings else f"chapter {number}")
+
+
+def _linked_sheets(soup: BeautifulSoup, file: str, sheets: dict[str, str]) -> list[str]:
+    """The CSS that a chapter links to. Converters leave raised and struck text to classes that are defined there."""
+    paths = (posixpath.join(posixpath.dirname(file), unquote(str(link["href"]))) for link in soup("link", href=True))
+    return [sheets[path] for path in dict.fromkeys(map(posixpath.normpath, paths)) if path in sheets]
 
 
 def _check_drm(archive: zipfile.ZipFile) -> None:
