@@ -56,7 +56,7 @@ class TurnContext:
         self._builder, self._lookups = self._start_prompt()  # early, so that too long a message costs no request
         self.query = Query.in_conversation(question.text, earlier[-_SUBJECT_MESSAGES:], state.last_turn.vectors)
         state.last_turn.vectors = self.query.vectors
-        self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_small_talk else []
+        self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_wordless else []
         self.facts: list[Fact] = []
 
     def find_facts(self) -> Events:
@@ -113,7 +113,7 @@ class TurnContext:
             mentions += [one for one in found if one.sources and (one.has_at_sign or self._user.preferences.passages)]
         if mentions:
             pointed = yield from point(library, mentions, self.query, self._builder.free_room(remarks), counter)
-        elif files.paths and not self.query.is_small_talk:
+        elif files.paths and not self.query.is_wordless:
             share = int(_EARLIER_FILES_SHARE * self._workspace.settings.usual_prompt_tokens)
             earlier = [_mention_of(library, path) for path in files.paths]
             pointed = yield from point(

@@ -37,7 +37,7 @@ def learn(workspace: Workspace, conversation: Conversation, has_ended: bool, mos
     if not has_ended and unread.messages and unread.messages[-1].role == "assistant":
         unread = replace(unread, messages=unread.messages[:-1])  # /retry may yet replace it, so it waits
     questions = [message for message in unread.messages if message.role == "user"]
-    if all(Query(question.text).is_small_talk for question in questions):
+    if all(Query(question.text).is_wordless for question in questions):
         memory.summaries.mark_read(unread, unread.summary, [])
         return
     scope = memory.scope(conversation.user, conversation.store)

@@ -14,6 +14,7 @@ from memorybot.chat.fences import fenced
 from memorybot.chat.sub_agent import SubAgent
 from memorybot.events import Events, Notice
 from memorybot.memory.fact_histories import histories_of, joined, key_for
+from memorybot.memory.fact_syntax import is_instruction
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import StrictModel
 from memorybot.text import one_line
@@ -72,26 +73,29 @@ def _request(lines: Sequence[Fact], known: Sequence[Fact], length: int) -> str:
 
 
 def _judged(facts: list[Fact], id: int, judgement: _Judgement, replaced: Fact | None) -> list[Fact]:
-    """All facts after one judgement. What the user or the manual's syntax has settled stays as it is."""
+    """All facts after one judgement. The user's mark and a subject from the manual's syntax stay as they are."""
     by_id = {fact.id: fact for fact in facts}
     if not (line := by_id.get(id)) or not line.is_pending:
         return facts
     subject = line.subject or clean_line(judgement.subject, SUBJECT_CHARACTERS)
     topics = clean_line(judgement.topics, TOPICS_CHARACTERS) or line.topics
-    by_id[id] = replace(line, subject=subject, topics=topics, standing=line.standing or judgement.instruction)
-    if replaced and replaced.id in by_id and replaced.id != id:
-        return joined(by_id.values(), line.key, by_id[replaced.id].key)
-    if line.subject:
-        return list(by_id.values())
+    is_settled = line.standing and bool(line.subject or not is_instruction(line.value))  # "always ..." is not
+    standing = is_settled or judgement.instruction
+    by_id[id] = replace(line, subject=subject, topics=topics, standing=standing)
+    replaced = by_id.get(replaced.id) if replaced and replaced.id != id else None
+    if replaced and (standing or not replaced.standing):
+        return joined(by_id.values(), line.key, replaced.key)
     key = key_for(subject, facts, adds=judgement.adds)
+    if line.subject or any(fact.key == key for fact in facts):  # a shared subject alone replaces nothing
+        return list(by_id.values())
     return [replace(fact, key=key) if fact.key == line.key else fact for fact in by_id.values()]
 
 
 def _changes(before: Sequence[Fact], after: Sequence[Fact]) -> Iterator[str]:
-    """What the user should hear of: a fact that no longer holds, and a new instruction."""
+    """What the user should hear of: a fact that no longer holds, and one that begins or ceases to instruct."""
     held = {history[-1].id: history[-1] for history in histories_of(before)}
     for *earlier, current in histories_of(after):
         new = one_line(current.value, 80)
         yield from (f'"{new}" supersedes "{one_line(old.value, 80)}".' for old in earlier if old.id in held)
-        if current.standing and current.id in held and not held[current.id].standing:
-            yield f'"{new}" is now an instruction for every answer.'
+        if current.id in held and current.standing != held[current.id].standing:
+            yield f'"{new}" is now {"an instruction for every answer" if current.standing else "a plain fact"}.'

@@ -7,10 +7,11 @@ from memorybot.chat.extracted_facts import KNOWN_FACTS_SHOWN, ExtractedFact, nea
 from memorybot.chat.fences import fenced
 from memorybot.chat.sub_agent import SubAgent
 from memorybot.dialog import Dialog
-from memorybot.errors import MemorybotError, UsageError
+from memorybot.errors import MemorybotError, ProviderError, UsageError
 from memorybot.events import Events, Notice, Progress, Result, Steps
 from memorybot.memory.fact_histories import histories_of
 from memorybot.models.protocols import UPKEEP
+from memorybot.models.rejections import RejectedError
 from memorybot.models.schemas import StrictModel
 from memorybot.storage.sql.imports import Batch, ImportRecord
 from memorybot.text import count, one_line
@@ -21,7 +22,12 @@ from memorybot.workspace import Workspace
 _BATCH_TOKENS, _BATCH_MESSAGES = 3_000, 40
 _FACTS_PER_CALL = 20
 _TOKENS_PER_KNOWN_FACT = 25
+_FAILURES_IN_A_ROW = 5  # so many have a cause that the next request would meet too
 _WHOLE = 100_000  # characters: more than a batch can hold
+
+
+class _UnusableReplyError(ProviderError):
+    """The model did not answer in the form asked for."""
 
 
 class _Learnt(StrictModel):
@@ -74,6 +80,7 @@ def _read_all(workspace: Workspace, record: ImportRecord, batches: Sequence[Batc
     if not (lock := workspace.memory.database.lock("learn")):
         raise MemorybotError("Another memorybot is learning from these messages.", "Wait until that has finished.")
     total, done, read, learnt = sum(len(batch.messages) for batch in batches), 0, 0, list[Fact]()
+    failures = 0
     try:
         yield from workspace.models.chat.prepare()
         if len(batches) > 1:
@@ -82,12 +89,17 @@ def _read_all(workspace: Workspace, record: ImportRecord, batches: Sequence[Batc
             yield Progress("Learning", done, total, "messages")
             erasure = workspace.memory.last_erasure()  # first, so that one in between voids the rest
             if (batch := record.still_unlearnt(planned)).messages:
-                facts = yield from _read(workspace, batch)
-                if facts is not None and record.mark_learnt(batch, facts, erasure):
-                    read += len(batch.messages)
-                    learnt += facts
-                elif facts is None and read == done:  # the first such
-                    yield Notice("A reply was not in the form asked for, so its messages stay unread.")
+                try:
+                    facts = yield from _read(workspace, batch)
+                except (RejectedError, _UnusableReplyError) as error:  # it may be due to these messages alone
+                    if (failures := failures + 1) == min(_FAILURES_IN_A_ROW, len(batches)):
+                        raise
+                    yield Notice(f"{error.message} The messages of that request stay unread.")
+                else:
+                    failures = 0
+                    if record.mark_learnt(batch, facts, erasure):
+                        read += len(batch.messages)
+                        learnt += facts
             done += len(planned.messages)
     except MemorybotError:
         if read:
@@ -98,13 +110,13 @@ def _read_all(workspace: Workspace, record: ImportRecord, batches: Sequence[Batc
     yield Result(_report(workspace, read, learnt, record.count_unlearnt()))
 
 
-def _read(workspace: Workspace, batch: Batch) -> Steps[list[Fact] | None]:
-    """The new facts in one batch, or None if the reply is unusable."""
+def _read(workspace: Workspace, batch: Batch) -> Steps[list[Fact]]:
+    """The new facts in one batch."""
     facts, scope = workspace.memory.facts, workspace.memory.scope(OWNER, batch.store)
     known = nearest_facts(facts, scope, [message.own_words for message in batch.messages])
     reply: _Learnt | None = yield from _READER.ask(workspace, OWNER, partial(_request, batch.messages, known))
     if reply is None:
-        return None
+        raise _UnusableReplyError("A reply was not in the form asked for.", "Try again, or choose another MODEL.")
     return new_facts(facts, scope, batch.store, reply.facts[:_FACTS_PER_CALL], batch.messages, known)
 
 

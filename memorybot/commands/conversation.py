@@ -21,7 +21,7 @@ def context_config(state: SessionState, argument: str) -> Events:
 
 @command("/memory-config", "/mc", takes="[N]", is_open=True)
 def memory_config(state: SessionState, argument: str) -> Events:
-    """Set how much a turn recalls: N x 1,000 characters, or more in a large budget. The default is 4, and 0 is off."""
+    """Set how much a turn recalls. N x 1,000 characters, or more in a large budget. Default 4; 0 is off."""
     if argument:
         state.user.set_preferences(conversations=whole_number(whole_argument(argument), "/mc"))
     yield Result(f"Recalled conversations a turn: {state.user.preferences.conversations or '0 (off)'}.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from memorybot.memory.fact_histories import History
 
 _FACTS_USAGE = (
-    "Write /facts, /facts history, /facts edit N TEXT, /facts delete N, /facts keep N over M"
+    "Write /facts, /facts history, /facts edit N TEXT, /facts delete N, /facts keep N [over M]"
     " or /facts instruction N [on|off]."
 )
 
@@ -34,9 +34,9 @@ def remember(state: SessionState, argument: str) -> Events:
     _have_it_judged(state)
 
 
-@command("/facts", takes="[history | edit N TEXT | delete N | keep N over M | instruction N]", is_open=True)
+@command("/facts", takes="[history | edit | delete | keep | instruction]", is_open=True)
 def list_facts(state: SessionState, argument: str) -> Events:
-    """List or change the facts known about you. Their history shows earlier values; keep says which of two holds."""
+    """List or change the facts known about you. Write edit N TEXT, delete N, keep N [over M] or instruction N [off]."""
     where = state.workspace, state.user.id, state.user.store_name
     if argument.lower() in ("", "history"):
         histories = facts.fact_histories(*where)
@@ -54,6 +54,8 @@ def list_facts(state: SessionState, argument: str) -> Events:
     elif keep := re.fullmatch(r"keep\s+#?(\d{1,9})\s+over\s+#?(\d{1,9})", argument, re.IGNORECASE):
         kept, superseded = facts.keep_over(*where, int(keep[1]), int(keep[2]))
         yield Result(f'"{kept.value}" supersedes "{superseded.value}".')
+    elif keep := re.fullmatch(r"keep\s+#?(\d{1,9})", argument, re.IGNORECASE):
+        yield Result(f"It holds again, beside the later one: {facts.restore_fact(*where, int(keep[1]))}")
     elif mark := re.fullmatch(r"instruction\s+#?(\d{1,9})(?:\s+(on|off))?", argument.lower()):
         marked = facts.mark_instruction(*where, int(mark[1]), mark[2] != "off")
         yield Result(f"{'An instruction for every answer' if marked.standing else 'No instruction'}: {marked}")
@@ -111,13 +113,5 @@ def _table(histories: "list[History]", with_earlier: bool) -> Table:
     for history in histories:
         for fact in reversed(history if with_earlier else history[-1:]):
             kind = "instruction" if fact.standing else "learnt" if fact.message_id else "told"
-            is_current = fact is history[-1]
-            rows.append(
-                (
-                    str(fact.id) if is_current else "",
-                    str(fact),
-                    str(fact.time.date()),
-                    kind if is_current else "earlier",
-                )
-            )
+            rows.append((str(fact.id), str(fact), str(fact.time.date()), kind if fact is history[-1] else "earlier"))
     return Table(("", "fact", "said on", ""), tuple(rows))

@@ -11,7 +11,7 @@ from memorybot.storage.indexes.terms import UNSPACED
 
 _LETTER = re.compile(rf"[^\W{UNSPACED}]|[\u0900-\u0963]")  # the vowel signs of Hindi are no letters to `re`
 _INFLECTED = re.compile(r"\b(letzte|diese)[mnrs]\b")  # CLDR has one case of each
-_NUMBER = re.compile(r"(?<![\d.,])\d{1,3}(?!\d)")
+_LAST = re.compile(r"\b(?:vorige|vergangene)[mnrs]?\b")  # and one of these synonyms
 
 
 def month_names() -> dict[str, int]:
@@ -30,9 +30,9 @@ def last_weekday(text: str) -> int | None:
 def units_back(text: str) -> tuple[str, int] | None:
     """The unit and the count of a phrase such as "gestern", "la semana pasada" or "vor 3 Tagen"."""
     text = _plain(text)
-    for number in _NUMBER.finditer(text[:1_000]):
+    for number in _number_pattern().finditer(text[:1_000]):
         for unit in _meanings("ago", f"{text[: number.start()][-30:]}{{0}}{text[number.end() :][:30]}"):
-            return unit, int(number[0])
+            return unit, _table("numbers").get(number[0]) or int(number[0])
     for meaning in _meanings("back", text):
         count, unit = meaning.split()
         return unit, int(count)
@@ -53,7 +53,13 @@ def _joins(one: str, other: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return _INFLECTED.sub(r"\1", text.lower().replace("’", "'"))
+    return _INFLECTED.sub(r"\1", _LAST.sub("letzte", text.lower().replace("’", "'")))
+
+
+@cache
+def _number_pattern() -> re.Pattern[str]:
+    """A small number in digits, or one to ten as a word."""
+    return re.compile(rf"(?<![\d.,])\d{{1,3}}(?!\d)|(?<![^\W{UNSPACED}])(?:{'|'.join(_table('numbers'))})")
 
 
 @cache

@@ -20,9 +20,14 @@ _SUBJECTS = [
         (rf"(?i:(?:please )?(?:always )?answer in {_LANGUAGE})", "answer language"),
     ]
 ]
-# A past form is no command: "Always wanted a boat".
+# "Always" begins a command only before a verb's plain form, and so not in "Always wanted a boat" or "Always on call".
+_PAST = r"\w{2,}[^\We]ed|\w*[ao]ught|been|had|felt|knew|known|kept|was|were|did|got|went|took|made|said|told|found"
+_PARTICIPLE = r"\w*[aeiouy]\w*ing"  # "bring" has no vowel before its "ing"
+_NO_VERB = "a|an|the|my|on|in|at|by|up|off|out|under|so|too|very"
 _INSTRUCTION = re.compile(
-    r"(?:please )?(?:always (?!(?:been|had|\w{2,}[^\We]ed)\b).+|answer in \w+[.!]?)", re.IGNORECASE
+    rf"(?:please )?(?:always (?!(?:{_PAST}|{_PARTICIPLE}|{_NO_VERB})\b).+"
+    rf"|answer in (?:{_LANGUAGE}|(?-i:[A-Z]\w+))[.!]?)",
+    re.IGNORECASE,
 )
 
 

@@ -15,6 +15,7 @@ from memorybot.events import Events, Notice, Steps, watched
 from memorybot.memory.fact_histories import History, histories_of, key_for, repeated_by
 from memorybot.memory.fact_syntax import is_instruction, subject_and_value
 from memorybot.retrieval.embedding import Embedding
+from memorybot.retrieval.fusion import LEAST_SIMILARITY
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import Scope, Vectors
@@ -26,8 +27,8 @@ from memorybot.types import Fact
 MAX_FACT_CHARACTERS = 500
 # A preference and a request that it bears on share little ("no gluten", "a good bakery"), and a fact is short. So
 # the best few are sent on a faint likeness, and more only on a clear one.
-_FEW, _FAINT = 6, 0.12
-_MOST, _CLEAR = 12, 0.4
+_CLEAR = 0.4
+_LEAST_BY_RANK = (0.08, *[0.12] * 5, *[_CLEAR] * 6)
 _KEYWORD_WEIGHT = 0.1  # of a keyword that only one fact has
 # A guess that only adds: no one fact is close to such a question.
 _ASKS_FOR_ALL = re.compile(r"\babout (me|myself)\b|\bwho (am I|I am)\b", re.IGNORECASE)
@@ -64,7 +65,7 @@ class Facts:
     def embed_new(self, query: Query, scope: Scope) -> Events:
         """Embed the facts that have no vector yet, if this query would use them. Keywords find them otherwise."""
         known = self._known(scope.user)
-        if query.is_small_talk or all(fact.standing for fact in known.facts):
+        if query.is_wordless or all(fact.standing for fact in known.facts):
             return
         with suppress(MemorybotError):
             vectors = self._vectors(scope.user, known)
@@ -78,16 +79,16 @@ class Facts:
         known = self._known(scope.user)
         current = [history[-1] for history in _histories(known, scope)]
         standing, others = ([fact for fact in current if fact.standing == wanted] for wanted in (True, False))
-        if not others or query.is_small_talk:
+        if not others or query.is_wordless:
             return standing
         if _ASKS_FOR_ALL.search(query.message):
             return standing + sorted(others, key=lambda fact: fact.time, reverse=True)
         similarities = yield from self._similarities(query, scope.user, known)
         scores = _scores(others, similarities, known.keywords, set(terms(query.text)))
-        ranked = sorted(others, key=lambda fact: (scores[fact.id], fact.time), reverse=True)[:_MOST]
-        return standing + [
-            fact for rank, fact in enumerate(ranked) if scores[fact.id] >= (_FAINT if rank < _FEW else _CLEAR)
-        ]
+        ranked = sorted(others, key=lambda fact: (scores[fact.id], fact.time), reverse=True)
+        floor = LEAST_SIMILARITY * query.is_terse  # a word or two, such as "thanks", is faintly like any short text
+        pairs = zip(ranked, _LEAST_BY_RANK, strict=False)
+        return standing + [fact for fact, least in pairs if scores[fact.id] >= max(least, floor)]
 
     def _known(self, user: str) -> _Known:
         return self._cached(user, self.record.state(user))

@@ -58,7 +58,7 @@ def recall(
     hints = query_hints(query, timeline, scope, excluded)
     pool = _POOL + allowance.characters // _CHARACTERS_PER_CANDIDATE
     ranked = yield from _candidates(corpus, timeline, hints, scope, store, pool, excluded)
-    if query.is_small_talk:
+    if query.is_wordless:
         ranked = sorted(ranked, key=lambda one: -one.own_score)[:1]
     room, score = int(_BRIEFS_SHARE * allowance.most_characters), ranked[0].score if ranked else 0
     briefs = _briefs(corpus, timeline, hints, scope, room, score, excluded) if hints.days_in_brief else []

@@ -49,7 +49,7 @@ class Corpus:
 
     def embed_new(self, query: Query) -> Events:
         """Get ready for a search, which writes nothing itself, by embedding the newest passages."""
-        if not query.is_small_talk:
+        if not query.is_wordless:
             yield from self.embedding.embed_new(query, even_if_blind=self._keywords is None)
 
     def search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int] = ()) -> Steps[Search]:
@@ -58,7 +58,7 @@ class Corpus:
         The pool is also the yardstick for the scores of the best, so it should be several times what is wanted.
         In a conversation, a smaller search for the message alone first says what the earlier turns weigh.
         """
-        if query.is_small_talk or not (query.earlier or query.is_terse):
+        if query.is_wordless or not (query.earlier or query.is_terse):
             return (yield from self._search(query, scope, pool, excluded))
         alone = query.with_context(0)
         search = yield from self._search(alone, scope, min(pool, _OWN_POOL) if query.earlier else pool, excluded)
@@ -81,7 +81,7 @@ class Corpus:
             scores = yield from self._ask(
                 keywords, self._text_feed, partial(keywords.best, query.keywords, scope, pool)
             )
-        if self._is_used and not query.is_small_talk:
+        if self._is_used and not query.is_wordless:
             vector = yield from self.embedding.query_vector(query, even_if_blind=scores is None)
         if vector is not None and _is_few(scope):
             nearest = self._nearest(vector, scope, pool)

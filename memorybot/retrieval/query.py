@@ -42,7 +42,7 @@ class Query:
     @classmethod
     def in_conversation(cls, message: str, earlier: Sequence[Message], known: QueryVectors | None = None) -> "Query":
         """The query of a message. `known` has the last turn's vectors, so that no message is embedded twice."""
-        said = (one.text for one in reversed(earlier) if one.role == "user" and not cls(one.text).is_small_talk)
+        said = (one.text for one in reversed(earlier) if one.role == "user" and not cls(one.text).is_wordless)
         if not (questions := tuple(said)):
             return cls(message)
         vectors: QueryVectors = {
@@ -74,7 +74,7 @@ class Query:
         return weights | dict.fromkeys(terms(self.message), 1.0)
 
     @property
-    def is_small_talk(self) -> bool:
+    def is_wordless(self) -> bool:
         """Whether it has neither a letter nor a digit. Of any other message, only a search or the model can tell."""
         return not self.is_request and not self.words
 
@@ -86,7 +86,7 @@ class Query:
     @cached_property
     def asks(self) -> bool:
         """Whether it has a question mark, or is mostly stop words, as a question without one is."""
-        if self.is_small_talk:
+        if self.is_wordless:
             return False
         keywords = sum(bool(terms(word)) for word in self.words)
         return bool(_QUESTION_MARK.search(self.message)) or 2 * keywords < len(self.words)

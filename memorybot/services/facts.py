@@ -27,21 +27,25 @@ def remember(
     record, histories = workspace.memory.facts.record, fact_histories(workspace, user, store)
     fact = told_fact(text, store, record.all(user))
     if known := repeated_by(fact, histories):
+        # It holds today, so a value from in between, which an import may yet bring, must not supersede it.
+        record.revise(user, [known], [replace(known, time=max(known.time, fact.time))])
         is_promoted = is_instruction and not known.standing
         return (mark_instruction(workspace, user, store, known.id, True), None) if is_promoted else None
-    fact = replace(fact, standing=fact.standing or is_instruction)
+    fact = _marked(fact, True) if is_instruction else fact
     record.change(user, add=[fact])
     return fact, next((history[-1] for history in histories if history[-1].key == fact.key), None)
 
 
 def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -> Fact:
     """Replace a fact's current value, and return the new one. Its subject, kind and earlier values stay."""
+    from memorybot.memory.fact_syntax import is_instruction
     from memorybot.memory.facts import told_fact
 
     record = workspace.memory.facts.record
-    *earlier, current = _history_of(workspace, user, store, id)
+    *earlier, current = _history_ending_in(workspace, user, store, id)
     edited = told_fact(text, current.store, record.all(user))
-    edited = replace(edited, standing=edited.standing or current.standing)
+    if current.standing or is_instruction(current.value):  # the latter was made a plain fact on purpose
+        edited = _marked(edited, current.standing)
     if current.subject or earlier:
         edited = replace(edited, subject=current.subject, topics=current.topics, key=current.key)
     record.change(user, add=[edited], delete=[current.id])
@@ -50,7 +54,7 @@ def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -
 
 def mark_instruction(workspace: Workspace, user: str, store: str, id: int, is_instruction: bool) -> Fact:
     """Make a fact an instruction, or a plain fact again. Upkeep does not judge it afterwards."""
-    current = _history_of(workspace, user, store, id)[-1]
+    current = _history_ending_in(workspace, user, store, id)[-1]
     marked = replace(current, standing=is_instruction, is_pending=False)
     workspace.memory.facts.record.revise(user, [current], [marked])
     return marked
@@ -60,28 +64,53 @@ def keep_over(workspace: Workspace, user: str, store: str, id: int, other_id: in
     """Let one fact supersede another, and return both. If it is the older one, it counts as said again now."""
     from memorybot.memory.fact_histories import joined
 
-    kept, other = (_history_of(workspace, user, store, one)[-1] for one in (id, other_id))
+    (kept, history), other = _find(workspace, user, store, id), _history_ending_in(workspace, user, store, other_id)[-1]
     if kept == other:
         raise UsageError("A fact cannot supersede itself.", "Give two numbers from /facts.")
-    time = (
-        kept.time
-        if kept.time > other.time
-        else max(datetime.now().astimezone(), other.time + timedelta(microseconds=1))
-    )
+    newest = max(other.time, history[-1].time)
+    is_newest = kept.time == newest > other.time
+    time = kept.time if is_newest else max(datetime.now().astimezone(), newest + timedelta(microseconds=1))
     before = workspace.memory.facts.record.all(user)
     after = [replace(fact, time=time) if fact.id == id else fact for fact in joined(before, kept.key, other.key)]
     workspace.memory.facts.record.revise(user, before, after)
     return kept, other
 
 
+def restore_fact(workspace: Workspace, user: str, store: str, id: int) -> Fact:
+    """Let an earlier value hold again, beside the one that superseded it, and return it."""
+    from memorybot.memory.fact_histories import key_for
+
+    fact, history = _find(workspace, user, store, id)
+    if fact == history[-1]:
+        raise UsageError(f"Fact {id} holds already.", "/facts history has the numbers of earlier values.")
+    apart = replace(fact, key=key_for(fact.subject, (), adds=True), is_pending=False)
+    workspace.memory.facts.record.revise(user, [fact], [apart])
+    return fact
+
+
 def delete_fact(workspace: Workspace, user: str, store: str, id: int) -> Fact:
-    """Delete a fact, and return it. Its earlier values go too, or the last of them would hold again."""
-    history = _history_of(workspace, user, store, id)
-    workspace.memory.facts.record.change(user, delete=[fact.id for fact in history])
-    return history[-1]
+    """Delete a value, and return it. With the current one the earlier ones go, or the last of them would hold again."""
+    fact, history = _find(workspace, user, store, id)
+    workspace.memory.facts.record.change(user, delete=[one.id for one in history] if fact == history[-1] else [id])
+    return fact
 
 
-def _history_of(workspace: Workspace, user: str, store: str, id: int) -> "History":
-    if not (history := next((one for one in fact_histories(workspace, user, store) if one[-1].id == id), None)):
-        raise UsageError(f"There is no fact {id}.", "/facts lists them.")
+def _marked(fact: Fact, is_instruction: bool) -> Fact:
+    """A new fact, of the kind that the user chose. Upkeep could overrule that for "always ...", so it skips those."""
+    return replace(fact, standing=is_instruction, is_pending=not fact.standing)
+
+
+def _find(workspace: Workspace, user: str, store: str, id: int) -> tuple[Fact, "History"]:
+    """A current or earlier value, and the history that it is in."""
+    for history in fact_histories(workspace, user, store):
+        for fact in history:
+            if fact.id == id:
+                return fact, history
+    raise UsageError(f"There is no fact {id}.", "/facts lists them.")
+
+
+def _history_ending_in(workspace: Workspace, user: str, store: str, id: int) -> "History":
+    fact, history = _find(workspace, user, store, id)
+    if fact != history[-1]:
+        raise UsageError(f"Fact {id} is an earlier value.", f"/facts keep {id} lets it hold again.")
     return history

@@ -66,6 +66,29 @@ def test_an_old_import_does_not_override_a_newer_fact_and_forget_erases_what_was
     assert "Porto" in chat("/facts history")
 
 
+def test_a_fact_that_was_said_again_today_outlasts_an_import_from_in_between(open_chat):
+    chat = open_chat()
+    import_history(chat.bot, MOVES[1:])
+    chat("/learn", "/remember I live in Porto")
+    import_history(chat.bot, MOVES[:1], conversation="later")
+    chat("/learn")
+    assert [town for town in ("Porto", "Braga") if town in chat("/facts")] == ["Porto"]
+
+
+def test_a_refused_request_does_not_hold_up_the_rest(open_chat, provider):
+    chat = open_chat()
+    import_history(chat.bot, [*MOVES, *FILLER])
+    provider.side_script.append(Refusal(400))
+    assert "Still unread: 40 messages" in chat("/learn")
+    assert "Braga" in chat("/facts")
+
+
+def test_the_command_fails_if_no_reply_is_usable(run, bot, provider):
+    import_history(bot, MOVES)
+    provider.side_script.append(Reply("Noted."))
+    assert "not in the form asked for" in run("learn", "--yes", status=1).stderr
+
+
 def test_it_goes_on_after_a_failure_or_a_stop(open_chat, provider):
     chat = open_chat()
     import_history(chat.bot, [*MOVES, *FILLER])

@@ -127,6 +127,7 @@ def test_recall_by_subject_period_side_and_neighbours(look_up, open_chat, bot):
     filler = [f"Filler {number}." for number in range(12)]
     books = [(f"2024-03-{day:02}", [f"I read book{day}.", f"Is the book{day} good?", *filler]) for day in range(1, 8)]
     import_history(bot, books)
+    open_chat()("/mc 1")  # what the turn itself recalls is left out of a lookup's result
     assert re.findall(r"I read (\w+)", look_up("recall", since="2024-03-02", until="2024-03-04")) == [
         "book2",
         "book3",

@@ -231,6 +231,22 @@ def test_a_judgement_overrules_neither_the_user_nor_an_erasure(open_chat, provid
     assert files_holding(home / "memory", "Zarquon") == []
 
 
+def test_a_judgement_replaces_only_what_it_names_and_no_instruction_by_a_plain_fact(open_chat, provider):
+    provider.judge({"subject": "pet"}, {"subject": "pet"}, {"subject": "tone"}, {"subject": "mood", "replaces": 3})
+    chat = open_chat()
+    lines = ["Ich habe einen Hund", "Ich habe eine Katze", "--instruction Sei knapp", "Ich rede gern"]
+    chat("/cc", *(f"/remember {line}" for line in lines), "/new", "/cc")
+    assert [line.split()[-1] for line in chat("/facts").splitlines()[1:]] == ["told", "told", "instruction", "told"]
+
+
+def test_the_model_may_say_that_a_line_with_always_is_no_instruction_unless_it_is_marked(open_chat, provider):
+    provider.judge({"subject": "appetite"}, {"subject": "units"})
+    chat = open_chat()
+    shown = chat("/cc", "/remember Always hungry", "/remember --instruction always use metres", "/new", "/cc")
+    assert '"Always hungry" is now a plain fact' in shown
+    assert [line.split()[-1] for line in chat("/facts").splitlines()[1:]] == ["told", "instruction"]
+
+
 def test_a_line_exported_before_it_was_judged_is_neither_doubled_nor_brought_back(open_chat, provider):
     provider.judge({"subject": "hobby", "adds": True})
     chat = open_chat()

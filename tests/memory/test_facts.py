@@ -64,6 +64,8 @@ def test_things_that_hold_side_by_side_stay(open_chat, first, second):
 def test_only_the_manuals_forms_are_instructions_by_their_wording():
     commands = ["answer in French", "Always use metric units", "please always proceed step by step"]
     others = ["Only son of two teachers", "Answer in the exam was 42", "Always wanted a boat", "No kids", "Be brief"]
+    others += ["Always thought I would sail", "Always on call in May", "Always running late", "Answer in progress"]
+    commands += ["always bring examples", "answer in spanish", "Answer in Markdown."]
     assert (
         list(filter(is_instruction, [*commands, *others, "I always walk to work", "Never been to Japan"])) == commands
     )
@@ -110,6 +112,28 @@ def test_without_a_model_both_values_are_sent_until_the_user_decides(open_chat, 
     assert provider.judgements == []
 
 
+def test_a_supersession_can_be_undone(open_chat):
+    chat = open_chat()
+
+    def current(*lines):
+        chat(*lines)
+        return [town for town in ("Porto", "Lisbon", "Faro") if town in chat("/facts")]
+
+    assert current("/remember I live in Porto", "/remember I live in Lisbon", "/remember I live in Faro") == ["Faro"]
+    assert "earlier value. /facts keep 1" in chat("/facts edit 1 I live in Braga")
+    assert current("/facts keep 1 over 3") == ["Porto"]
+    assert current("/facts keep 2") == ["Porto", "Lisbon"]
+    assert current("/facts delete 3") == ["Porto", "Lisbon"]
+    assert "Faro" not in chat("/facts history")
+    assert "holds already" in chat("/facts keep 2")
+
+
+def test_an_edit_keeps_a_plain_fact_plain(open_chat):
+    chat = open_chat()
+    chat("/remember Always early", "/facts instruction 1 off", "/facts edit 1 Always early on Mondays")
+    assert "instruction" not in chat("/facts")
+
+
 def test_few_facts_are_sent_on_a_faint_likeness_and_more_on_a_clear_one(open_chat, provider):
     chat = open_chat()
     chat("/mc 0", "/wm off", *(f"/remember hive {number} has bees" for number in range(20)))
@@ -126,6 +150,7 @@ def test_only_relevant_facts_are_sent_and_instructions_always(local_embedder, op
     for message, wanted, most in [
         ("Give me a recipe for a birthday cake.", told[:1], 3),
         ("How do I make brownies?", told[:1], 1),
+        ("Give me a recipe for Pad Thai", told[:1], 1),
         ("Which tyres should I buy?", told[1:2], 1),
         ("Which instrument does my sibling play?", told[2:3], 1),
         ("Will the weather be good tomorrow?", told[3:], 2),
