@@ -1,3 +1,4 @@
+import re
 import zipfile
 from io import BytesIO
 
@@ -112,7 +113,7 @@ def test_what_makes_a_heading(style, own, path):
     assert sections(document)[-1][0] == path
 
 
-def test_tables_are_read_in_place_with_merged_cells_once():
+def test_tables_are_read_in_place_with_merged_cells_repeated():
     document = docx.Document()
     document.add_paragraph("Before")
     table = document.add_table(4, 3)
@@ -126,9 +127,13 @@ def test_tables_are_read_in_place_with_merged_cells_once():
     for index, text in enumerate("abcd"):
         inner.cell(*divmod(index, 2)).text = text
     document.add_paragraph("After")
-    assert sections(document) == [
-        ((), "Before\n\nWide | Two lines / and more\nTall |  | 7\n| 8 | (a | b; c | d)\n\nAfter")
+    rows = [
+        "| Wide | Wide | Two lines / and more |",
+        "| --- | --- | --- |",
+        "| Tall | | 7 |",
+        r"| Tall | 8 | (a \| b; c \| d) |",
     ]
+    assert sections(document) == [((), "\n".join(["Before\n", *rows, "\nAfter"]))]
 
 
 def test_deleted_rows_go_and_rows_in_content_controls_stay():
@@ -187,7 +192,7 @@ INLINE = {
     "hidden": (tag("r", tag("rPr", tag("vanish")), tag("t", "hidden")), ""),
     "unhidden": (tag("r", tag("rPr", tag("vanish", val=0)), tag("t", "shown")), "shown"),
     "emoji": (alternatives("", tag("t", "🌱")), "🌱"),
-    "equation": ("<m:oMath><m:r><m:t>x=1</m:t></m:r></m:oMath>", "x=1"),
+    "equation": ("<m:oMath><m:r><m:t>x=1</m:t></m:r></m:oMath>", "x = 1"),
 }
 
 
@@ -213,13 +218,13 @@ def test_an_unreadable_file_names_its_cause(data, cause):
         list(read("a.docx", data))
 
 
-def test_strict_open_xml_is_named():
-    file = BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
-        archive.writestr("_rels/.rels", f'<Relationships><Relationship Type="{kind}"/></Relationships>')
-    with pytest.raises(SourceError, match="Strict Open XML"):
-        list(read("a.docx", file.getvalue()))
+def test_strict_open_xml_is_read():
+    strict = BytesIO()
+    with zipfile.ZipFile(BytesIO(saved(document_of(paragraph("Strict"))))) as old, zipfile.ZipFile(strict, "w") as new:
+        for name in old.namelist():
+            usual = rb"schemas.openxmlformats.org/(officeDocument|wordprocessingml)/2006"
+            new.writestr(name, re.sub(usual, rb"purl.oclc.org/ooxml/\1", old.read(name)))
+    assert [section.text for section in read("a.docx", strict.getvalue())] == ["Strict"]
 
 
 def test_the_unpacked_size_is_limited():

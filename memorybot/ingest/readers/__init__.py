@@ -15,18 +15,19 @@ _READERS = {
     "markdown": ".md .markdown .mdx",
     "pdf": ".pdf",
     "picture": ".png .jpg .jpeg .tif .tiff .webp .bmp",
-    "word": ".docx",
+    "office": ".docx .docm .dotx .odt .ott .rtf .pptx .pptm .ppsx .potx .odp",
     "epub": ".epub",
     "table": ".csv .tsv",
     "structured": ".json .jsonl .ndjson",
     "html": ".html .htm .xhtml",
 }
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
-_GUARDS = {"word": check_archive, "epub": check_archive, "structured": check_nesting}
+_GUARDS = {"office": check_archive, "epub": check_archive, "structured": check_nesting}
 
 # Some of these would pass for text, and the rest deserve a better hint than "it is binary".
 _UNSUPPORTED = {
-    "Save it as .docx or .pdf.": ".doc .odt .rtf .pages .ppt .pptx .odp .ps",
+    "Save it as .docx or .pdf.": ".doc .pages .ps",
+    "Save it as .pptx or .pdf.": ".ppt .pps",
     "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
     "Unpack it, and add the folder.": ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
     "Add its text instead.": ".gif .heic .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",

@@ -13,7 +13,8 @@ def read(
     source: Annotated[str, "A source's name"],
     part: Annotated[
         str,
-        '"12" or "12-14" in pages, lines or rows, as the source is cited; a heading or chapter; a sheet, or "Sheet 12-14"',
+        '"12" or "12-14" in pages, lines or rows, as the source is cited; '
+        'a heading or chapter; a sheet, or "Sheet 12-14"',
     ] = "",
 ) -> Steps[LookupResult]:
     """Read a document, or a part of it, in order."""

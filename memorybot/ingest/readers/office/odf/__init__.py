@@ -1,0 +1,50 @@
+"""Reads OpenDocument texts by heading and presentations by slide, with all tracked changes accepted."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from zipfile import ZipFile
+
+from memorybot.errors import SourceError
+from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, name_of
+from memorybot.ingest.readers.office.odf.content import Content
+from memorybot.ingest.readers.office.odf.objects import part
+from memorybot.ingest.readers.office.odf.styles import Styles
+from memorybot.ingest.readers.office.prose import margin_sections, plain_text, sections, slide_section, texts
+from memorybot.types import Section
+
+
+def read(data: bytes) -> Iterator[Section]:
+    with ZipFile(BytesIO(data)) as archive:
+        main, shared = part(archive, "content.xml"), part(archive, "styles.xml")
+        styles = Styles(shared, main)
+        if (text := find(main, "office:body/office:text")) is not None:
+            yield from sections(Content(archive, styles, text).blocks(text))
+            yield from _margins(archive, shared)
+        elif (deck := find(main, "office:body/office:presentation")) is not None:
+            yield from _slides(Content(archive, styles, deck), styles, deck)
+        elif find(main, "office:body/office:spreadsheet") is not None:
+            raise SourceError("It is a spreadsheet, despite its name.", "Rename it to end in .ods.")
+        else:
+            raise SourceError("It is an OpenDocument file, but neither a text nor slides.", "Save it as .pdf.")
+
+
+def _margins(archive: ZipFile, shared: Element) -> Iterator[Section]:
+    pages = find(shared, "office:master-styles")
+    content = Content(archive, Styles(shared), pages)
+    shown = [one for one in find_all(pages, "style:master-page/*") if attribute(one, "style:display") != "false"]
+    for kind in ("header", "footer"):
+        yield from margin_sections(kind, (content.blocks(one) for one in shown if f":{kind}" in name_of(one)))
+
+
+def _slides(content: Content, styles: Styles, deck: Element) -> Iterator[Section]:
+    for number, page in enumerate(find_all(deck, "draw:page"), 1):
+        title, body = "", []
+        for shape in page:
+            if attribute(shape, "presentation:class") == "title" and not title:
+                title = plain_text(content.blocks([shape]))
+            elif name_of(shape) != "presentation:notes":
+                body += texts(content.blocks([shape]))
+        if notes := plain_text(content.blocks(find_all(page, "presentation:notes/*"))):
+            body.append(f"Speaker notes: {notes}")
+        settings = styles.settings("drawing-page", attribute(page, "draw:style-name"))
+        yield from slide_section(number, title, body, settings.get("visibility") == "hidden")
