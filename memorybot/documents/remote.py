@@ -10,16 +10,17 @@ from memorybot.errors import SourceError
 from memorybot.events import Events, Notice, Progress
 from memorybot.ingest import web
 from memorybot.ingest.crawl import Gone, Skipped, crawl
+from memorybot.ingest.page import MAIN_TEXT
 from memorybot.ingest.youtube import fetch_transcript, video_id
 from memorybot.redaction import without_password
 
 
 def add_address(ingestion: Ingestion, address: str, language: str) -> Events:
-    """A video's transcript, or else that one page."""
+    """A video's transcript, or else the main text of that one page."""
     if video := video_id(address):
         yield from add_video(ingestion, video, language)
     else:
-        yield from add_site(ingestion, address, "body", max_pages=1, min_characters=0)
+        yield from add_site(ingestion, address, MAIN_TEXT, max_pages=1, min_characters=0)
 
 
 def add_site(ingestion: Ingestion, url: str, selector: str, max_pages: int, min_characters: int) -> Events:

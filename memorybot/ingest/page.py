@@ -10,9 +10,12 @@ from soupsieve import SelectorSyntaxError
 
 from memorybot.errors import SourceError
 from memorybot.ingest import markup, readers, web
+from memorybot.ingest.charsets import decode_declared
+from memorybot.ingest.markup.clutter import hide_clutter
 from memorybot.text import one_line
 from memorybot.types import Section
 
+MAIN_TEXT = ""  # in place of a selector: the page without its clutter
 _LONGEST_TITLE = 120
 
 
@@ -31,7 +34,7 @@ class Page:
 def check_selector(selector: str) -> None:
     """Raise SourceError if the text is not a CSS selector."""
     try:
-        markup.parse(b"<p>").select(selector)
+        markup.parse(b"<p>").select(selector or "body")
     except (SelectorSyntaxError, NotImplementedError, ValueError) as error:
         raise SourceError(f'"{selector}" is not a CSS selector.', 'Give one like main or "div.content".') from error
 
@@ -42,14 +45,16 @@ def read_page(url: httpx.URL, reply: web.Reply, selector: str) -> Page:
     if reply.suffix != ".html":
         data = reply.data
         if reply.charset and reply.suffix != ".pdf":
-            data = markup.decode_declared(data, reply.charset).encode("utf-8-sig", "replace")
+            data = decode_declared(data, reply.charset).encode("utf-8-sig", "replace")
         return Page(url, name, sections=tuple(readers.read(f"page{reply.suffix}", data)))
     try:
         soup = markup.parse(reply.data, reply.charset)
     except ParserRejectedMarkup as error:
         raise SourceError("Its HTML cannot be read.", "Save it from a browser, and add the file.") from error
+    if selector == MAIN_TEXT:
+        hide_clutter(soup)
     # Browsers also show what a careless page has outside its body.
-    selected = [soup] if selector == "body" else soup.select(selector)
+    selected = [soup] if selector in ("body", MAIN_TEXT) else soup.select(selector)
     blocks = tuple(markup.blocks(soup, selected)) if selected else ()
     title = one_line(soup.title.get_text(), _LONGEST_TITLE) if soup.title else ""
     return Page(url, title or name, blocks, links=_links(url, soup), has_match=bool(selected))

@@ -7,6 +7,7 @@ import pytest
 from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.crawl import REQUESTS_PER_PAGE, SPARE_REQUESTS, Skipped, crawl
+from memorybot.ingest.page import MAIN_TEXT
 from memorybot.ingest.robots import Robots
 from memorybot.ingest.web import parse_address
 from memorybot.types import Fetched
@@ -236,3 +237,10 @@ def test_closing_does_not_wait_for_a_stalled_server(site):
     assert not closing.is_alive()
     assert next(events, None) is None
     assert [thread for thread in set(threading.enumerate()) - before if not thread.daemon] == []  # nor would an exit
+
+
+def test_main_text_leaves_clutter_out_and_a_selector_rules(site):
+    site.pages = {"/": "<main><h1>Hours</h1><p>9 to 5</p></main><footer>Imprint</footer>"}
+    assert visit(site, selector=MAIN_TEXT)[0] == {"/": "Hours\n\n9 to 5"}
+    assert visit(site, selector="footer")[0] == {"/": "Imprint"}
+    assert visit(site, selector="body")[0] == {"/": "Hours\n\n9 to 5\n\nImprint"}
