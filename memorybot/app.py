@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from memorybot.chat.state import SessionState
 from memorybot.chat.upkeep import catch_up, is_due
@@ -14,13 +14,15 @@ from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Answered, Event, Question, Steps, T, finish
+from memorybot.services.following import follow_folders, followed, offer_to_follow
 from memorybot.services.forgetting import forget_words
 from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
 from memorybot.services.node_import import import_copied_files
 from memorybot.services.search import SearchOptions, find_passages, open_library
-from memorybot.services.sources import add_sources
+from memorybot.services.sources import add_sources, remove_sources
 from memorybot.services.stores import existing_store, open_store
+from memorybot.services.syncing import refresh, sync_store
 from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Passage
 from memorybot.workspace import Workspace
@@ -59,11 +61,34 @@ class Memorybot:
         self._is_store_open = False
         atexit.register(self.close)
 
-    def add(self, *sources: str | os.PathLike[str]) -> "Report":
-        """Add files, folders, patterns, web pages and videos. One that cannot be read is in the report's `skipped`."""
+    def add(self, *sources: str | os.PathLike[str], follow: bool | Literal["ask"] = False) -> "Report":
+        """Add files, folders, patterns, web pages and videos. One that cannot be read is in the report's `skipped`.
+
+        With `follow`, the sources are folders, and the store stays current with them. "ask" leaves that to `reply`.
+        """
         self._open_store()
-        names, bases = [os.fspath(one) for one in sources], [Path.cwd(), self._workspace.settings.docs_dir]
-        return self._run(add_sources(self._workspace, self._user.store_name, names, bases, self._dialog))
+        what = self._workspace, self._user.store_name, [os.fspath(one) for one in sources], self._bases(), self._dialog
+        report = self._run(follow_folders(*what) if follow and follow != "ask" else add_sources(*what))
+        if follow == "ask":
+            self._run(offer_to_follow(*what))
+        return report
+
+    def sync(self) -> "Report":
+        """Take up every change in the store's files, also in those added as copies, and embed all that is waiting."""
+        self._check_store()
+        return self._run(sync_store(self._workspace, self._user.store_name, self._dialog))
+
+    def remove(self, source: str | os.PathLike[str]) -> None:
+        """Take out the sources that a path, name, address, folder or pattern means. A folder is no longer followed."""
+        self._check_store()
+        self._open_store()
+        name = os.fspath(source)
+        self._run(remove_sources(self._workspace, self._user.store_name, name, self._bases(), self._dialog))
+
+    def folders(self) -> list[Path]:
+        """The folders that the store follows."""
+        self._check_store()
+        return [folder.path for folder in followed(self._workspace, self._user.store_name)]
 
     def search(
         self,
@@ -131,6 +156,8 @@ class Memorybot:
         self._workspace.warm_up_chat()
         from memorybot.chat.turn import take_turn
 
+        if self._is_store_open:
+            self._run(refresh(self._workspace, self._user.store_name))
         self._open_store()
         state = self._new_state("always" if resume else "never")
         try:
@@ -223,11 +250,19 @@ class Memorybot:
         return open_library(self._workspace, OWNER, self._user.store_name)
 
     def _existing_library(self) -> "Library":
-        """The store's documents. Reading creates no store, but for the default one."""
-        if self._user.store_name != self._workspace.settings.default_store:
-            existing_store(self._workspace, self._user.store_name)
+        self._check_store()
         self._open_store()
         return self._library()
+
+    def _check_store(self) -> None:
+        """Raise if there is no such store. Only adding and asking create one, but for the default one."""
+        _ = self._workspace.memory  # so that a home of a newer format is refused before any store changes
+        if self._user.store_name != self._workspace.settings.default_store:
+            existing_store(self._workspace, self._user.store_name)
+
+    def _bases(self) -> list[Path]:
+        """Where a relative path is looked for."""
+        return [Path.cwd(), self._workspace.settings.docs_dir]
 
     def _open_store(self) -> None:
         if not self._is_store_open:

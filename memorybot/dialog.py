@@ -128,13 +128,24 @@ class Dialog:
         self.question, self._on_drop = question, on_drop
         return question
 
-    def confirm(self, text: str, action: Callable[[], Events], declined: str = "Nothing was changed.") -> Events:
-        """Run `action` after a yes, or at once where nobody is there to ask."""
+    def confirm(
+        self,
+        text: str,
+        action: Callable[[], Events],
+        declined: str = "Nothing was changed.",
+        otherwise: Callable[[], Iterable[Event]] = tuple,
+    ) -> Events:
+        """Run `action` after a yes, or at once where nobody is there to ask. A no runs `otherwise`."""
+
+        def decline() -> Events:
+            yield Result(declined)
+            yield from otherwise()
+
         if not self.interactive:
             yield Notice(f"{text} Yes: nobody is there to ask.")
             yield from action()
             return
-        yield self.ask(Question(text, ("yes", "no")), YES_OR_NO, lambda yes: action() if yes[1] else [Result(declined)])
+        yield self.ask(Question(text, ("yes", "no")), YES_OR_NO, lambda yes: action() if yes[1] else decline())
 
     def reply(self, line: str) -> Iterable[Event] | None:
         """Answer the open question, and return the work that follows. None if the line is no answer to it."""

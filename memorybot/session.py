@@ -10,11 +10,12 @@ from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
 from memorybot.config import Settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
-from memorybot.events import Events, Failure, Notice, Question
+from memorybot.events import Event, Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
 from memorybot.services.languages import suggest_multilingual
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
+from memorybot.services.watching import Watcher
 from memorybot.text import storable
 from memorybot.types import Message
 
@@ -24,6 +25,7 @@ class Session:
 
     def __init__(self, state: SessionState) -> None:
         self.state = state
+        self.watcher = Watcher(state.workspace, lambda: state.user.store_name)
         self._startup: Background | None = None
 
     @property
@@ -46,11 +48,16 @@ class Session:
         return is_reply or without_keys(line) != line or bool(re.match(r"\s*/(setup\s+\S|forget)", line, re.I))
 
     def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
-        """Load libraries, models and indexes, and follow the changes in docs/, while the user types."""
+        """Load libraries, models and indexes, and take up the changes in the files, while the user types."""
         if self._startup is None:
             self.state.upkeep.on_news = on_event
             self._startup = self.state.workspace.run_in_background(_reporting(self._start()), on_event)
         return self._startup
+
+    def watch(self, tell: Callable[[Event], None] | None = None) -> None:
+        """Take up changes in the store's folders once start-up has ended. Without `tell`, notices wait as news."""
+        upkeep = self.state.upkeep
+        self.watcher.start(tell or upkeep.tell, lambda: upkeep.on_news(), self._startup)
 
     def handle(self, line: str) -> Events:
         """Act on one line. An expected failure comes as a Failure event, and the session goes on."""
@@ -94,6 +101,7 @@ class Session:
         """Let go of the conversation, so that another session can resume it."""
         if self._startup:
             self._startup.cancel()
+        self.watcher.close()
         self.state.user.leave_conversation()
 
     def _route(self, line: str) -> Events:
@@ -103,7 +111,7 @@ class Session:
         known = is_command and registry.lookup(name)
         if asked := self.question:
             if not known and (events := state.dialog.reply(line)) is not None:
-                yield from events
+                yield from self.watcher.between_syncs(events)
                 return
             state.dialog.drop()
             yield Notice("That question is dropped, and nothing was changed.")
@@ -113,8 +121,10 @@ class Session:
             raise UsageError("That looks like an API key, so it was not sent or kept.", "Run /setup to use it.")
 
         if is_command:
-            yield from self._run_command(name, argument)
+            running = self._run_command(name, argument)
+            yield from self.watcher.between_syncs(running) if known and not known.instant else running
             return
+        yield from self.watcher.between_syncs()
         yield from self._wait_until_ready()
         message = line.strip("\r\n") if "\n" in line else line.strip()
         from memorybot.chat.outside_files import offer_outside_files

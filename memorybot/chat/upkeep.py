@@ -54,11 +54,11 @@ class Upkeep:
                 try:
                     for event in work():
                         if not isinstance(event, Progress):
-                            self._tell(event)
+                            self.tell(event)
                         yield Progress("Upkeep")  # at which it can be cancelled
                 except (MemorybotError, OSError) as error:
                     cause = describe_os_error(error) if isinstance(error, OSError) else error
-                    self._tell(Notice(str(cause), cause))
+                    self.tell(Notice(str(cause), cause))
         except BaseException:
             self._wanted.pop(work, None)
             raise
@@ -69,7 +69,7 @@ class Upkeep:
                 self._wanted[work] = False
             return wanted
 
-    def _tell(self, event: Event) -> None:
+    def tell(self, event: Event) -> None:
         self.news.append(event)
         self.on_news()
 

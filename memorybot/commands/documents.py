@@ -8,16 +8,22 @@ from memorybot.commands.arguments import split_arguments, whole_argument, whole_
 from memorybot.commands.registry import command
 from memorybot.errors import UsageError
 from memorybot.events import Events
-from memorybot.services import indexing, sources
+from memorybot.services import following, indexing, sources, syncing
 
 
 @command("/add-docs", "/docs", takes="PATH...", completes="path")
 def add_docs(state: SessionState, argument: str) -> Events:
     """Add files, folders or patterns. A path is absolute, or relative to docs/, then to the current folder."""
-    bases = _bases(state)
-    is_one_path = any(os.path.exists(base / os.path.expanduser(argument)) for base in bases)
-    names = [argument] if is_one_path else split_arguments(argument)
+    names, bases = _paths(state, argument), _bases(state)
     yield from sources.add_sources(state.workspace, state.user.store_name, names, bases, state.dialog)
+    yield from following.offer_to_follow(state.workspace, state.user.store_name, names, bases, state.dialog)
+
+
+@command("/follow", takes="FOLDER", completes="path")
+def follow(state: SessionState, argument: str) -> Events:
+    """Add a folder and keep it current. New, changed, renamed and deleted files are taken up; /remove stops that."""
+    names, bases = _paths(state, argument), _bases(state)
+    yield from following.follow_folders(state.workspace, state.user.store_name, names, bases, state.dialog)
 
 
 @command("/add-url", "/url", takes="URL [SELECTOR] [MAX_LINKS] [MIN_CHARS]")
@@ -45,15 +51,15 @@ def add_youtube(state: SessionState, argument: str) -> Events:
 
 @command("/remove", takes="SOURCE", completes="path")
 def remove(state: SessionState, argument: str) -> Events:
-    """Take a source out of the store. Give a path, name, address, folder or pattern. The file itself stays."""
+    """Take a source out of the store. Give a path, name, address, folder or pattern. It stops following a folder."""
     name = whole_argument(argument)
     yield from sources.remove_sources(state.workspace, state.user.store_name, name, _bases(state), state.dialog)
 
 
 @command("/sync")
 def sync(state: SessionState, _: str) -> Events:
-    """Read changed files again. It also follows docs/, and embeds whatever is waiting."""
-    yield from sources.sync_store(state.workspace, state.user.store_name, state.dialog)
+    """Read changed files again. It also reads and embeds whatever is waiting."""
+    yield from syncing.sync_store(state.workspace, state.user.store_name, state.dialog)
 
 
 @command("/reindex", takes="[store|memory] [EMBEDDER]")
@@ -64,6 +70,12 @@ def reindex(state: SessionState, argument: str) -> Events:
     if len(words) > 1:
         raise UsageError("/reindex takes one embedder.", "Write /reindex, /reindex memory or /reindex store local.")
     yield from indexing.reindex(state.workspace, state.user.store_name, target, "".join(words), state.dialog)
+
+
+def _paths(state: SessionState, argument: str) -> list[str]:
+    """The paths in an argument. One that exists needs no quotes."""
+    is_one_path = any(os.path.exists(base / os.path.expanduser(argument)) for base in _bases(state))
+    return [argument] if is_one_path else split_arguments(argument)
 
 
 def _bases(state: SessionState) -> list[Path]:

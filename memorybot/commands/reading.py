@@ -10,12 +10,15 @@ from memorybot.text import cite
 
 @command("/sources", takes="[PATTERN]", completes="source", is_lookup=True)
 def list_sources(state: SessionState, argument: str) -> Events:
-    """List the store's sources. A name, a folder or a pattern narrows the list."""
+    """List the store's sources. The followed folders come last. A name, a folder or a pattern narrows the list."""
+    from memorybot.services.following import followed, show_folders
     from memorybot.services.lookups.list_sources import listings
     from memorybot.services.reading import sources_table
 
     yield from state.restore_files()
     yield sources_table(listings(state.library(), whole_argument(argument)))
+    if state.user.is_owner and not argument:  # a service's callers see no paths
+        yield from show_folders([folder.path for folder in followed(state.workspace, state.user.store_name)])
 
 
 @command("/read", takes="SOURCE [PART]", completes="source", is_lookup=True)

@@ -24,6 +24,7 @@ from memorybot.types import Fetched, Section
 
 # When a stored file can no longer be read, its file state is the one that failed, this mark, and the cause.
 _UNREADABLE = " unreadable: "
+RENAMED = ":renamed"  # ends the digest of a file whose passages still have its old name in their context
 
 
 @dataclass
@@ -36,9 +37,11 @@ class Report:
     removed: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # with the cause
     passages: int = 0  # of the added and updated ones
+    moved: list[str] = field(default_factory=list)  # or renamed; by their new paths
 
     def __str__(self) -> str:
-        outcomes = {name: len(getattr(self, name)) for name in ("added", "updated", "unchanged", "removed", "skipped")}
+        names = ("added", "updated", "moved", "unchanged", "removed", "skipped")
+        outcomes = {name: len(getattr(self, name)) for name in names}
         parts = [f"{count(number, 'source')} {name}" for name, number in outcomes.items() if number]
         size = f" ({count(self.passages, 'passage')})" if self.passages else ""
         return (", ".join(parts) or "no changes") + size
@@ -53,6 +56,8 @@ class Ingestion:
         self.docs_dir = settings.docs_dir
         self.limits = settings.limits
         self._named: set[Path] = set()  # by the user, singly or by a pattern with their suffix
+        self.home_suffix = f" (home {store.database.home[:6]})"  # of a key that another home has taken
+        self.folder_of: dict[str, str] = {}  # the followed folder of each file that a sync found, by key
 
     def add_paths(self, names: Sequence[str], bases: Sequence[Path]) -> Events:
         files: dict[str, Path] = {}
@@ -83,9 +88,10 @@ class Ingestion:
         """Record a source, unless the store has it with this digest: then `sections` is never read."""
         known = self.store.sources.get(entry.key)
         entry = replace(entry, digest=pictures.digest_to_compare(entry.digest, known.digest if known else ""))
+        entry = replace(entry, folder=entry.folder or (known.folder if known else ""))
         if known and known.digest == entry.digest:
             if known != entry:
-                self.store.sources.update(entry.key, entry)
+                self.store.sources.update({entry.key: entry})
             self.report.unchanged.append(entry.key)
             return
         pieces, collector = [], TableCollector()
@@ -101,11 +107,15 @@ class Ingestion:
             pieces.append(piece)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
-        if not pieces and not known:
+        if not pieces and (not known or content_of(known.digest) == content_of(entry.digest)):
             raise SourceError("It holds no text.")
         if gaps["scanned"]:
             entry = replace(entry, digest=pictures.digest_without_ocr(entry.digest))
-        self.store.sources.replace(entry, pieces, [table.stored() for table in collector.tables()])
+        is_renamed = known is not None and known.digest == entry.digest + RENAMED
+        tables = [table.stored() for table in collector.tables()]
+        self.store.sources.replace(entry, pieces, tables, is_renamed=is_renamed)
+        if is_renamed:
+            return
         (self.report.updated if known else self.report.added).append(entry.key)
         self.report.passages += len(pieces)
         if gaps["scanned"]:
@@ -128,7 +138,7 @@ class Ingestion:
         stays = f"{cause} Its old text stays in the store."
         return self.skip(str(path), SourceError(stays, "Mend the file, or take it out with /remove."))
 
-    def failed_state(self, path: Path) -> str:
+    def failed_state(self, path: Path | str) -> str:
         """What to note of a file that failed, so that it is read again when it changes, or when a limit does."""
         limits = self.limits
         state = f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
@@ -136,7 +146,7 @@ class Ingestion:
 
     def add_imported(self, source: Fetched, name_in_docs: str) -> Events:
         """Take another program's text of a file, unless the file itself is at hand: that is the better one."""
-        docs_path = _as_docs_path(name_in_docs)
+        docs_path = as_docs_path(name_in_docs)
         if (known := self.store.sources.get(source.address)) and known.file_state:
             self.report.unchanged.append(source.address)
             return
@@ -161,7 +171,7 @@ class Ingestion:
             has_stand_in = path_in_docs(path, self.docs_dir) in self._imported
             return self.skip_but_keep(path, error.message) if has_stand_in else self.skip(str(path), error)
         self.store.sources.update(
-            known.key, replace(known, file_state=self.failed_state(path) + _UNREADABLE + error.message)
+            {known.key: replace(known, file_state=self.failed_state(path) + _UNREADABLE + error.message)}
         )
         return self.skip_but_keep(path, error.message)
 
@@ -176,9 +186,10 @@ class Ingestion:
             pictures.check_worth_reading(path)
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         data = path.read_bytes()
-        entry = SourceEntry(file_key(path), digest(data), state, path_in_docs(path, self.docs_dir))
-        own_key = f"{entry.key} (home {self.store.database.home[:6]})"
-        if entry.docs_path and (theirs := self.store.sources.in_other_docs(entry.key)):
+        key = file_key(path)
+        entry = SourceEntry(key, digest(data), state, path_in_docs(path, self.docs_dir), self.folder_of.get(key, ""))
+        own_key = key + self.home_suffix
+        if (entry.docs_path or entry.folder) and (theirs := self.store.sources.in_other_docs(entry.key)):
             if theirs.digest == entry.digest and not self.store.sources.get(own_key):
                 self.report.unchanged.append(entry.key)
                 return
@@ -204,11 +215,11 @@ def is_stand_in(entry: SourceEntry) -> bool:
 def path_in_docs(path: Path, docs_dir: Path) -> str:
     for spelling in (Path(os.path.abspath(path)), path.resolve()):
         if spelling.is_relative_to(docs_dir):
-            return _as_docs_path(spelling.relative_to(docs_dir).as_posix())
+            return as_docs_path(spelling.relative_to(docs_dir).as_posix())
     return ""
 
 
-def _as_docs_path(name: str) -> str:
+def as_docs_path(name: str) -> str:
     return quote(os.fsencode(name))  # a name need not be valid UTF-8
 
 
@@ -217,11 +228,15 @@ def file_in_docs(docs_path: str, docs_dir: Path) -> Path:
 
 
 def file_key(path: Path) -> str:
-    return os.fsencode(path.resolve()).decode(errors="backslashreplace")
+    return key_of(str(path.resolve()))
 
 
-def file_state(path: Path) -> str:
-    status = path.stat()
+def key_of(real_path: str) -> str:
+    return real_path if real_path.isascii() else os.fsencode(real_path).decode(errors="backslashreplace")
+
+
+def file_state(path: Path | str) -> str:
+    status = os.stat(path)
     return f"{split.VERSION}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
@@ -229,6 +244,11 @@ def last_failure(entry: SourceEntry) -> tuple[str, str] | None:
     """The state in which a stored file last failed to be read, and the cause. None once it has been read."""
     state, mark, cause = entry.file_state.partition(_UNREADABLE)
     return (state, cause) if mark else None
+
+
+def content_of(digest: str) -> str:
+    """The hash in a digest, which is the same whichever version read the file."""
+    return digest.removesuffix(RENAMED).partition(":")[2]
 
 
 def digest(content: bytes) -> str:

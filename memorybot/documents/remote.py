@@ -71,4 +71,4 @@ def _move_to(ingestion: Ingestion, address: str, spellings: Sequence[str]) -> No
             if sources.get(address):
                 sources.remove([spelling])
             else:
-                sources.update(spelling, replace(entry, key=address))
+                sources.update({spelling: replace(entry, key=address)})

@@ -21,6 +21,7 @@ from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.documents import DocumentRecord
+from memorybot.storage.sql.folders import FolderRecord
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.types import Passage
 
@@ -43,6 +44,9 @@ class ContextStore:
         self.name = name
         self.database = backends.records.open("store", name)
         self.sources = DocumentRecord(self.database)
+        self.folders = FolderRecord(self.database)
+        self.sync_notices: set[str] = set()  # those of the last sync, which a watcher does not repeat
+        self.is_sync_stopped = False  # by Ctrl-C, so a watcher must not go on with it
         self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
         self._catalog: tuple[str, Catalog] | None = None
         self._names: tuple[Catalog, NameIndex] | None = None

@@ -29,7 +29,7 @@ def find_files(name: str, bases: Sequence[Path], docs_dir: Path) -> list[Path]:
             return list(walk(path, docs_dir)) if path.is_dir() else [path]
     for base in bases if _WILDCARD.search(name) else ():
         matches = [base / match for match in sorted(glob.glob(name, root_dir=base, recursive=True))]
-        if matches := [path for path in matches if not _is_hidden(path.name)]:
+        if matches := [path for path in matches if not is_hidden(path.name)]:
             named_folder = base.joinpath(*takewhile(lambda part: not _WILDCARD.search(part), Path(name).parts))
             if files := list(_files_of_matches(matches, named_folder, docs_dir)):
                 return files
@@ -98,7 +98,7 @@ def _scan(folder: Path, inherited: Rules) -> Iterator[FoundFile]:
         for name, entry in sorted(entries.items()):
             is_link = entry.is_symlink()
             is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
-            if _is_hidden(name) or is_ignored(absolute_prefix + name, is_folder, rules):
+            if is_hidden(name) or is_ignored(absolute_prefix + name, is_folder, rules):
                 continue
             target = os.path.realpath(entry) if is_link else real_prefix + name
             if is_folder:
@@ -108,5 +108,5 @@ def _scan(folder: Path, inherited: Rules) -> Iterator[FoundFile]:
         pending += reversed(folders)
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name in ("Thumbs.db", "desktop.ini")  # ~$ marks an Office lock file

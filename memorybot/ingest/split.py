@@ -8,7 +8,7 @@ from memorybot.ingest.table_spans import Span, repeated_header, table_spans
 from memorybot.text import storable
 from memorybot.types import Piece, Section
 
-VERSION = 2  # raise it when readers or splitting improve, and each source is read again at its next sync
+VERSION = 3  # raise it when readers or splitting improve, and sources whose files are unchanged are read again
 
 # Sizes are in UTF-8 bytes, which track tokens far better than characters do: a token is about four bytes of
 # English, or one Chinese character of three.

@@ -1,4 +1,4 @@
-"""Adding sources to a store, keeping them current, and taking them out."""
+"""Adding sources to a store, and taking them out."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from memorybot.config import user_language
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Events, Result, Steps
+from memorybot.services.following import followed, followed_within, stop_following
 from memorybot.services.indexing import index_waiting
 from memorybot.text import count, short_name, some_of
 from memorybot.workspace import Workspace
@@ -53,24 +54,21 @@ def add_video(workspace: Workspace, store: str, video_id: str, dialog: Dialog) -
     return _ingest(workspace, store, lambda ingestion: remote.add_video(ingestion, video_id, language), dialog)
 
 
-def sync_store(workspace: Workspace, store: str, dialog: Dialog) -> Events:
-    """Read the store's changed files again, follow docs/, and embed all that is waiting, in the memory too."""
-    from memorybot.documents.sync import sync
-
-    ingestion = workspace.ingestion(store)
-    yield from sync(ingestion, workspace.stores, workspace.settings.default_store, outside_docs=True)
-    yield Result(f"Store {store}: {ingestion.report}.")
-    yield from workspace.memory.split_messages()
-    yield from index_waiting(workspace, [ingestion.store.corpus, workspace.memory.corpus], dialog)
-
-
 def remove_sources(workspace: Workspace, store: str, name: str, bases: Sequence[Path], dialog: Dialog) -> Events:
-    """Take out the sources that a path, name, address, folder or pattern means. It asks first if they are several."""
+    """Take out the sources that a path, name, address, folder or pattern means. It asks first if they are several.
+
+    A followed folder is no longer followed.
+    """
     opened = workspace.stores.open(store)
     keys = _matching(name, [entry.key for entry in opened.sources.entries()], bases)
+    if folders := followed_within(workspace, store, name, bases):
+        yield from stop_following(workspace, store, folders, keys, dialog)
+        return
+    if not keys:
+        raise UsageError(f"This store has no source {name}.", "/sources lists them.")
 
     def remove() -> Events:
-        opened.sources.remove(keys, for_good=True)
+        opened.sources.remove(keys, for_good=True, followed=tuple(one.prefix for one in followed(workspace, store)))
         yield from opened.corpus.catch_up()
         yield Result(f"Removed {some_of(keys)} from the store {store}.")
 
@@ -101,6 +99,4 @@ def _matching(name: str, keys: Sequence[str], bases: Sequence[Path]) -> list[str
     for folder in (name.rstrip("/") + "/", *(path + os.sep for path in paths)):
         if name and (inside := [key for key in keys if key.startswith(folder)]):
             return inside
-    if fitting := [key for key in keys if fnmatchcase(key, name) or fnmatchcase(short_name(key), name)]:
-        return fitting
-    raise UsageError(f"This store has no source {name}.", "/sources lists them.")
+    return [key for key in keys if fnmatchcase(key, name) or fnmatchcase(short_name(key), name)]

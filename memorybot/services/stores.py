@@ -4,30 +4,20 @@ from collections.abc import Callable
 
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
-from memorybot.events import Events, Notice, Result, as_notices
-from memorybot.services.indexing import index_waiting
+from memorybot.events import Events, Notice, Result
 from memorybot.services.node_import import import_copied_files
+from memorybot.services.syncing import refresh
 from memorybot.text import count
 from memorybot.types import OWNER
 from memorybot.workspace import Workspace
 
 
 def open_store(workspace: Workspace, name: str) -> Events:
-    """Bring a store into use: create it if it is new, follow the changes in docs/, and index what is waiting.
-
-    A failure comes as a notice, since the user's own request goes ahead all the same.
-    """
-    from memorybot.documents.sync import sync
-
+    """Bring a store into use: create it if it is new, take up the changes in its files, and index what is waiting."""
     _ = workspace.memory  # so that a home of a newer format is refused before any store changes
     if not workspace.stores.has(name):
         yield from _create_store(workspace, name)
-    ingestion = workspace.ingestion(name)
-    yield from as_notices(sync(ingestion, workspace.stores, workspace.settings.default_store, outside_docs=False))
-    yield from import_copied_files(workspace, name)
-    yield from as_notices(index_waiting(workspace, [ingestion.store.corpus], None))
-    if (report := ingestion.report).added or report.updated or report.removed:
-        yield Notice(f"Store {name}, from docs/: {report}.")
+    yield from refresh(workspace, name, before_embedding=import_copied_files(workspace, name), is_start=True)
 
 
 def rename_store(workspace: Workspace, old: str, wanted: str) -> str:

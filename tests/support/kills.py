@@ -21,7 +21,7 @@ STAGES = ("ingest", "turn", "snapshot", "reindex", "forget")
 # A fork of a process that has the libraries loaded starts at once, so that the kill lands in the work.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    [f"memorybot.{name}" for name in "app chat.turn memory.memory documents.sync models.connection".split()]
+    [f"memorybot.{name}" for name in "app chat.turn memory.memory documents.sync.run models.connection".split()]
     + ["chardet", "markdown_it", "httpcore2"]
 )
 _PATIENCE_SECONDS = 120

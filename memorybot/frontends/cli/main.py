@@ -102,11 +102,35 @@ def ask(run: Run, as_json: bool, resume: bool, files: tuple[str, ...], question:
 
 
 @cli.command()
+@click.option("--follow", is_flag=True, help="Keep the store current with each SOURCE, which is a folder.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.pass_obj
-def add(run: Run, sources: tuple[str, ...]) -> None:
+def add(run: Run, follow: bool, sources: tuple[str, ...]) -> None:
     """Add files, folders, patterns, web pages or YouTube links to the store."""
-    run.open(PlainRenderer()).add(*sources)
+    is_at_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+    run.open(PlainRenderer()).add(*sources, follow=follow or ("ask" if is_at_terminal else False))
+
+
+@cli.command()
+@click.pass_obj
+def sync(run: Run) -> None:
+    """Take up every change in the store's files, and read and embed whatever is waiting."""
+    run.open(PlainRenderer()).sync()
+
+
+@cli.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.pass_obj
+def remove(run: Run, sources: tuple[str, ...]) -> None:
+    """Take sources out of the store, or stop following a folder. The files themselves stay."""
+    bot = run.open(renderer := PlainRenderer())
+    for source in sources:
+        try:
+            bot.remove(source)
+        except UsageError as error:
+            if len(sources) == 1:
+                raise
+            renderer.show(Failure(error))
 
 
 @cli.command()
@@ -140,15 +164,18 @@ def search(run: Run, /, memory: bool, as_json: bool, k: int | None, query: tuple
 @click.pass_obj
 def sources(run: Run, as_json: bool, pattern: str) -> None:
     """List the store's sources, or those that PATTERN means: a name, a folder or a pattern."""
+    from memorybot.services.following import show_folders
     from memorybot.services.reading import sources_table
 
     renderer = PlainRenderer() if as_json else choose_renderer()
-    listed = run.open(renderer).sources(pattern)
+    bot = run.open(renderer)
+    listed = bot.sources(pattern)
     renderer.settle()
     if as_json:
         _print_json([{**asdict(one), "added": one.added and one.added.isoformat()} for one in listed])
     else:
         renderer.show(sources_table(listed))
+        finish(show_folders([] if pattern else bot.folders()), renderer.show)
 
 
 @cli.command()

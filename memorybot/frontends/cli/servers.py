@@ -29,6 +29,7 @@ def run_service(bot: Memorybot, host: str, port: int, *, is_store_named: bool = 
     with _listen(host, port) as listener:
         bot.session("")  # settles the store now, whatever the owner switches to later
         finish(owner.prepare_for_callers(), show)
+        owner.watch(show)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         show(Notice(f"Serving the store {name} at {address}. Ctrl-C stops it.", quiet=True))
         with _until_stopped():

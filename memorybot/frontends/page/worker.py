@@ -145,6 +145,7 @@ class Worker:
 
     def _start(self) -> Events:
         startup = self.session.start()
+        self.session.watch()
         try:
             yield from startup.follow()
         finally:

@@ -49,6 +49,7 @@ def _run_piped(session: Session, debug: bool) -> None:
     renderer = PlainRenderer()
     print(_banner(session.settings), file=sys.stderr)
     finish(session.start().follow(), renderer.show)
+    session.watch()
     while line := _read_line(session):
         if not _act(session, line.rstrip("\n"), renderer, debug):
             return

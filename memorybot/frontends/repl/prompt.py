@@ -79,7 +79,10 @@ class Prompt:
         return self._editor.prompt(pre_run=self._show_news)
 
     def stop_startup(self) -> Progress | None:
-        """Stop a long task of start-up, such as loading docs/. Returns how far it came, or None if there is none."""
+        """Stop a long task in the background, such as a sync. Returns how far it came, or None if there is none."""
+        if progress := self._session.watcher.progress:
+            self._session.watcher.stop_sync()
+            return progress
         if self._startup is None or (progress := self._startup.progress) is None:
             return None
         self._startup.cancel()
@@ -88,9 +91,10 @@ class Prompt:
     def _start(self) -> None:
         if self._startup is None:
             self._startup = self._session.start(self._on_startup_event)
+            self._session.watch()
 
     def _on_startup_event(self) -> None:
-        """Called in the thread of start-up or upkeep."""
+        """Called in the thread of start-up, upkeep or the watcher."""
         app = self._editor.app
         if loop := app.loop:
             with suppress(RuntimeError):  # the prompt has just ended, and the session reports the event instead
@@ -111,7 +115,7 @@ class Prompt:
 
     def _bar(self) -> str:
         startup, state = self._startup, self._session.state
-        if startup and (progress := startup.progress):
+        if progress := (startup and startup.progress) or self._session.watcher.progress:
             return f" {describe(progress)}"
         model = printable(state.workspace.settings.model.rpartition("/")[2])
         if not state.user.is_loaded:

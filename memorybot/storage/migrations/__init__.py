@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from memorybot.storage.migrations import m001_initial, m002_reading
+from memorybot.storage.migrations import m001_initial, m002_reading, m003_folders
 
 MIGRATIONS: list[Callable[[Connection], None]] = [
     m001_initial.migrate,
     m002_reading.migrate,
+    m003_folders.migrate,
 ]

@@ -20,6 +20,7 @@ from memorybot.storage.sql.schema import (
     conversations,
     excluded_files,
     facts,
+    followed_folders,
     messages,
     notes,
     passages,
@@ -81,7 +82,8 @@ class RecordCopy:
                 for user, fact in self._missing_facts(old, new):  # the learnt ones came with their messages
                     add_facts(new, user, [replace(fact, message_id=0)])
                 if not self._marks:
-                    for table, own in ((excluded_files, {"home": home}), (notes, {}), (usage, {})):
+                    for table in (excluded_files, followed_folders, notes, usage):
+                        own = {"home": home} if "home" in table.c else {}
                         _copy_rows(new, table, [{**row, **own} for row in old.execute(select(table)).mappings()])
 
     def count_missing(self) -> Counter[str]:

@@ -1,17 +1,18 @@
 """The sources of one context store, in its record."""
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, bindparam, cast, func, literal, select, tuple_
+from sqlalchemy import BigInteger, Connection, bindparam, cast, func, or_, select
 
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.database import Database, in_batches, set_meta
-from memorybot.storage.sql.passages import delete_passages, replace_passages
-from memorybot.storage.sql.schema import excluded_files, passages, source_tables, sources
+from memorybot.storage.sql.folders import exclude_file, include_file
+from memorybot.storage.sql.passages import delete_passages, rename_passages, replace_passages
+from memorybot.storage.sql.schema import passages, source_tables, sources
 from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.types import Piece
 
@@ -24,6 +25,7 @@ class SourceEntry:
     digest: str
     file_state: str = ""
     docs_path: str = ""
+    folder: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class StoredTable(NamedTuple):
     database: bytes
 
 
-_ENTRIES = select(sources.c.key, sources.c.digest, sources.c.file_state, sources.c.docs_path)
+_ENTRIES = select(*sources.c["key", "digest", "file_state", "docs_path", "folder"])
 _KEYS = select(sources.c.id, sources.c.key).where(sources.c.id.in_(bindparam("ids", expanding=True)))
 
 
@@ -61,7 +63,6 @@ class DocumentRecord:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._excluded_in_this_home = excluded_files.c.home == database.home
 
     def get(self, key: str) -> SourceEntry | None:
         with self._database.read() as connection:
@@ -69,10 +70,11 @@ class DocumentRecord:
         return SourceEntry(*row) if row else None
 
     def in_other_docs(self, key: str) -> SourceEntry | None:
-        """The source with this key, if it is from the docs/ of another home: hosts often have the same paths."""
+        """The source with this key, if another home follows its file: hosts often have the same paths."""
         if not self._database.home:
             return None
-        query = _ENTRIES.where(sources.c.key == key, sources.c.home != self._database.home, sources.c.docs_path != "")
+        is_followed = or_(sources.c.docs_path != "", sources.c.folder != "")
+        query = _ENTRIES.where(sources.c.key == key, sources.c.home != self._database.home, is_followed)
         with self._database.read() as connection:
             row = connection.execute(query).first()
         return SourceEntry(*row) if row else None
@@ -80,7 +82,7 @@ class DocumentRecord:
     def entries(self, *, of_this_home: bool = False) -> list[SourceEntry]:
         query = _ENTRIES.where(sources.c.home == self._database.home) if of_this_home else _ENTRIES
         with self._database.read() as connection:
-            return [SourceEntry(*row) for row in connection.execute(query.order_by(sources.c.key))]
+            return [SourceEntry(*row) for row in connection.execute(query.order_by(sources.c.key)).all()]
 
     def summaries(self) -> list[SourceSummary]:
         last = (
@@ -121,9 +123,21 @@ class DocumentRecord:
         """A value that changes whenever `all_keys` does."""
         return self._database.meta("keys")
 
-    def replace(self, entry: SourceEntry, pieces: Sequence[Piece], tables: Sequence[StoredTable] = ()) -> None:
-        """Add a source, or swap its old text and tables for the new, in one transaction."""
+    def replace(
+        self,
+        entry: SourceEntry,
+        pieces: Sequence[Piece],
+        tables: Sequence[StoredTable] = (),
+        *,
+        is_renamed: bool = False,
+    ) -> None:
+        """Add a source, or swap its old text and tables for the new, in one transaction.
+
+        With `is_renamed`, a passage keeps its vector although the name in its context is new.
+        """
         with self._database.write() as connection:
+            if is_renamed and (known := connection.scalar(select(sources.c.id).filter_by(key=entry.key))):
+                rename_passages(connection, known, pieces)
             source_id = self._replace(connection, entry, pieces)
             for position, table in enumerate(tables):
                 connection.execute(
@@ -137,42 +151,32 @@ class DocumentRecord:
             ids = connection.scalars(of_source.order_by(passages.c.position)).all()
             VectorRecord(self._database).save_in(connection, embedder, ids, vectors)
 
-    def update(self, key: str, entry: SourceEntry) -> None:
-        """Update the entry of a source whose text is the same."""
+    def update(self, entries: Mapping[str, SourceEntry]) -> None:
+        """Give the sources with these keys new entries, in one transaction. Their text stays."""
+        if not entries:
+            return
+        statement = sources.update().where(sources.c.key == bindparam("old_key"))
+        # By way of spare keys, since one source may take the key that another gives up.
+        spare = {key: uuid.uuid4().hex for key, entry in entries.items() if entry.key != key}
         with self._database.write() as connection:
-            connection.execute(sources.update().where(sources.c.key == key), self._values(entry))
-            if entry.key != key:
+            if spare:
+                connection.execute(statement, [{"old_key": old, "key": new} for old, new in spare.items()])
                 note_new_keys(connection)
+            rows = [{"old_key": spare.get(key, key), **self._values(entry)} for key, entry in entries.items()]
+            connection.execute(statement, rows)
 
-    def excluded(self) -> dict[str, str]:
-        """The files in docs/ that a sync skips, each with its state when it failed, or empty if it was removed."""
-        with self._database.read() as connection:
-            rows = connection.execute(select(excluded_files).where(self._excluded_in_this_home))
-            return {row.docs_path: row.file_state for row in rows}
+    def remove(self, keys: Sequence[str], *, for_good: bool = False, followed: tuple[str, ...] = ()) -> None:
+        """Remove sources. With `for_good`, a sync will not add them again from docs/ or a followed folder.
 
-    def exclude(self, docs_path: str, file_state: str) -> None:
-        """Make a sync skip a file in docs/ for as long as it is in this state."""
-        with self._database.write() as connection:
-            connection.execute(
-                excluded_files.delete().where(self._excluded_in_this_home, excluded_files.c.docs_path == docs_path)
-            )
-            connection.execute(excluded_files.insert().values((self._database.home, docs_path, file_state)))
-
-    def remove(self, keys: Sequence[str], *, for_good: bool = False) -> None:
-        """Remove sources. `for_good` keeps a sync from adding them again."""
+        `followed` holds the beginnings of the keys in those folders.
+        """
         with self._database.write() as connection:
             for batch in in_batches(keys):
                 chosen = sources.c.key.in_(batch)
-                if for_good:
-                    in_docs = (
-                        select(*sources.c["home", "docs_path"]).where(chosen, sources.c.docs_path != "").distinct()
-                    )
-                    connection.execute(
-                        excluded_files.delete().where(tuple_(*excluded_files.c["home", "docs_path"]).in_(in_docs))
-                    )
-                    connection.execute(
-                        excluded_files.insert().from_select(excluded_files.c.keys(), in_docs.add_columns(literal("")))
-                    )
+                for row in connection.execute(select(sources).where(chosen)).all() if for_good else ():
+                    if row.docs_path or row.folder or row.key.startswith(followed):
+                        name = row.docs_path or row.key
+                        exclude_file(connection, row.home, name, "", digest=row.digest, last_state=row.file_state)
                 ids = select(sources.c.id).where(chosen)
                 delete_passages(connection, passages.c.parent_id.in_(ids))
                 connection.execute(source_tables.delete().where(source_tables.c.source_id.in_(ids)))
@@ -188,9 +192,7 @@ class DocumentRecord:
         source_id: int = connection.execute(select(sources.c.id).where(this_source)).scalar_one()
         replace_passages(connection, source_id, pieces)
         connection.execute(source_tables.delete().filter_by(source_id=source_id))
-        connection.execute(
-            excluded_files.delete().where(self._excluded_in_this_home, excluded_files.c.docs_path == entry.docs_path)
-        )
+        include_file(connection, self._database.home, entry.docs_path or entry.key)
         return source_id
 
     def _values(self, entry: SourceEntry) -> dict[str, str]:

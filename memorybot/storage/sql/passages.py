@@ -97,6 +97,18 @@ def replace_passages(
         delete_passages(connection, passages.c.id.in_(gone))
 
 
+def rename_passages(connection: Connection, parent_id: int, pieces: Sequence[Piece]) -> None:
+    """Give the parent's passages the context and keywords of the pieces with the same text. They keep their vectors."""
+    ids = defaultdict(list)
+    last_first = select(*passages.c["id", "text"]).filter_by(parent_id=parent_id).order_by(passages.c.position.desc())
+    for row in connection.execute(last_first):
+        ids[row.text].append(row.id)
+    same = {ids[piece.text].pop(): piece for piece in pieces if ids[piece.text]}
+    if rows := [{"kept_id": id, "context": one.context, "keywords": one.keywords} for id, one in same.items()]:
+        connection.execute(passages.update().where(passages.c.id == bindparam("kept_id")), rows)
+        log_changes(connection, "text", list(same))
+
+
 def delete_passages(connection: Connection, condition: ColumnElement[bool]) -> None:
     """Delete passages, and log that for both indexes."""
     ids = connection.scalars(select(passages.c.id).where(condition)).all()

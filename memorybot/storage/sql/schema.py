@@ -72,6 +72,7 @@ sources = Table(
     Column("docs_path", Text, nullable=False),  # the path within docs/, or empty
     Column("home", Text, nullable=False),  # where several share the record: the one that follows this file
     Column("added", Text, nullable=False),
+    Column("folder", Text, nullable=False, server_default=""),  # the followed folder that lists it, or empty
     sqlite_autoincrement=True,
 )
 
@@ -87,13 +88,23 @@ source_tables = Table(
     Column("database", LargeBinary, nullable=False),  # an SQLite file; last, so that the others are read without it
 )
 
-# Files in docs/ that a sync passes over: the ones the user removed, and the unreadable ones until they change.
+followed_folders = Table(
+    "followed_folders",
+    tables,
+    Column("home", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),  # its path, percent-encoded; relative if it is within the home
+)
+
+# Files that a sync passes over: the ones the user removed, and the unreadable ones until they change.
 excluded_files = Table(
     "left_out",
     tables,
     Column("home", Text, primary_key=True),
-    Column("docs_path", Text, primary_key=True),
+    Column("docs_path", Text, primary_key=True),  # outside docs/, the key that it would have as a source
     Column("file_state", Text, nullable=False),  # empty for a removed file
+    # A removed file's digest and state as a source, by which it is known under another name.
+    Column("digest", Text, nullable=False, server_default=""),
+    Column("last_state", Text, nullable=False, server_default=""),
 )
 
 conversations = Table(
