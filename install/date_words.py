@@ -1,4 +1,4 @@
-"""Writes memorybot/memory/date_words.json: the words for past dates in other languages, from Unicode's CLDR.
+"""Writes memorybot/dates/date_words.json: the words for past dates in other languages, from Unicode's CLDR.
 
 Usage: uv run --with babel python install/date_words.py
 
@@ -36,7 +36,7 @@ def main() -> None:
         "ago": ago,
     }
     text = json.dumps(words, ensure_ascii=False, indent=1, sort_keys=True)
-    (Path(__file__).parent.parent / "memorybot/memory/date_words.json").write_text(text + "\n", "utf-8")
+    (Path(__file__).parent.parent / "memorybot/dates/date_words.json").write_text(text + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from memorybot.errors import SourceError
 from memorybot.redaction import without_own_keys
 from memorybot.types import Passage
 
+# Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

@@ -8,7 +8,8 @@ from operator import add
 from typing import NamedTuple
 
 from memorybot.documents.catalog import SourceName
-from memorybot.storage.indexes.terms import UNSPACED, stems, terms, without_accents
+from memorybot.storage.indexes.terms import stems, terms, without_accents
+from memorybot.text import UNSPACED
 
 _INDIC = "\u0900-\u0963\u0970-\u0dff"  # whose vowel signs are no letters to `re`
 # Letters part from digits, and from a capital that follows a small one. Without spaces, a character is a word.

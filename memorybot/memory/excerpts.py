@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from memorybot.dates.periods import MONTHS
 from memorybot.ingest.split import split_text
 from memorybot.storage.sql.timeline import Place
 from memorybot.types import Message, Piece
@@ -12,7 +13,6 @@ VERSION = 1  # raise it with any change here, and every message is split and emb
 _WHOLE_BYTES = 1_000  # a longer message is cut into excerpts
 _EXCERPT_BYTES = 600
 _PREVIOUS_CHARACTERS = 300
-MONTHS = "January February March April May June July August September October November December".split()
 _CODE_OR_MARK = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)| ?\[(\d{1,4}(?:, ?\d{1,4})*)\](?!\()", re.DOTALL)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from memorybot.memory.periods import Period, periods_in
+from memorybot.dates.periods import Period, periods_in
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import Scope

@@ -4,7 +4,8 @@ import re
 import unicodedata
 
 from memorybot.errors import UsageError
-from memorybot.storage.indexes.terms import UNSPACED, required_terms
+from memorybot.storage.indexes.terms import required_terms
+from memorybot.text import UNSPACED
 
 # What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
 _LETTER = f"[^\\W_{UNSPACED}]"

@@ -9,8 +9,9 @@ from itertools import islice
 import numpy as np
 
 from memorybot.errors import MemorybotError
-from memorybot.storage.indexes.terms import UNSPACED, terms
+from memorybot.storage.indexes.terms import terms
 from memorybot.storage.protocols import Vectors
+from memorybot.text import UNSPACED
 from memorybot.types import Message
 
 # By embedder and text. A failure is kept too, so that a turn does not try twice.

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import tantivy
 
+from memorybot.text import UNSPACED
+
 VERSION = 2  # raise it with any change here, and keyword indexes are rebuilt
 
-# Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
-UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PART = r"(?:[^\W_]|[\u0900-\u0963\u0970-\u0dff])+"  # the vowel signs of Indian scripts are no letters to `re`

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from memorybot.storage.indexes.terms import UNSPACED
+from memorybot.text import UNSPACED
 
 _LETTER = re.compile(rf"[^\W{UNSPACED}]|[\u0900-\u0963]")  # the vowel signs of Hindi are no letters to `re`
 _INFLECTED = re.compile(r"\b(letzte|diese)[mnrs]\b")  # CLDR has one case of each

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from memorybot.memory.periods import periods_in
+from memorybot.dates.periods import periods_in
 
 TODAY = date(2025, 1, 15)  # a Wednesday
 

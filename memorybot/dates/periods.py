@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
-from memorybot.memory import date_words
-from memorybot.memory.excerpts import MONTHS
+from memorybot.dates import date_words
 
 Period = tuple[date, date]  # the first day and the last
 
+MONTHS = "January February March April May June July August September October November December".split()
 _YEARS_BACK = 10  # for a month that is named without its year
 _WEEKDAYS = date_words.weekday_names() | {
     name: number for number, name in enumerate("monday tuesday wednesday thursday friday saturday sunday".split())

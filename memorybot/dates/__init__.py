@@ -1,0 +1,1 @@
+"""Reads the dates in a text, for documents and memory alike."""
