@@ -146,12 +146,17 @@ class Memorybot:
         return next((event.answer for event in events if isinstance(event, Answered)), None)
 
     def ask(
-        self, question: str, *, resume: bool = False, attached: str = "", files: Sequence[str | os.PathLike[str]] = ()
+        self,
+        question: str,
+        *,
+        resume: bool = False,
+        attached: str = "",
+        files: Sequence[str | os.PathLike[str] | bytes] = (),
     ) -> Answer:
         """One turn in a new conversation or, with `resume`, in the store's last one.
 
         `attached` is text that follows the question, and from which no fact about the user is learnt.
-        `files` are read for this conversation, and not added to the store.
+        `files` are read for this conversation, and not added to the store. Each is a path, or a file's bytes.
         """
         self._workspace.warm_up_chat()
         from memorybot.chat.turn import take_turn
@@ -161,12 +166,15 @@ class Memorybot:
         self._open_store()
         state = self._new_state("always" if resume else "never")
         try:
-            for file in [files] if isinstance(files, str | os.PathLike) else files:
+            for file in [files] if isinstance(files, str | os.PathLike | bytes) else files:
+                if isinstance(file, bytes):
+                    self._run(state.files.attach(file))
+                    continue
                 path = Path(os.path.expanduser(file))
                 if not path.exists() and len(stored := self._library().catalog.named(os.fspath(file))) == 1:
                     state.files.new.append(stored[0].key)
                 else:
-                    state.files.attach(path)
+                    self._run(state.files.attach(path))
             return self._run(take_turn(state, question, attached))
         finally:
             state.user.leave_conversation()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class AttachedFiles:
-    """A file gets here only through `ask -f`, or through an @ that a person has confirmed in the terminal."""
+    """A file gets here only through `ask`, or through an @ that a person has confirmed in the terminal."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.is_at_terminal = False  # set by the one front end where a person, and no pipe or program, types
@@ -31,14 +31,18 @@ class AttachedFiles:
     def paths(self) -> list[str]:
         return list(self._by_path)
 
-    def attach(self, path: Path) -> None:
+    def attach(self, file: Path | bytes) -> Events:
         """Read a file, and have the next turn point at it."""
-        self.new.append(self.read(path).path)
+        attachment = self.read(file)
+        self.new.append(attachment.path)
+        yield from attachment.notices
 
     def restore(self, paths: Iterable[str]) -> Events:
         """Read again the files of a conversation that is resumed."""
         for path in (path for path in paths if path not in self._by_path):
             try:
+                if not os.path.isabs(path):
+                    raise SourceError("It was piped in, and is not kept.")
                 self.read(Path(path))
             except SourceError as error:
                 yield Notice(f"This conversation goes on without {os.path.basename(path)}. {error.message}")
@@ -46,10 +50,11 @@ class AttachedFiles:
     def clear(self) -> None:
         self.new, self.aliases, self._by_path = [], {}, {}
 
-    def read(self, path: Path) -> "Attachment":
+    def read(self, file: Path | bytes) -> "Attachment":
         """Let the conversation see a file from now on."""
-        from memorybot.documents.attachments import read_attachment
+        from memorybot.documents.attachments import read_attachment, read_piped
 
-        attachment = read_attachment(path, self._workspace.settings.limits)
+        limits = self._workspace.settings.limits
+        attachment = read_piped(file, limits) if isinstance(file, bytes) else read_attachment(file, limits)
         self._by_path[attachment.path] = attachment
         return attachment

@@ -29,7 +29,7 @@ def offer_outside_files(state: SessionState, message: str, then: Callable[[], Ev
     def answered(reply: re.Match[str]) -> Events:
         for path in outside if reply[1] else ():
             try:
-                state.files.read(path)
+                yield from state.files.read(path).notices
             except SourceError as error:
                 yield Notice(str(error))
         yield from then()

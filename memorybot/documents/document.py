@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memorybot.documents.catalog import SourceName
+from memorybot.ingest.readers import is_container
 from memorybot.ingest.table_spans import repeated_header
 from memorybot.storage.sql.passages import StoredPassage
 from memorybot.types import Passage
@@ -17,6 +18,7 @@ _BATCH = 200
 _NUMBERED = re.compile(
     r"(?:(.*), )?(page|line|row|slide)s? (\d+)(?:-(\d+))?(?: \(printed (.*?)\))?(?: \(recognised by OCR\))?", re.DOTALL
 )
+_HOME = re.compile(r" \(home \w+\)$")  # ends a key that another home has taken
 _JSON_LINE = re.compile(r"line (\d+), \$")
 
 
@@ -77,6 +79,11 @@ def goes_on(this: Location, following: Location) -> bool:
     return this.heading == following.heading and (this.unit in ("line", "row") or this == following)
 
 
+def holds_files(key: str) -> bool:
+    """Whether a source is an archive or mail, whose files each count their own pages, lines or rows."""
+    return is_container(_HOME.sub("", key))
+
+
 def spell_range(unit: str, first: int, last: int) -> str:
     return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
 
@@ -118,7 +125,8 @@ class Document:
     def extent(self) -> Location:
         """The unit that cites it, with its first and last number. The unit is empty if it has none."""
         first, last = self.location(0), self.location(self.size - 1)
-        return Location("", first.unit, first.first, last.last) if first.unit == last.unit else Location("")
+        is_one_count = first.unit == last.unit and not holds_files(self.source.key)
+        return Location("", first.unit, first.first, last.last) if is_one_count else Location("")
 
     def positions(self, first: int, last: int, among: range | None = None) -> range:
         """The positions of the passages that hold these pages, lines or rows, in all of it or in one sheet."""

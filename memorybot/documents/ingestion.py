@@ -10,16 +10,17 @@ from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.config import Settings
 from memorybot.documents import pictures
+from memorybot.documents.gaps import Gaps
 from memorybot.documents.store import ContextStore
 from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
-from memorybot.events import Events, Failure, Notice, Progress
+from memorybot.events import Events, Failure, Progress
 from memorybot.ingest import ocr, readers, split
 from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
 from memorybot.redaction import without_own_keys
 from memorybot.storage.sql.documents import SourceEntry
-from memorybot.text import count, some_of
+from memorybot.text import count
 from memorybot.types import Fetched, Section
 
 # When a stored file can no longer be read, its file state is the one that failed, this mark, and the cause.
@@ -94,22 +95,15 @@ class Ingestion:
                 self.store.sources.update({entry.key: entry})
             self.report.unchanged.append(entry.key)
             return
-        pieces, collector = [], TableCollector()
-        gaps: dict[str, list[str]] = {"damaged": [], "scanned": [], "unmapped": []}
-
-        def has_text(section: Section) -> bool:
-            if section.gap:
-                gaps[section.gap].append(section.place)
-            return not section.gap
-
-        keyless = (replace(one, text=without_own_keys(one.text)) for one in collector.watch(sections) if has_text(one))
+        pieces, collector, gaps = [], TableCollector(), Gaps()
+        keyless = (replace(one, text=without_own_keys(one.text)) for one in gaps.watch(collector.watch(sections)))
         for piece in split.split_sections(title, keyless):
             pieces.append(piece)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
-        if not pieces and (not known or content_of(known.digest) == content_of(entry.digest)):
-            raise SourceError("It holds no text.")
-        if gaps["scanned"]:
+        if not pieces and (not known or gaps.has_failures or content_of(known.digest) == content_of(entry.digest)):
+            raise gaps.why_empty()
+        if gaps.has_scans:
             entry = replace(entry, digest=pictures.digest_without_ocr(entry.digest))
         is_renamed = known is not None and known.digest == entry.digest + RENAMED
         tables = [table.stored() for table in collector.tables()]
@@ -118,17 +112,7 @@ class Ingestion:
             return
         (self.report.updated if known else self.report.added).append(entry.key)
         self.report.passages += len(pieces)
-        if gaps["scanned"]:
-            cure = f"OCR would make them searchable, and needs the extra ocr. {ocr.NotInstalledError().hint}"
-            yield Notice(f"{entry.key} has only pictures on {some_of(gaps['scanned'])}. {cure} Then add it again.")
-        if gaps["unmapped"]:
-            yield Notice(
-                f"{entry.key} does not say what some characters on {some_of(gaps['unmapped'])} are, often ligatures "
-                'such as "fi". They are stored as \ufffd, and a search can miss those words.'
-            )
-        if gaps["damaged"]:
-            lost = f"{entry.key} is damaged, and was added without {some_of(gaps['damaged'])}."
-            yield Failure(SourceError(lost, "Save or download it again."))
+        yield from gaps.events(entry.key)
 
     def skip(self, name: str, error: MemorybotError) -> Failure:
         self.report.skipped[name] = str(error)
@@ -142,6 +126,7 @@ class Ingestion:
         """What to note of a file that failed, so that it is read again when it changes, or when a limit does."""
         limits = self.limits
         state = f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
+        state += f":{limits.max_archive_files}:{limits.max_archive_depth}"
         return state + ":ocr" * ocr.is_installed()
 
     def add_imported(self, source: Fetched, name_in_docs: str) -> Events:

@@ -261,6 +261,8 @@ def _check_format(url: httpx.URL) -> None:
     """Refuse a picture or an archive by its suffix, which saves the request."""
     if readers.is_picture(url.path):
         raise _RoutineSkipError("memorybot does not read pictures from the web.", "Save it, and add the file.")
+    if readers.is_container(url.path):
+        raise _RoutineSkipError("memorybot does not read archives or mail from the web.", "Save it, and add the file.")
     try:
         readers.check_format(url.path)
     except SourceError as error:

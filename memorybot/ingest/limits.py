@@ -31,11 +31,19 @@ def check_history(size: int, limits: Limits) -> None:
 
 
 def check_archive(data: bytes, limits: Limits) -> None:
-    """Refuse a zip file that unpacks to too much. zipfile never unpacks more than a member declares."""
-    if zipfile.is_zipfile(io.BytesIO(data)):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        check_size(size, limits.max_unpacked_mb, "an unpacked archive", "MAX_UNPACKED_MB")
+    check_unpacked(unpacked_size(data), limits)
+
+
+def check_unpacked(size: int, limits: Limits) -> None:
+    check_size(size, limits.max_unpacked_mb, "an unpacked archive", "MAX_UNPACKED_MB")
+
+
+def unpacked_size(data: bytes) -> int:
+    """The bytes that a zip file declares, or 0 for any other file. zipfile never unpacks more than is declared."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return 0
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def check_nesting(data: bytes, limits: Limits) -> None:

@@ -12,6 +12,7 @@ from memorybot.config import Settings, read_env_file
 from memorybot.dialog import Dialog
 from memorybot.errors import MemorybotError, StoreError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps
+from memorybot.ingest.own_files import BACKUP_COMMENT
 from memorybot.redaction import is_secret_name, without_keys, without_password
 from memorybot.services.output_files import write_file
 from memorybot.text import count, file_size
@@ -154,4 +155,5 @@ def _archive(path: Path, name: str) -> Iterator[Callable[[Path, str], None]]:
             yield tar.add
     else:
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            archive.comment = BACKUP_COMMENT
             yield lambda file, member: archive.write(file, os.fsencode(member).decode(errors="backslashreplace"))

@@ -18,6 +18,7 @@ from memorybot.app import Memorybot
 from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure, Found, Question, finish
+from memorybot.frontends.cli.stdin import read_stdin
 from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
 from memorybot.frontends.rendering.terminal import choose_renderer
 from memorybot.frontends.rendering.wording import unexpected
@@ -25,7 +26,7 @@ from memorybot.interrupts import interrupt_when_safe
 from memorybot.memory.daily_log import DailyLog
 from memorybot.models.sdk_types import defer_sdk_types
 from memorybot.services.search import read_logs
-from memorybot.text import decode, printable
+from memorybot.text import printable
 from memorybot.types import Passage
 
 
@@ -77,17 +78,16 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
 @click.argument("question", nargs=-1)
 @click.pass_obj
 def ask(run: Run, as_json: bool, resume: bool, files: tuple[str, ...], question: tuple[str, ...]) -> None:
-    """Ask one question. Piped input is attached to it."""
+    """Ask one question. Piped text is attached to it, and a piped PDF or other document is read as with -f."""
     settings = load_settings(find_home(run.home))
-    attached = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(settings.longest_message + 1)
-    settings.check_length(len(attached))
-    text, piped = " ".join(question), decode(attached).strip("\n") if attached else ""
+    text = " ".join(question)
+    piped, piped_files = read_stdin(settings, has_question=bool(text.strip()))
     if not text.strip():
         text, piped = piped, ""
     if not text.strip():
         raise click.UsageError("Missing argument 'QUESTION'.")
     bot = run.open(PlainRenderer(results=False) if as_json else choose_renderer())
-    answer = bot.ask(text, resume=resume, attached=piped, files=files)
+    answer = bot.ask(text, resume=resume, attached=piped, files=[*files, *piped_files])
     if as_json:
         sources = [
             {"number": s.number, "cited": s.cited, "kind": s.passage.kind, **_json(s.passage)} for s in answer.sources

@@ -1,12 +1,16 @@
 """One reader for each format. A reader is a module with `read(data: bytes) -> Iterator[Section]`."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePath
 
 from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
-from memorybot.ingest.limits import check_archive, check_nesting
+from memorybot.ingest import signatures
+from memorybot.ingest.limits import check_archive, check_nesting, unpacked_size
+from memorybot.ingest.nesting import Nesting
 from memorybot.text import one_line
 from memorybot.types import Section
 
@@ -20,7 +24,10 @@ _READERS = {
     "table": ".csv .tsv",
     "structured": ".json .jsonl .ndjson",
     "html": ".html .htm .xhtml",
+    "mail": ".eml .mbox .mbx .msg",
+    "archive": ".zip",
 }
+_CONTAINERS = ("mail", "archive")  # their `read` also takes the Nesting
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
 _GUARDS = {"office": check_archive, "epub": check_archive, "structured": check_nesting}
 
@@ -29,7 +36,8 @@ _UNSUPPORTED = {
     "Save it as .docx or .pdf.": ".doc .pages .ps",
     "Save it as .pptx or .pdf.": ".ppt .pps",
     "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
-    "Unpack it, and add the folder.": ".zip .gz .tgz .tar .bz2 .xz .7z .rar",
+    "Unpack it, and add the folder.": ".gz .tgz .tar .bz2 .xz .7z .rar",
+    "Export its messages as .mbox or .msg.": ".pst .ost .olm",
     "Add its text instead.": ".gif .heic .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
 }
 _HINT_OF_SUFFIX = {suffix: hint for hint, suffixes in _UNSUPPORTED.items() for suffix in suffixes.split()}
@@ -46,15 +54,52 @@ def is_picture(name: str) -> bool:
     return _READER_OF_SUFFIX.get(PurePath(name).suffix.lower()) == "picture"
 
 
-def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS) -> Iterator[Section]:
+def is_mail(name: str) -> bool:
+    return _READER_OF_SUFFIX.get(PurePath(name).suffix.lower()) == "mail"
+
+
+def is_container(name: str) -> bool:
+    """Whether such a file holds other files, each with pages, lines or rows of its own."""
+    return _READER_OF_SUFFIX.get(PurePath(name).suffix.lower()) in _CONTAINERS
+
+
+def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS, nesting: Nesting | None = None) -> Iterator[Section]:
     """Yield a file's sections, with the reader for its suffix. Any failure is raised as a SourceError."""
     check_format(name)
-    kind = _READER_OF_SUFFIX.get(PurePath(name).suffix.lower(), "plain")
+    kind = _reader_for(PurePath(name).suffix.lower(), data)
     reader = import_module(f"{__name__}.{kind}")
-    try:
+    nesting = nesting or Nesting(limits)
+    with named_failures():
         if guard := _GUARDS.get(kind):
             guard(data, limits)
-        yield from reader.read(data)
+        if guard is check_archive and nesting.depth:  # so that many such files in an archive add up
+            nesting.take(size=max(unpacked_size(data) - len(data), 0))
+        yield from reader.read(data, nesting.inside()) if kind in _CONTAINERS else reader.read(data)
+
+
+def _reader_for(suffix: str, data: bytes) -> str:
+    """The reader of a suffix, unless the content shows another format. Without a suffix, the content decides."""
+    kind, found = _READER_OF_SUFFIX.get(suffix, "plain"), signatures.identify(data)
+    if found is signatures.ENCRYPTED:
+        raise signatures.protected()
+    if not re.fullmatch(r"\.\w+", suffix):  # as in a Maildir, or Thunderbird's Inbox
+        found = found or signatures.identify_mail(data)
+        if found and _READER_OF_SUFFIX.get(found.suffix, "archive") not in ("archive", "picture"):
+            return _READER_OF_SUFFIX[found.suffix]
+    if kind in ("pdf", "epub", "picture", "archive"):  # such as a page that asks to sign in, saved for a download
+        found = found or signatures.identify_text(data)
+    is_unmarked_package = found is signatures.ZIP and _GUARDS.get(kind) is check_archive
+    if found and _READER_OF_SUFFIX.get(found.suffix) != kind and not is_unmarked_package:
+        hint = _HINT_OF_SUFFIX.get(found.suffix, f"Rename it to end in {found.suffix}.")
+        raise SourceError(f"It is {found.description}, despite its name.", hint)
+    return kind
+
+
+@contextmanager
+def named_failures() -> Iterator[None]:
+    """Raise any failure of a parser as a SourceError."""
+    try:
+        yield
     except SourceError:
         raise
     except MemoryError:

@@ -41,10 +41,10 @@ def read(data: bytes) -> Iterator[Section]:
             yield Section(mend(text, spellings), place=f"page {number}{ocr.MARK}")
 
 
-def is_photo(path: Path) -> bool:
+def is_photo(source: Path | BytesIO) -> bool:
     """Whether a picture lacks the background of a page or a screen: pale paper, or one flat colour."""
     try:
-        with _open(path) as file:
+        with _open(source) as file:
             file.draft("RGB", _THUMBNAIL)
             pixels = np.asarray(_flat(file).resize(_THUMBNAIL, Image.Resampling.NEAREST), dtype=int).reshape(-1, 3)
     except Exception:  # reading it will name the cause

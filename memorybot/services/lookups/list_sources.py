@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Annotated
 
 from memorybot.documents.catalog import SourceName
-from memorybot.documents.document import Document, Location, parse_location
+from memorybot.documents.document import Document, Location, holds_files, parse_location
 from memorybot.documents.library import Library
 from memorybot.documents.parts import describe_size, outline
 from memorybot.documents.tables.formatting import format_column, format_prose_table
@@ -60,7 +60,7 @@ def listings(library: Library, pattern: str = "") -> list[SourceListing]:
             rows = sum(table.rows for table in tables) if (tables := library.tables(source)) else None
         else:
             continue  # removed just now
-        size = _size(passages, end, rows)
+        size = _size(passages, Location("") if holds_files(source.key) else end, rows)
         listed.append(SourceListing(source.name, source.key, _kind(source.key), size, passages, added))
     return listed
 

@@ -1,0 +1,26 @@
+"""Reads what is piped to `ask`: text for the message, or a document."""
+
+import os
+import sys
+from pathlib import Path
+
+from memorybot.config import Settings
+from memorybot.text import decode
+
+
+def read_stdin(settings: Settings, *, has_question: bool) -> tuple[str, list[Path | bytes]]:
+    """The text, or else the one file. Without a question beside it, an email is the question, as any text is."""
+    if sys.stdin is None or sys.stdin.isatty() or not (data := sys.stdin.buffer.read(settings.longest_message + 1)):
+        return "", []
+    from memorybot.ingest import signatures
+
+    if not (
+        signatures.has_signature(data[: signatures.HEAD_BYTES]) or (has_question and signatures.identify_mail(data))
+    ):
+        settings.check_length(len(data))
+        return decode(data).strip("\n"), []
+    data += sys.stdin.buffer.read(max(round(settings.limits.max_file_mb * 1e6) + 1 - len(data), 0))
+    # After `< lease.pdf`, Linux knows the path. It is then cited by its name, and read again by `ask -c`.
+    path = Path(os.path.realpath("/dev/stdin"))
+    is_that_file = path.suffix and path.is_file() and path.suffix.lower() == signatures.suffix_of(data)
+    return "", [path if is_that_file else data]
