@@ -73,7 +73,7 @@ def test_an_article_is_read_column_after_column(is_drawn_across):
     left, right = lines(50, 100, LEFT), lines(240, 100, RIGHT)
     body = [line for pair in zip(left, right, strict=True) for line in pair] if is_drawn_across else left + right
     title = "A title that runs across both of the columns below it"
-    assert text(put(50, 70, title, 14) + "".join(body)).split("\n") == [title, "", *LEFT, *RIGHT]
+    assert text(put(50, 70, title, 14) + "".join(body)).split("\n") == [title, *LEFT, *RIGHT]
 
 
 @pytest.mark.parametrize("draw", [by_row, by_column])

@@ -1,8 +1,7 @@
 """Turns words with positions, from a PDF or from OCR, into lines and tables in reading order."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from statistics import median
+from itertools import groupby
 
 from memorybot.ingest.layout.columns import reading_order
 from memorybot.ingest.layout.elements import Block, Line, Row, Rule, Table
@@ -10,8 +9,6 @@ from memorybot.ingest.layout.rows import group_rows, line_of
 from memorybot.ingest.layout.ruled import take_ruled_tables
 from memorybot.ingest.layout.unruled import find_tables
 from memorybot.ingest.pipe_tables import pipe_table
-
-_PARAGRAPH_GAP = 1.35  # times the usual distance between lines
 
 
 def arrange(rows: Sequence[Row], rules: Sequence[Rule] = ()) -> list[Block]:
@@ -38,13 +35,9 @@ def without_doubtful_tables(blocks: Sequence[Block]) -> Iterator[Block]:
 
 
 def write(blocks: Sequence[Block]) -> str:
-    """Write blocks as text, with a blank line round each table and between paragraphs."""
-    steps = [(below.y - above.y) / below.size for above, below in pairwise(blocks) if below.y > above.y]
-    widest = _PARAGRAPH_GAP * min(median(steps or [0]), 2.5)
+    """Write blocks as text, with a blank line round each table."""
     parts = []
-    for above, block in zip([None, *blocks], blocks, strict=False):
-        if above:
-            goes_on = isinstance(above, Line) and isinstance(block, Line) and block.y - above.y <= widest * block.size
-            parts.append("\n" if goes_on else "\n\n")
-        parts.append(pipe_table(block.rows, block.header_rows) if isinstance(block, Table) else block.text)
-    return "".join(parts)
+    for is_line, group in groupby(blocks, lambda block: isinstance(block, Line)):
+        texts = (one.text if isinstance(one, Line) else pipe_table(one.rows, one.header_rows) for one in group)
+        parts.append(("\n" if is_line else "\n\n").join(texts))
+    return "\n\n".join(parts)

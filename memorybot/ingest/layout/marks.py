@@ -102,7 +102,8 @@ def _join_scripts(row: Row, near: Sequence[Row]) -> None:
         elif base := next((w for w in after if _is_script(last, w) and last.y < w.y and w.left > first.left), None):
             text = text_of(run)
             is_numerator = base.text.startswith(("/", "⁄"))
-            base.text = (f"[{text}] " if _NOTE_MARK.fullmatch(text) and not is_numerator else text) + base.text
+            is_mark = _NOTE_MARK.fullmatch(text.strip("()")) and not is_numerator
+            base.text = (f"[{text.strip('()')}] " if is_mark else text) + base.text
             base.left, base.is_spaced = first.left, True
         for word in run if base else ():
             word.text = ""

@@ -188,7 +188,7 @@ def _is_wrapped(line: TableLine, above: TableLine, full: TableLine) -> bool:
 
 def _is_heading_of(line: TableLine, table: Sequence[TableLine]) -> bool:
     """Whether a lone cell just above a table stands over its later columns, as a title does not."""
-    if len(line.cells) > 1 or len(table) < 2 or table[0].row.y - line.row.y > 1.9 * line.row.size:
+    if len(line.cells) > 1 or len(table) < 2 or table[0].row.y - line.row.y > 2.3 * line.row.size:
         return False
     full = max(table, key=lambda other: len(other.cells))
     left, right = line.cells[0].span

@@ -8,6 +8,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from memorybot.ingest.layout.cells import is_bold
 from memorybot.ingest.layout.elements import Row, overlap, span_of
 from memorybot.ingest.layout.rows import split_cells, text_of
 from memorybot.ingest.readers.pdf.pages import Page
@@ -85,12 +86,19 @@ def _edges(page: Page, position: int, from_bottom: bool) -> list[_Edge]:
         usual = min([*steps[at + 1 : at + 6], 2.4 * size])
         is_apart = at == len(steps) or steps[at] > max(1.25 * usual, 1.6 * min(row.size, size))
         is_apart = is_apart or distance < _RIM * (page.bottom - page.top) or row.size < 0.85 * rows[at + 1].size
+        is_apart = is_apart and (from_bottom or at == len(steps) or not _share_a_title(row, rows[at + 1]))
         texts = (part for cell in split_cells(row.words) for part in _PARTS.split(text_of(cell)))
         parts = [_Part(text, dict(_patterns(text, position))) for text in texts]
         is_in_margin = distance < _MARGIN * (page.bottom - page.top)
         is_title = not from_bottom and row.size > 1.15 * size
         edges.append(_Edge(row, parts, distance, is_in_margin, is_title, is_apart))
     return edges
+
+
+def _share_a_title(row: Row, below: Row) -> bool:
+    """Whether two rows are bold, centred on each other and close, as a firm's name above each of its statements."""
+    is_centred = abs(sum(span_of(row.words)) - sum(span_of(below.words))) < row.size
+    return is_centred and is_bold(row.words + below.words) and below.y - row.y < 3 * row.size
 
 
 def _is_table_row(row: Row, inner: Sequence[Row]) -> bool:
@@ -136,7 +144,7 @@ def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
                     texts += [" ".join(words)] if words else []
                     number = number or counted
                 pending = []
-    if len(running) < len(seen.page.rows):  # a page is never emptied
+    if len(running) < len(seen.page.rows) or (number and len(running) > 1):  # else they are all that it has to say
         seen.page.rows = [row for row in seen.page.rows if not any(row is other for other in running)]
         return texts, number
     return [], ""
