@@ -12,6 +12,7 @@ from memorybot.types import Passage
 # Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_TABLE_LINE = re.compile(r"^\|.*\|$", re.MULTILINE)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -41,6 +42,11 @@ def printable(text: str) -> str:
 def one_line(text: str, width: int = 0) -> str:
     line = " ".join((without_own_keys(text) if width else text).split())  # half of a key would go unrecognised
     return line[: width - 1] + "…" if 0 < width < len(line) else line
+
+
+def without_table_marks(text: str) -> str:
+    """Drop a pipe table's bars and dashes. To an embedder they make all tables alike, and unlike any question."""
+    return _TABLE_LINE.sub(lambda line: line[0].replace("|", "") if line[0].strip("|-: ") else "", text)
 
 
 def count(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from memorybot.memory.daily_log import DailyLog
 from memorybot.redaction import note_keys, without_keys, without_password
+from memorybot.text import without_table_marks
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY, Refusal
 
@@ -81,3 +82,8 @@ def test_a_placeholder_for_a_key_is_an_ordinary_word():
     assert without_password("http://u:p@ss@h/a?password=p&b=1") == "http://u@h/a?password=&b=1"
     assert without_password("postgresql://u:Xk3/9f@h:5432/d") == "postgresql://u@h:5432/d"
     assert without_password("postgresql://h:5432/d?user=a@b") == "postgresql://h:5432/d?user=a@b"
+
+
+def test_a_table_is_embedded_without_its_bars_and_dashes():
+    table = "a | b\n| Port | Ships |\n| --- | --- |\n| Oban | - |"
+    assert without_table_marks(table).split() == ["a", "|", "b", "Port", "Ships", "Oban", "-"]

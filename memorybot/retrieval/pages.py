@@ -24,7 +24,7 @@ def page_bonuses(record: PassageRecord, hits: Sequence[Hit], vector: Vectors, is
     """
     embedded = {hit.passage.id: hit.passage.vector for hit in hits if hit.passage.vector}
     on_pages = [hit.passage.id for hit in hits if hit.passage.vector and is_on_page(hit.passage)]
-    if not (on_pages and (pages := record.vectors_beside(on_pages, _REACH))):
+    if not (on_pages and (pages := record.vectors_beside(on_pages, _REACH, _page_of))):
         return {}
     similarities = _similarities(list(embedded.values()), vector)
     paged = [id in pages for id in embedded]
@@ -41,11 +41,16 @@ def spread_over_pages(hits: Sequence[Hit], is_on_page: IsOnPage) -> list[Hit]:
     seen: set[tuple[int, str]] = set()
     spread = []
     for hit in hits:
-        page = hit.passage.parent_id, hit.passage.location
+        page = hit.passage.parent_id, _page_of(hit.passage.location)
         is_repeat = page in seen and is_on_page(hit.passage)
         spread.append(hit._replace(score=round(hit.score - _REPEAT_PENALTY, 4)) if is_repeat else hit)
         seen.add(page)
     return sorted(spread, key=lambda hit: -hit.score)
+
+
+def _page_of(location: str) -> str:
+    """A location without the headings before its page."""
+    return location.rpartition(", page ")[2].removeprefix("page ")
 
 
 def _similarities(vectors: Sequence[bytes], vector: Vectors) -> Vectors:

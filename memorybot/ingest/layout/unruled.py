@@ -77,7 +77,8 @@ def _split_amounts(words: list[Word]) -> Iterator[list[Word]]:
     for at, (before, word) in enumerate(pairwise(words), 1):
         is_apart = word.left - before.right > 0.5 * word.size and not (word.follows_one_space or word.is_fixed_pitch)
         is_sign = _CURRENCY.fullmatch(word.text) and not word.follows_one_space
-        if is_number(before.text) and (is_sign or (is_apart and is_number(word.text))):
+        is_next = is_number(before.text) or (word is words[-1] and not word.follows_one_space)
+        if (is_sign and is_next) or (is_apart and is_number(before.text) and is_number(word.text)):
             yield words[start:at]
             start = at
     yield words[start:]

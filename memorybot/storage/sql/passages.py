@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, null, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, null, or_, select
 
 from memorybot.storage.id_set import IdSet, runs_of
 from memorybot.storage.protocols import Scope
@@ -51,8 +51,8 @@ _FOLLOWING = (
     .join(_next, and_(_next.c.parent_id == passages.c.parent_id, _next.c.position == passages.c.position + 1))
     .where(_OF_IDS)
 )
-_AT_SAME_LOCATION = (
-    select(passages.c.id, _next.c.vector)
+_BESIDE = (
+    select(passages.c.id, passages.c.location, _next.c.location, _next.c.vector)
     .join(
         _next,
         and_(
@@ -60,7 +60,11 @@ _AT_SAME_LOCATION = (
             _next.c.position.between(
                 passages.c.position - bindparam("reach"), passages.c.position + bindparam("reach")
             ),
-            _next.c.location == passages.c.location,
+            # Only where a page can have several headings are other locations worth fetching.
+            or_(
+                _next.c.location == passages.c.location,
+                *(one.c.location.like("%, page %") for one in (_next, passages)),
+            ),
         ),
     )
     .where(_OF_IDS, _next.c.vector.is_not(None))
@@ -155,13 +159,14 @@ class PassageRecord:
             batches = (connection.execute(_VECTORS, {"ids": batch}).all() for batch in in_batches(sorted(ids)))
             return {id: vector for rows in batches for id, vector in rows}
 
-    def vectors_beside(self, ids: Collection[int], reach: int) -> dict[int, list[bytes]]:
-        """For each passage, the vectors of those within reach of it that have its location. Its own is among them."""
+    def vectors_beside(self, ids: Collection[int], reach: int, page_of: Callable[[str], str]) -> dict[int, list[bytes]]:
+        """For each passage, the vectors of those within reach of it whose location has its page, its own included."""
         found = defaultdict(list)
         with self.database.read() as connection:
             for batch in in_batches(sorted(ids)):
-                for id, vector in connection.execute(_AT_SAME_LOCATION, {"ids": batch, "reach": reach}).all():
-                    found[id].append(vector)
+                for id, own, other, vector in connection.execute(_BESIDE, {"ids": batch, "reach": reach}).all():
+                    if own == other or page_of(own) == page_of(other):
+                        found[id].append(vector)
         return found
 
     def matching(self, holds: Callable[[str], bool], scope: Scope) -> list[StoredPassage]:

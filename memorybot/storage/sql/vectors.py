@@ -10,6 +10,7 @@ from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.change_log import indexed_text, log_changes
 from memorybot.storage.sql.database import NO_LIMIT, Database, get_meta, set_meta
 from memorybot.storage.sql.schema import changes, passages
+from memorybot.text import without_table_marks
 
 
 class VectorRecord:
@@ -39,7 +40,7 @@ class VectorRecord:
         query = select(passages.c.id, passages.c.context, passages.c.text)
         with self._database.read() as connection:
             rows = connection.execute(query.where(passages.c.id.in_(ids), self._column.is_(None)))
-            return {row.id: indexed_text(row.context, row.text) for row in rows}
+            return {row.id: indexed_text(row.context, without_table_marks(row.text)) for row in rows}
 
     def save(self, embedder: str, ids: Sequence[int], vectors: Vectors) -> None:
         with self._database.write() as connection:
