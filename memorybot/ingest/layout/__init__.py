@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from memorybot.ingest.layout.columns import reading_order
+from memorybot.ingest.layout.columns import reading_order, without_line_numbers
 from memorybot.ingest.layout.elements import Block, Line, Row, Rule, Table
 from memorybot.ingest.layout.rows import group_rows, line_of
 from memorybot.ingest.layout.ruled import take_ruled_tables
@@ -13,7 +13,7 @@ from memorybot.ingest.pipe_tables import pipe_table
 
 def arrange(rows: Sequence[Row], rules: Sequence[Rule] = ()) -> list[Block]:
     """Put a page's rows in reading order, and find its tables."""
-    words = take_ruled_tables([word for row in rows for word in row.words], rules)
+    words = take_ruled_tables([word for row in without_line_numbers(rows) for word in row.words], rules)
     blocks: list[Block] = []
     for column in reading_order(group_rows(words)):
         text: list[Row] = []

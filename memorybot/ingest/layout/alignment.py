@@ -114,6 +114,9 @@ def _columns(body: Sequence[TableLine], header: Sequence[TableLine]) -> list[Spa
     columns = _without_false_gaps(sorted(columns), body)
     # A heading over no values is a blank column, unless it is only out of line with a column that has no heading.
     titles = [cell.span for cell in max(header[::-1], key=lambda line: len(line.cells)).cells] if header else []
+    for filled in (columns, [column for column in columns if _count_cells(column, body) > 1]):
+        if paired := _paired_in_order(filled, titles):
+            return paired
     taken = [cell.span for line in header for cell in line.cells]
     bare = [column for column in sorted(columns)[1:] if all(overlap(column, title) <= 0 for title in taken)]
     for title in titles:
@@ -125,6 +128,21 @@ def _columns(body: Sequence[TableLine], header: Sequence[TableLine]) -> list[Spa
             elif len(titles) >= len(columns) or title[1] < min(columns)[0]:
                 columns.append(title)
     return sorted(columns)
+
+
+def _count_cells(column: Span, lines: Sequence[TableLine]) -> int:
+    return sum(overlap(column, cell.span) > 0 for line in lines for cell in line.cells)
+
+
+def _paired_in_order(columns: list[Span], titles: list[Span]) -> list[Span]:
+    """Give each column a heading, where those are aligned otherwise than the values. The first may have none."""
+    bare = len(columns) - len(titles)
+    if bare not in (0, 1) or len(titles) < 2:
+        return []
+    if any(overlap(column, title) > 0 for column in columns[1:] for title in titles):
+        return []
+    paired = columns[:bare] + list(map(_union, columns[bare:], titles))
+    return paired if all(one[1] < other[0] for one, other in pairwise(paired)) else []
 
 
 def _without_false_gaps(columns: list[Span], lines: Sequence[TableLine]) -> list[Span]:

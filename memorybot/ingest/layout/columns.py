@@ -18,6 +18,7 @@ _NARROWEST_COLUMN = 8
 _SECTION_GAP = 2.5
 _GUTTERS_TRIED = 12
 _DEEPEST = 12
+_FEWEST_NUMBERED_LINES = 20
 
 Lines = list[list[Word]]
 
@@ -28,6 +29,25 @@ class _Gutter(NamedTuple):
     x: float  # of its right edge
     start: int
     stop: int
+
+
+def without_line_numbers(rows: Sequence[Row]) -> Sequence[Row]:
+    """Drop the numbers that count the lines of a pleading or a manuscript, since they would stand inside sentences."""
+    numbers = [row.words[0] for row in rows if row.words[0].text.isdecimal() and len(row.words[0].text) < 5]
+    if len(numbers) < _FEWEST_NUMBERED_LINES:
+        return rows
+    edge = median(word.right for word in numbers)
+    numbers = [word for word in numbers if word.left < edge]
+    rest = group_rows(word for row in rows for word in row.words if word.left >= edge)
+    is_counting = all(
+        int(b.text) == int(a.text) + 1 and b.y - a.y < _SECTION_GAP * a.size for a, b in pairwise(numbers)
+    )
+    is_margin = len(numbers) + sum(len(row.words) for row in rest) == sum(len(row.words) for row in rows)
+    if not (is_counting and is_margin and 1 < len(rest) < 1.5 * len(numbers)):
+        return rows
+    lines = [split_cells(row.words) for row in rest]
+    is_prose = mean(map(len, lines)) < 1.2 and _flow([cells[0] for cells in lines]) > 0.4
+    return rest if is_prose else rows
 
 
 def reading_order(rows: list[Row], depth: int = 0) -> Iterator[list[Row]]:

@@ -94,8 +94,9 @@ def _join_scripts(row: Row, near: Sequence[Row]) -> None:
         first, last = run[0], run[-1]
         reach = _TOUCHING * first.size * 1.5
         before = (word for other in near for word in _between(other, first.left - reach, first.left))
-        after = (word for other in near for word in _between(other, last.right, last.right + reach))
-        if base := next((w for w in before if _is_script(first, w) and _ends_at(w, first)), None):
+        ahead = 2 * reach if len(run) == 1 else reach  # a footnote's text may be set off from its mark
+        after = (word for other in near for word in _between(other, last.right, last.right + ahead))
+        if base := max((w for w in before if _is_script(first, w) and _ends_at(w, first)), key=_LEFT, default=None):
             text = text_of(run)
             base.text = base.text + _raised(text, base.text) if first.y < base.y else _with_lowered(base.text, text)
             base.right = max(base.right, last.right)
@@ -104,7 +105,7 @@ def _join_scripts(row: Row, near: Sequence[Row]) -> None:
             is_numerator = base.text.startswith(("/", "⁄"))
             is_mark = _NOTE_MARK.fullmatch(text.strip("()")) and not is_numerator
             base.text = (f"[{text.strip('()')}] " if is_mark else text) + base.text
-            base.left, base.is_spaced = first.left, True
+            base.left, base.is_spaced = first.left, first.is_spaced or bool(is_mark) or is_numerator
         for word in run if base else ():
             word.text = ""
 
@@ -170,7 +171,7 @@ def _raised(text: str, base: str) -> str:
 
 
 def _with_lowered(base: str, text: str) -> str:
-    if base.endswith("/") and text.isdigit():
+    if base.endswith(("/", "⁄")) and text.isdigit():
         return f"{base[:-1]}⁄{text}"
     is_plain = (base[-1].isalpha() and text.isdigit()) or not any(map(str.isalnum, text))  # CO2 is searched for so
     return base + (text if is_plain else subscript(text))

@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from ctypes import addressof, c_double, c_int, create_string_buffer
+from collections.abc import Callable, Iterator, Sequence
+from ctypes import addressof, c_double, c_float, c_int, create_string_buffer
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 from unicodedata import combining, normalize
@@ -12,13 +12,15 @@ from unicodedata import combining, normalize
 import pypdfium2.raw as pdfium
 
 from memorybot.ingest.layout.direction import has_right_to_left
-from memorybot.ingest.layout.elements import Word
+from memorybot.ingest.layout.elements import Rule, Word
 from memorybot.ingest.layout.spelling import UNKNOWN
 
 SLANTED = 4  # the direction of text that runs along no edge of the page. The others are quarter turns, 0 to 3
 
 _FIXED_PITCH_FLAG, _ITALIC_FLAG = 1, 1 << 6
 _ITALIC = re.compile(r"ital|obli|-it\b", re.IGNORECASE)
+# pdfium gives a right-to-left ligature's letters from the left, but those of these printed forms in reading order.
+_PRINTED_LIGATURE = re.compile("ل[آأإا]|الله")
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi\b|cmbx|sfbx", re.IGNORECASE)
 _FIXED_PITCH = re.compile(r"courier|mono(?!type)|nimbusmon|consol|menlo|cmtt|sftt", re.IGNORECASE)
 # Word draws bullets and ticks in symbol fonts, whose characters are private.
@@ -26,6 +28,8 @@ _SYMBOLS = {0xF0B7: "•", 0xF0A7: "•", 0xF0FE: "☒", 0xF0FD: "☒", 0xF078: 
 _ACCENTS = dict(zip("´`¨ˆ˜ˇ¸˚˘", "\u0301\u0300\u0308\u0302\u0303\u030c\u0327\u030a\u0306", strict=True))
 _LINE_END_HYPHEN = 2  # pdfium's code for it
 _CELL = 8  # points, in the grid that finds overprinted glyphs
+
+Letters = Callable[[str, int], str]  # those of a glyph that pdfium cannot map, by its font's name and its code
 
 
 class _Style(NamedTuple):
@@ -52,9 +56,14 @@ def turn(x: float, y: float, direction: int) -> tuple[float, float]:
     return ((x, -y), (y, x), (-x, y), (-y, -x))[direction % 4]
 
 
-def read_words(text_page: Any) -> dict[int, list[Word]]:
-    """A page's words, by their direction."""
-    glyphs = list(_without_tracking(_without_overprints(list(_glyphs(text_page)))))
+def read_words(text_page: Any, rules: Sequence[Rule], letters: Letters) -> dict[int, list[Word]]:
+    """A page's words, by their direction. A word is cut where a rule through it ends, which may strike out a part."""
+    glyphs = list(_without_tracking(_without_overprints(list(_glyphs(text_page, letters)))))
+    ends: dict[int, set[float]] = defaultdict(set)
+    for rule in rules:
+        for x in (rule.start, rule.end) if rule.is_horizontal else ():
+            for near in (-1, 0, 1):
+                ends[round(x) + near].add(rule.at)
     # Where a font maps no glyph, its codes are often ASCII. Where it maps most, the code of another means nothing.
     unmapped = Counter(glyph.style.font for glyph in glyphs if glyph.is_unmapped)
     totals = Counter(glyph.style.font for glyph in glyphs) if unmapped else unmapped
@@ -64,7 +73,10 @@ def read_words(text_page: Any) -> dict[int, list[Word]]:
         text, left, right, y, style, space, is_unmapped = glyph
         if is_unmapped and 2 * unmapped[style.font] < totals[style.font]:
             text = UNKNOWN
-        if word and before and _continues(before, glyph):
+        elif len(text) > 1:
+            text = _PRINTED_LIGATURE.sub(lambda found: found[0][::-1], text)
+        is_cut = (at := round(left)) in ends and any(0 < y - rule < style.size / 2 for rule in ends[at])
+        if word and before and not is_cut and _continues(before, glyph):
             word.text, word.right = (
                 _append(word.text, text, left < before.right - style.size / 5),
                 max(word.right, right),
@@ -89,8 +101,8 @@ def _follows_a_gap(before: _Glyph | None, glyph: _Glyph) -> bool:
     if before is None or glyph.left < before.left:
         return False
     is_listing = before.style.is_fixed_pitch and glyph.style.is_fixed_pitch
-    may_overhang = before.style.is_italic or before.text[-1] == "f"  # its box then reaches over the space
-    return glyph.left - before.right > (0.21 if is_listing else 0.04 if may_overhang else 0.13) * glyph.style.size
+    may_overhang = before.style.is_italic or before.text[-1] == "f"  # its box may then reach over the space
+    return glyph.left - before.right > (0.21 if is_listing else 0.04 if may_overhang else 0.11) * glyph.style.size
 
 
 def _continues(before: _Glyph, glyph: _Glyph) -> bool:
@@ -107,7 +119,7 @@ def _continues(before: _Glyph, glyph: _Glyph) -> bool:
     return is_level and before.left - 0.3 * size <= glyph.left < before.right + widest * size
 
 
-def _glyphs(text_page: Any) -> Iterator[_Glyph]:
+def _glyphs(text_page: Any, letters: Letters) -> Iterator[_Glyph]:
     styles: dict[int, _Style] = {}
     box, x, y = pdfium.FS_RECTF(), c_double(), c_double()
     space, is_pair, right, space_end = "", False, 0.0, 0.0
@@ -137,8 +149,12 @@ def _glyphs(text_page: Any) -> Iterator[_Glyph]:
             start, baseline = turn(x.value, y.value, style.direction)
         else:
             left, right, start, baseline = box.left, box.right, x.value, -y.value
-        if 32 < code < 127:
+        if is_unmapped and (text := letters(style.font, code)):
+            is_unmapped = False
+        elif 32 < code < 127:
             text, left = chr(code), max(left, start)  # an italic letter's box reaches back under the space
+            if text == "f":  # and this one's over the next space
+                right = min(right, start + _advance(drawn, code) * style.size)
         elif code == _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text_page, index):
             text = "-"
         else:
@@ -150,6 +166,13 @@ def _glyphs(text_page: Any) -> Iterator[_Glyph]:
         if math.isfinite(left + right + baseline):
             yield _Glyph(text, left, right, baseline, style, space, is_unmapped)
         space = ""
+
+
+def _advance(drawn: Any, code: int) -> float:
+    """A character's width in ems, or infinity if its font does not say."""
+    width = c_float()
+    pdfium.FPDFFont_GetGlyphWidth(pdfium.FPDFTextObj_GetFont(drawn), code, 1, width)
+    return width.value or math.inf
 
 
 def _is_superior(text_page: Any, index: int, baseline: float, size: float) -> bool:
@@ -201,6 +224,8 @@ def _without_tracking(glyphs: list[_Glyph]) -> Iterator[_Glyph]:
 
 def _may_be_one_word(line: list[_Glyph]) -> bool:
     """Whether evenly spaced glyphs are letters, or were drawn with no spaces. Otherwise they are a formula's."""
+    if 2 * sum(glyph.text == "." for glyph in line) > len(line):  # a leader
+        return False
     is_unbroken = 3 * sum(bool(glyph.space) for glyph in line[1:]) < len(line)
     return is_unbroken or (len(line) > 4 and sum(glyph.text.isalpha() for glyph in line) > 0.8 * len(line))
 
@@ -212,9 +237,12 @@ def _without_overprints(glyphs: list[_Glyph]) -> list[_Glyph]:
     for glyph in glyphs:
         text, left, right, y, style = glyph[:5]
         last = kept[-1] if kept else None
+        if last and combining(text[0]) and _is_vowel_sign(glyph, last):  # it follows its letter, so stands on its left
+            kept[-1] = last._replace(text=text + last.text)
+            continue
         if last and last.style is style and last.y == y:
             if last.right == right and last.left == left:  # the letters of one ligature
-                kept[-1] = last._replace(text=text + last.text if has_right_to_left(text) else last.text + text)
+                kept[-1] = last._replace(text=last.text + text)
                 continue
             if combining(text[0]) and not has_right_to_left(text):
                 kept[-1] = last._replace(text=normalize("NFC", last.text + text))
@@ -228,3 +256,8 @@ def _without_overprints(glyphs: list[_Glyph]) -> list[_Glyph]:
             for row in {(y - down) // _CELL, (y + down) // _CELL}:
                 seen[text, column, row].append(glyph)
     return kept
+
+
+def _is_vowel_sign(mark: _Glyph, letter: _Glyph) -> bool:
+    is_over = letter.left < (mark.left + mark.right) / 2 < letter.right and abs(letter.y - mark.y) < mark.style.size
+    return is_over and has_right_to_left(mark.text)

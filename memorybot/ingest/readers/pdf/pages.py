@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from pypdf import PageObject, PdfReader
@@ -18,6 +19,7 @@ from memorybot.ingest.layout.ruled import join_rules
 from memorybot.ingest.layout.spelling import UNKNOWN
 from memorybot.ingest.readers.pdf.annotations import read_annotations, with_values
 from memorybot.ingest.readers.pdf.drawings import Drawings, read_drawings
+from memorybot.ingest.readers.pdf.fonts import GlyphNames
 from memorybot.ingest.readers.pdf.glyphs import SLANTED, read_words, turn
 from memorybot.ingest.readers.pdf.structure import check_contents, check_page_count, evict_streams
 
@@ -47,8 +49,9 @@ def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
         count = len(document)
     try:
         check_page_count(reader, count)
+        names = GlyphNames()
         for index, source in enumerate(reader.pages):
-            yield _page(document, index, source)
+            yield _page(document, index, source, names)
             if index % _PAGES_CACHED == _PAGES_CACHED - 1:
                 evict_streams(reader)
     finally:
@@ -56,13 +59,15 @@ def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
             document.close()
 
 
-def _page(document: PdfDocument, index: int, source: PageObject) -> Page:
+def _page(document: PdfDocument, index: int, source: PageObject, names: GlyphNames) -> Page:
     try:
         check_contents(source)
         annotations = read_annotations(source)
         with _PDFIUM, closing(document[index]) as drawn, closing(drawn.get_textpage()) as text:
-            by_direction, drawings, box = read_words(text.raw), read_drawings(drawn.raw), drawn.get_bbox()
-            upright = drawn.get_rotation() // 90
+            drawings, box, upright = read_drawings(drawn.raw), drawn.get_bbox(), drawn.get_rotation() // 90
+            drawings.lines += annotations.strikes
+            rules = list(drawings.rules(upright))
+            by_direction = read_words(text.raw, rules, partial(names.letters, source))
     except Exception:  # a parser can raise anything on a damaged page, and the others are still worth having
         return Page(gap="damaged")
     sizes = {way: sum(len(word.text) for word in words) for way, words in by_direction.items()}
@@ -77,8 +82,7 @@ def _page(document: PdfDocument, index: int, source: PageObject) -> Page:
         elif (scan := _recognise(document, index)) and _characters(scan) > 1.5 * characters:
             scan.asides = annotations.comments
             return scan
-    drawings.lines += annotations.strikes
-    rules = list(drawings.rules(direction))
+    rules = rules if direction == upright else list(drawings.rules(direction))
     words = with_values(with_marks(words, rules), annotations, direction)
     page.rules = join_rules(rules)
     if is_mostly_right_to_left("".join(word.text for word in words)):
