@@ -10,7 +10,7 @@ from pypdf.generic import ArrayObject, ContentStream, DictionaryObject, NameObje
 from memorybot.errors import SourceError
 from memorybot.ingest import ocr
 from memorybot.ingest.readers import read
-from tests.support.pdfs import make_pdf, saved
+from tests.support.pdfs import draw_pdf, make_pdf, put, saved
 
 
 def pages(data):
@@ -174,3 +174,29 @@ def test_the_contents_of_past_pages_are_let_go():
         assert tracemalloc.get_traced_memory()[1] < len(data) / 2
     finally:
         tracemalloc.stop()
+
+
+def with_glyph_names(operators, *names):
+    """A page whose font R has glyphs of these names from the code 1 on."""
+    writer = draw_pdf(operators)
+    font = writer.pages[0]["/Resources"]["/Font"]["/R"]
+    differences = ArrayObject([NumberObject(1), *map(NameObject, names)])
+    font[NameObject("/Encoding")] = DictionaryObject({NameObject("/Differences"): differences})
+    widths = [600] * len(names) + [280] * (127 - len(names))
+    font.update(
+        {NameObject("/FirstChar"): NumberObject(1), NameObject("/Widths"): ArrayObject(map(NumberObject, widths))}
+    )
+    return saved(writer)
+
+
+def test_a_ligature_that_ends_in_f_does_not_end_its_word():
+    assert pages(with_glyph_names(put(50, 100, "co\x01ee"), "/ff")) == [("page 1", "coffee")]
+
+
+def test_the_glyphs_of_formulas_are_named():
+    assert pages(with_glyph_names(put(50, 100, "the \x01 of"), "/summationdisplay")) == [("page 1", "the ∑ of")]
+
+
+def test_a_file_that_only_pypdf_can_open_is_read():
+    writer = editable("Open to all")
+    assert pages(b"junk\n" * 300 + saved(writer)) == [("page 1", "Open to all")]

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memorybot.ingest.layout.elements import Word
+from memorybot.ingest.layout.rows import text_of
 from memorybot.ingest.readers import read
 from tests.support.pdfs import draw_pdf, put, rule, saved
 
@@ -240,3 +242,37 @@ def test_files_can_be_read_from_several_threads():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: [section.text for section in read("a.pdf", data)], range(8)))
     assert results == [[FERRY_TABLE] * 3] * 8
+
+
+def test_rows_that_stand_far_apart_keep_their_blank_cells():
+    assert text(by_row(FERRIES, step=55)) == FERRY_TABLE
+
+
+def test_a_column_of_phrases_stays_with_its_rows():
+    rows = [("Knot", "Kind", "What it is used for")]
+    rows += [(name, "Loop", "making a line fast to a ring") for name in ("Bowline", "Hitch", "Bend")]
+    assert text(by_column(rows)) == table(*(f"| {' | '.join(row)} |" for row in rows))
+
+
+def test_a_page_that_has_only_its_number_keeps_it():
+    assert [page.text for page in sections(put(50, 50, "1"), put(50, 50, "2"))] == ["1", "2"]
+
+
+def test_a_counter_leaves_a_footer_with_its_total():
+    pages = ["".join(lines(50, 100 + 90 * n, LEFT[n:])) + put(50, 760, f"Tide tables, sheet {n}/2") for n in (1, 2)]
+    assert sections(*pages)[0].text.split("\n")[0] == "Tide tables, sheet"
+
+
+def test_a_part_of_a_word_can_be_struck():
+    assert text(put(50, 100, "Fee $4030", font="M") + rule(80, 97, 92, 97)) == "Fee $~~40~~30"
+
+
+@pytest.mark.parametrize(("line", "is_counted"), [("and the witness went on to say that", True), ("Tern", False)])
+def test_numbers_that_count_the_lines_of_prose_are_left_out(line, is_counted):
+    page = "".join(put(30, 100 + 20 * n, str(n)) + put(70, 100 + 20 * n, line) for n in range(1, 25))
+    assert ("24" not in text(page)) == is_counted
+
+
+def test_a_gap_within_an_arabic_word_is_no_space():
+    shown = [Word(letter, x, x + 5, 100, 10) for letter, x in zip("يلاحوه", (0, 5, 11.7, 16.7, 25, 30), strict=True)]
+    assert text_of(shown) == "هو حالي"

@@ -96,3 +96,34 @@ def test_a_pdf_is_read_by_heading_and_by_page(tmp_path, open_chat):
     by_heading, by_page = chat("/read a.pdf Engines"), chat("/read a.pdf 2")
     assert [word in by_heading for word in ("Preface", "oil", "Diesel", "Reef")] == [False, True, True, False]
     assert [word in by_page for word in ("oil", "daily", "Diesel", "Reef")] == [False, True, True, True]
+
+
+def field_at(x, y, value, **entries):
+    """A text field whose top is `y` points below the page's."""
+    return {"Subtype": "/Widget", "FT": "/Tx", "V": value, "Rect": [x, 774 - y, x + 120, 792 - y], **entries}
+
+
+def test_a_value_goes_to_the_label_above_it():
+    page = put(50, 100, "Skipper") + put(50, 140, "Phone") + put(50, 180, "Crew on board?")
+    fields = [field_at(50, 104, "Ada"), field_at(50, 144, ""), field_at(50, 184, "4")]
+    assert text_with(page, *fields) == "Skipper: Ada\nPhone\nCrew on board? 4"
+
+
+def test_a_field_without_a_label_gives_its_name():
+    fields = [field_at(50, 200, "K-4", T="f1", TU="Sail number"), field_at(50, 300, "7", T="draught")]
+    assert text_with(put(50, 100, "Entry"), *fields) == "Entry\nSail number: K-4\ndraught: 7"
+
+
+def test_a_grid_of_fields_is_a_table():
+    rows = [("Rope", "", "5"), ("Tar", "2", "9")]
+    fields = [
+        field_at(50 + 130 * x, 104 + 20 * y, cell, T="f") for y, row in enumerate(rows) for x, cell in enumerate(row)
+    ]
+    page = put(50, 100, "Item") + put(180, 100, "Tins") + put(310, 100, "Cost")
+    assert text_with(page, *fields) == "| Item | Tins | Cost |\n| --- | --- | --- |\n| Rope | | 5 |\n| Tar | 2 | 9 |"
+
+
+def test_the_frames_of_fields_that_touch_are_no_table():
+    labels = put(50, 100, "Boat") + put(216, 100, "Home port") + put(50, 118, "Owner")
+    text = text_with(f"{labels}100 688 100 16 re S 100 672 140 16 re S", widget(100, FT="/Tx", V="Tern"))
+    assert text == "Boat Tern\tHome port\nOwner"

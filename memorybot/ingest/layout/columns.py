@@ -133,7 +133,10 @@ def _are_columns(left: list[Row], right: list[Row]) -> bool:
     in_step = _share_in_step(left, right)
     if _are_drawn_apart(left, right):
         has_table = any(word.table for row in [*left, *right] for word in row.words)
-        has_rows = in_step > 0.8 and any(map(_are_values, (left_lines, right_lines)))
+        pairs_off = in_step == 1 and len(left) == len(right) and min(flows) == 0
+        has_rows = (pairs_off and max(flows) > 0.5) or (
+            in_step > 0.8 and any(map(_are_values, (left_lines, right_lines)))
+        )
         is_loose = in_step < 0.6 and min(len(left), len(right)) > 3
         is_prose = min(flows) > 0.3 or (max(flows) > 0.5 and not _breaks_match(left, right))
         return not has_rows and (is_prose or is_loose or has_table or _are_alike(left, right, left_lines + right_lines))

@@ -23,6 +23,10 @@ def has_right_to_left(text: str) -> bool:
     return not text.isascii() and bool(_RIGHT_TO_LEFT.search(text))
 
 
+def has_arabic(text: str) -> bool:
+    return bool(_ARABIC.search(text))
+
+
 def is_mostly_right_to_left(text: str) -> bool:
     return has_right_to_left(text) and 2 * len(_RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
 
@@ -50,7 +54,7 @@ def logical_order(shown: str, is_page_right_to_left: bool) -> str:
     classes = "".join(_CLASSES.get(bidirectional(character), "o") for character in shown)
     strong = re.sub("[^LR]", "", classes)
     ends = strong[:1] + strong[-1:]
-    if _ARABIC.search(shown):  # there a hyphen does not hold two numbers together
+    if has_arabic(shown):  # there a hyphen does not hold two numbers together
         classes = "".join("o" if shown[at] in "+-" else kind for at, kind in enumerate(classes))
     if strong.count("R") > 2 * strong.count("L") or ends == "RR" or (is_page_right_to_left and ends != "LL"):
         return _reverse(shown, classes)

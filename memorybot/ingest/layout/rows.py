@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from memorybot.ingest.layout.direction import RIGHT_TO_LEFT_MARK, has_right_to_left, logical_order
+from memorybot.ingest.layout.direction import RIGHT_TO_LEFT_MARK, has_arabic, has_right_to_left, logical_order
 from memorybot.ingest.layout.elements import Line, Row, Word
 
 # Distances are in ems.
 _SAME_ROW = 0.4
 _SPACE = 0.13
 _FIXED_PITCH_SPACE = 0.21  # listings pad their letters into columns, by gaps that would be spaces in prose
+_ARABIC_SPACE = 0.2  # some of its letters join no neighbour, and leave a gap within the word
 _TAB = 4
 _CELL_GAP = 0.9
 _FIXED_PITCH_CELL_GAP = 1.1
@@ -79,5 +80,7 @@ def _are_apart(before: Word, word: Word, is_bidirectional: bool) -> bool:
     gap = (max(word.left, before.left) - min(word.right, before.right)) / max(before.size, word.size)
     if word.is_spaced and not is_bidirectional:  # in such a row, the file's order says nothing about neighbours
         return True
+    if is_bidirectional and 0 < gap < _ARABIC_SPACE and has_arabic(before.text + word.text):
+        return gap > _SPACE and (before.is_spaced or word.is_spaced) and (before.text + word.text).isalpha()
     is_overlaid = gap < -1
     return is_overlaid or gap > (_FIXED_PITCH_SPACE if before.is_fixed_pitch and word.is_fixed_pitch else _SPACE)

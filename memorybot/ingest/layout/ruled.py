@@ -23,7 +23,7 @@ def take_ruled_tables(words: list[Word], rules: Sequence[Rule]) -> list[Word]:
     """Replace the words of each ruled table by one word that holds the table."""
     for grid in sorted(_grids(rules), key=len, reverse=True):
         xs, ys = _edges(grid, is_horizontal=False), _edges(grid, is_horizontal=True)
-        if len(xs) < 3 or len(xs) * len(ys) > _MOST_SLOTS:
+        if len(xs) < 3 or len(xs) * len(ys) > _MOST_SLOTS or _are_touching_boxes(grid, xs, ys):
             continue
         inside = [w for w in words if xs[0] < (w.left + w.right) / 2 < xs[-1] and ys[0] < _middle(w) < ys[-1]]
         if inside and not any(word.table for word in inside) and (table := _table(inside, grid, xs, ys)):
@@ -81,6 +81,14 @@ def _edges(grid: Sequence[Rule], is_horizontal: bool) -> list[float]:
         if not edges or at - edges[-1] > 1.5 * _SNAP:
             edges.append(at)
     return edges
+
+
+def _are_touching_boxes(grid: Sequence[Rule], xs: Sequence[float], ys: Sequence[float]) -> bool:
+    """Whether these lines frame a form's fields of several widths: the top is short, and no column goes through."""
+    top = [rule for rule in grid if rule.is_horizontal and rule.at < ys[0] + _SNAP]
+    inner = [rule for rule in grid if not rule.is_horizontal and rule.at > xs[0] + _SNAP]
+    is_short = bool(top) and max(rule.end for rule in top) < xs[-1] - 2 * _SNAP
+    return is_short and all(rule.end - rule.start < ys[-1] - ys[0] - 2 * _SNAP for rule in inner)
 
 
 def _middle(word: Word) -> float:

@@ -109,7 +109,7 @@ def _runs(lines: Sequence[TableLine]) -> Iterator[tuple[int, int]]:
         stop, values = start + 1, None
         while stop < len(lines) and stop - last <= _MOST_LONE_LINES:
             above, line = lines[stop - 1], lines[stop]
-            if line.row.y - above.row.y > _WIDEST_ROW_GAP * line.row.size:
+            if line.row.y - above.row.y > _WIDEST_ROW_GAP * line.row.size and not _is_airy_row(lines, start, stop):
                 break
             if len(line.cells) > 1:
                 if not _are_in_line(lines[fullest], line) or _is_next_header(line, lines[last], values):
@@ -127,6 +127,22 @@ def _runs(lines: Sequence[TableLine]) -> Iterator[tuple[int, int]]:
             last += 1
         yield start, last + 1
         start = last + 1
+
+
+def _is_airy_row(lines: Sequence[TableLine], start: int, at: int) -> bool:
+    """Whether a line is the next row of a table whose rows stand evenly but far apart, as on a slide."""
+    header, line = lines[start], lines[at]
+    step, size = line.row.y - lines[at - 1].row.y, line.row.size
+    is_even = step < 2 * _WIDEST_ROW_GAP * size and abs(lines[start + 1].row.y - header.row.y - step) < size
+    has_columns = len(header.cells) > 2 and len(line.cells) > 1
+    return is_even and has_columns and all(_is_aligned(cell, [header], size) for cell in line.cells)
+
+
+def _is_aligned(cell: Cell, lines: Sequence[TableLine], size: float) -> bool:
+    """Whether a cell shares an edge or its centre with one of other lines."""
+    left, right = cell.span
+    spans = (other.span for line in lines for other in line.cells)
+    return any(min(abs(left - a), abs(right - b), abs(left + right - a - b) / 2) <= size / 2 for a, b in spans)
 
 
 def _is_labelled_values(line: TableLine) -> bool:
@@ -150,11 +166,7 @@ def _is_out_of_line(line: TableLine, above: TableLine, table: Sequence[TableLine
     size = line.row.size
     if line.row.y - above.row.y < 1.7 * size or any(is_number(cell.text) for cell in line.cells):
         return False
-    spans = [cell.span for other in table for cell in other.cells]
-    return any(
-        all(min(abs(left - a), abs(right - b), abs(left + right - a - b) / 2) > size / 2 for a, b in spans)
-        for left, right in (cell.span for cell in line.cells[1:])
-    )
+    return not all(_is_aligned(cell, table, size) for cell in line.cells[1:])
 
 
 def _reach(cell: Cell, line: TableLine) -> int:

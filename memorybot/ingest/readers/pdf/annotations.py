@@ -1,29 +1,32 @@
 """Reads what people add to a page, with pypdf: the values of form fields, typed text, comments and strike-outs."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pypdf import PageObject
 from pypdf.generic import StreamObject, create_string_object
 
-from memorybot.ingest.layout.direction import shown_order
-from memorybot.ingest.layout.elements import Word
 from memorybot.ingest.readers.pdf.drawings import Point
-from memorybot.ingest.readers.pdf.glyphs import turn
 from memorybot.text import one_line
 
 _HIDDEN = 1 << 1
 _PASSWORD, _PUSH_BUTTON = 1 << 13, 1 << 16
 _DEEPEST_FIELD = 32
-_BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")
-_EMPTY_BOXES = {"☐", "□", "❏", "❑", "○", "◯"}
+
+
+class Field(NamedTuple):
+    """A form's field, or text that was typed onto the page."""
+
+    value: str
+    corners: tuple[Point, Point]  # two opposite ones
+    kind: str  # "text", "tick" or "typed"
+    name: str
 
 
 @dataclass
 class Annotations:
-    values: list[tuple[str, Point, Point]] = field(default_factory=list)  # each with two opposite corners
+    fields: list[Field] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     strikes: list[tuple[Point, Point]] = field(default_factory=list)
 
@@ -46,9 +49,11 @@ def _add(found: Annotations, annotation: Any) -> None:
     text = _value(annotation) if kind == "/Widget" else _text(_get(annotation, "/Contents"))
     if kind == "/StrikeOut":
         found.strikes += _strikes([float(number) for number in _get(annotation, "/QuadPoints") or ()])
-    if text and kind in ("/Widget", "/FreeText"):
+    if kind in ("/Widget", "/FreeText"):
         x0, y0, x1, y1 = (float(number.get_object()) for number in _get(annotation, "/Rect"))
-        found.values.append((text, (x0, y0), (x1, y1)))
+        role = "typed" if kind == "/FreeText" else "tick" if _inherited(annotation, "/FT") == "/Btn" else "text"
+        name = _text(_inherited(annotation, "/TU") or _inherited(annotation, "/T")) if kind == "/Widget" else ""
+        found.fields.append(Field(text, ((x0, y0), (x1, y1)), role, name))
     elif text:
         author = _text(_get(annotation, "/T"))
         found.comments.append(f"[Comment by {author}: {text}]" if author else f"[Comment: {text}]")
@@ -107,24 +112,3 @@ def _is_ticked(widget: Any, value: Any) -> bool:
     if isinstance(appearances, dict) and not isinstance(appearances, StreamObject):
         return chosen != "Off" and f"/{chosen}" in appearances
     return chosen not in ("", "Off") and "/V" in widget
-
-
-def with_values(words: list[Word], annotations: Annotations, direction: int) -> list[Word]:
-    """Add each value as a word, on the baseline of the label beside it."""
-    added = []
-    for text, *corners in annotations.values:
-        (left, right), (top, bottom) = map(sorted, zip(*(turn(*corner, direction) for corner in corners), strict=True))
-        level = [word for word in words if top < word.y - 0.3 * word.size < bottom]
-        under = [word for word in level if word.left < right and word.right > left]
-        if "".join(word.text for word in under) == text.replace(" ", ""):
-            continue  # the page shows it too
-        for word in under:
-            if (bare := "" if word.text in _EMPTY_BOXES else _BLANK.sub("", word.text)) != word.text:
-                word.right = min(word.right, left) if word.left < left - word.size else word.right
-                word.text = bare
-        label = min(level, key=lambda word: max(left - word.right, word.left - right) + word.y - top, default=None)
-        size = label.size if label else min(max(bottom - top, 4), 10)
-        y = label.y if label else min(top + 1.3 * size, (top + bottom) / 2 + 0.3 * size)
-        end = min(right, left + 0.5 * size * max(len(text), 2))
-        added.append(Word(shown_order(text), left, end, y, size, label.order if label else 0, is_spaced=True))
-    return [word for word in words if word.text] + added

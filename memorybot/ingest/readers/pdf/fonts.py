@@ -3,7 +3,7 @@
 from typing import Any
 
 from pypdf import PageObject
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 
 class GlyphNames:
@@ -29,7 +29,7 @@ def _font(page: Any, name: str) -> Any:
 
 def _extract(font: Any, code: int) -> str:
     """Read a page that shows only this glyph, since pypdf offers its fonts' encodings in no other way."""
-    page, content = PageObject(), ContentStream(None, None)
+    page, content = PageObject(), DecodedStreamObject()
     fonts = DictionaryObject({NameObject("/F"): font})
     page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
     content.set_data(f"BT /F 10 Tf <{bytes([code]).hex()}> Tj ET".encode())

@@ -153,7 +153,7 @@ def _glyphs(text_page: Any, letters: Letters) -> Iterator[_Glyph]:
             is_unmapped = False
         elif 32 < code < 127:
             text, left = chr(code), max(left, start)  # an italic letter's box reaches back under the space
-            if text == "f":  # and this one's over the next space
+            if text == "f" and not _is_in_ligature(text_page, index):  # and this one's over the next space
                 right = min(right, start + _advance(drawn, code) * style.size)
         elif code == _LINE_END_HYPHEN and pdfium.FPDFText_IsHyphen(text_page, index):
             text = "-"
@@ -166,6 +166,14 @@ def _glyphs(text_page: Any, letters: Letters) -> Iterator[_Glyph]:
         if math.isfinite(left + right + baseline):
             yield _Glyph(text, left, right, baseline, style, space, is_unmapped)
         space = ""
+
+
+def _is_in_ligature(text_page: Any, index: int) -> bool:
+    """Whether a character starts at the same point as a neighbour."""
+    x, y = c_double(), c_double()
+    near = (index - 1, index, index + 1)
+    origins = [(x.value, y.value) for at in near if pdfium.FPDFText_GetCharOrigin(text_page, at, x, y)]
+    return len(set(origins)) < len(origins)
 
 
 def _advance(drawn: Any, code: int) -> float:

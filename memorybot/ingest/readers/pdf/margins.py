@@ -21,6 +21,7 @@ _MOST_UNNUMBERED = 60  # pages before the one that is printed 1
 _PARTS = re.compile(r" [|·•–—-] ")
 _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)|^[ivxl]{1,7}$")
 _BARE_COUNTER = re.compile(r"\W*(?:\w+\W*)?#\W*(?:[^\W\d]*\W*\d+)?\W*")  # such as "Page # of 9"
+_COUNTER = re.compile(r"#(?: ?/ ?\d+| [^\W\d]{1,3} \d+$)?")  # with the number of pages, if that follows
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
 
 
@@ -144,8 +145,9 @@ def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
                     texts += [" ".join(words)] if words else []
                     number = number or counted
                 pending = []
-    if len(running) < len(seen.page.rows) or (number and len(running) > 1):  # else they are all that it has to say
-        seen.page.rows = [row for row in seen.page.rows if not any(row is other for other in running)]
+    body = [row for row in seen.page.rows if not any(row is other for other in running)]
+    if body or (number and len(seen.page.rows) > 1):  # else they are all that it has to say
+        seen.page.rows = body
         return texts, number
     return [], ""
 
@@ -166,6 +168,6 @@ def _counter(edge: _Edge, others: Sequence[_Seen], needed: int) -> tuple[int | N
         for pattern, number in part.patterns.items():
             may_float = is_alone and not any(map(str.isalpha, pattern[0]))  # it can follow the text of a short page
             if (edge.is_in_margin or may_float) and sum(pattern in found for found in theirs) >= needed:
-                rest = [pattern[0].replace("#", "").strip()] if not _BARE_COUNTER.fullmatch(pattern[0]) else []
+                rest = [_COUNTER.sub("", pattern[0]).strip()] if not _BARE_COUNTER.fullmatch(pattern[0]) else []
                 return number, [text for one in edge.parts for text in (rest if one is part else [one.text])]
     return None, [part.text for part in edge.parts]

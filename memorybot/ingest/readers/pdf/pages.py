@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
 from pypdf import PageObject, PdfReader
-from pypdfium2 import PdfDocument
+from pypdfium2 import PdfDocument, PdfiumError
 
 from memorybot.ingest import ocr
 from memorybot.ingest.layout.direction import is_mostly_right_to_left, mirror
@@ -17,11 +17,12 @@ from memorybot.ingest.layout.marks import with_marks
 from memorybot.ingest.layout.rows import group_rows, text_of
 from memorybot.ingest.layout.ruled import join_rules
 from memorybot.ingest.layout.spelling import UNKNOWN
-from memorybot.ingest.readers.pdf.annotations import read_annotations, with_values
+from memorybot.ingest.readers.pdf.annotations import read_annotations
 from memorybot.ingest.readers.pdf.drawings import Drawings, read_drawings
 from memorybot.ingest.readers.pdf.fonts import GlyphNames
+from memorybot.ingest.readers.pdf.forms import with_values
 from memorybot.ingest.readers.pdf.glyphs import SLANTED, read_words, turn
-from memorybot.ingest.readers.pdf.structure import check_contents, check_page_count, evict_streams
+from memorybot.ingest.readers.pdf.structure import check_contents, check_page_count, evict_streams, rewritten
 
 # pdfium must never run in two threads at once, even on different files. Its objects are closed under this lock too,
 # since the garbage collector would close them in any thread.
@@ -44,11 +45,10 @@ class Page:
 
 
 def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
+    check_page_count(reader)
     with _PDFIUM:
-        document = PdfDocument(data)
-        count = len(document)
+        document = _open(data, reader)
     try:
-        check_page_count(reader, count)
         names = GlyphNames()
         for index, source in enumerate(reader.pages):
             yield _page(document, index, source, names)
@@ -57,6 +57,16 @@ def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
     finally:
         with _PDFIUM:
             document.close()
+
+
+def _open(data: bytes, reader: PdfReader) -> PdfDocument:
+    """Open the file with pdfium or, if that fails or misses pages, a copy that pypdf has repaired and decrypted."""
+    with suppress(PdfiumError):
+        document = PdfDocument(data)
+        if len(document) == len(reader.pages):
+            return document
+        document.close()
+    return PdfDocument(rewritten(reader))
 
 
 def _page(document: PdfDocument, index: int, source: PageObject, names: GlyphNames) -> Page:
@@ -83,7 +93,7 @@ def _page(document: PdfDocument, index: int, source: PageObject, names: GlyphNam
             scan.asides = annotations.comments
             return scan
     rules = rules if direction == upright else list(drawings.rules(direction))
-    words = with_values(with_marks(words, rules), annotations, direction)
+    words = with_values(with_marks(words, rules), annotations.fields, direction)
     page.rules = join_rules(rules)
     if is_mostly_right_to_left("".join(word.text for word in words)):
         page.rules = mirror(words, page.rules)

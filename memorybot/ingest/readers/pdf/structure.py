@@ -4,7 +4,7 @@ import logging
 import zlib
 from io import BytesIO
 
-from pypdf import PageObject, PdfReader
+from pypdf import PageObject, PdfReader, PdfWriter
 from pypdf.generic import ArrayObject, IndirectObject, StreamObject
 
 from memorybot.errors import SourceError
@@ -28,11 +28,20 @@ def open_file(data: bytes) -> PdfReader:
     return reader
 
 
-def check_page_count(reader: PdfReader, found: int) -> None:
+def rewritten(reader: PdfReader) -> bytes:
+    """The pages as a new file, which is sound and not encrypted."""
+    writer, file = PdfWriter(), BytesIO()
+    for page in reader.pages:
+        writer.add_page(page, excluded_keys=["/Annots"])
+    writer.write(file)
+    return file.getvalue()
+
+
+def check_page_count(reader: PdfReader) -> None:
     """Raise if a page cannot be found, which would also shift the numbers of the rest."""
     tree = reader.root_object["/Pages"]
     declared = tree.get("/Count") if isinstance(tree, dict) else None
-    if len(reader.pages) < (declared if isinstance(declared, int) else 0) or found < len(reader.pages):
+    if len(reader.pages) < (declared if isinstance(declared, int) else 0):
         raise SourceError("It is damaged: some of its pages are missing.", SAVE_AGAIN)
 
 
