@@ -17,10 +17,10 @@ class Allowance(NamedTuple):
 
     @classmethod
     def of(cls, limit: int, prompt_tokens: int) -> Self:
-        """The allowance of `/mc limit`. A large budget spreads it wider, as a list is told in many conversations."""
+        """The allowance of `/mc limit`. Conversations grow faster than characters, as a list is told in many."""
         characters = limit * _CHARACTERS_PER_STEP
         if prompt_tokens < _LARGE_BUDGET:
-            return cls(limit, limit, characters, characters)
+            return cls(limit, max(limit, limit * limit // 2), characters, characters)
         # A character for each token is about a quarter of the prompt, which is what the prompt keeps for recall.
         most = max(characters, min(limit * _MOST_CHARACTERS_PER_STEP, prompt_tokens))
         return cls(limit, limit * limit, characters, most)

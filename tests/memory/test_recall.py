@@ -76,9 +76,9 @@ def small_bot(monkeypatch, local_embedder):
 def test_mc_bounds_conversations_and_characters_in_a_small_budget(small_bot):
     bot = small_bot
     import_history(bot, chatter(seed=2, conversations=30))
-    for limit in (1, 2, 4):
+    for limit, conversations in ((1, 1), (2, 2), (4, 8)):
         found = bot.search("advice on bread baking", limit, memory=True)
-        assert len({passage.source for passage in found}) == limit
+        assert len({passage.source for passage in found}) == conversations
         assert sum(len(passage.text) for passage in found) <= 1_000 * limit
 
 
