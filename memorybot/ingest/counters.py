@@ -58,8 +58,8 @@ def spell(number: int, style: str, repeats_letters: bool = True) -> str:
     """Write a number in a list's style. One that is not known here gives digits."""
     if not style:
         return ""
-    if style == "01":
-        return f"{number:02}"
+    if style in ("01", "001", "0001", "00001"):
+        return str(number).zfill(len(style))
     if not 0 < number <= _LARGEST_SPELLED:
         return str(number)
     match style.lower():

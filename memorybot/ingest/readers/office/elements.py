@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from lxml import etree
+
 Element = Any  # lxml ships no types
 
 _OPEN_XML = "http://schemas.openxmlformats.org"
@@ -22,6 +24,7 @@ NAMESPACES = {
     "wp": f"{_OPEN_XML}/drawingml/2006/wordprocessingDrawing",
     "a14": f"{_MICROSOFT}/drawing/2010/main",
     "w14": f"{_MICROSOFT}/word/2010/wordml",
+    "o": "urn:schemas-microsoft-com:office:office",
     "v": "urn:schemas-microsoft-com:vml",
     "draw": f"{_OASIS}:drawing:1.0",
     "form": f"{_OASIS}:form:1.0",
@@ -84,3 +87,8 @@ def integer(text: str, default: int = 0) -> int:
     """Return the whole number that a value begins with, as 33 for "33.3%"."""
     digits = re.match(r"\s*([-+]?[0-9]{1,10})", text)
     return int(digits[1]) if digits else default
+
+
+def parse(xml: bytes) -> Element:
+    """Parse a part. Entities are never expanded, since one can name a file or swell without end."""
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False, remove_comments=True))

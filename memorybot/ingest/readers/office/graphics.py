@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from memorybot.ingest.pipe_tables import pipe_table
-from memorybot.ingest.readers.office.container import parse
-from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, integer, name_of, text_of
+from memorybot.ingest.readers.office.elements import (
+    Element,
+    attribute,
+    find,
+    find_all,
+    integer,
+    name_of,
+    parse,
+    text_of,
+)
 from memorybot.ingest.readers.office.prose import Block
 from memorybot.ingest.readers.office.tables import Tables
 from memorybot.ingest.readers.office.values import chart_value

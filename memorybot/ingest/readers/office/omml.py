@@ -20,6 +20,7 @@ _LAYOUTS = {
     "m:limUpp": ("mover", "e", "lim"),
     "m:f": ("mfrac", "num", "den"),
 }
+_OVERLINES = str.maketrans("\u0305‾¯", "\u0304" * 3)
 _OFF = ("0", "off", "false")
 
 
@@ -51,7 +52,8 @@ def _convert(element: Element, is_hidden: IsHidden) -> MathML:
     match name:
         case "m:r" | "w:r":
             texts = (child.text or "" for child in element.iter() if name_of(child) in ("m:t", "w:t"))
-            return _tokens("" if is_hidden(element) else "".join(texts))
+            is_upright = setting("sty", "i") in ("p", "b") or find(element, "m:rPr/m:nor") is not None
+            return _tokens("" if is_hidden(element) else "".join(texts), has_words=is_upright)
         case "m:nary":
             sign = _node("msubsup", [_tokens(setting("chr", "∫")), part("sub"), part("sup")])
             return _node("mrow", [sign, part("e")])
@@ -77,19 +79,19 @@ def _convert(element: Element, is_hidden: IsHidden) -> MathML:
         case "m:sPre":
             return _node("mmultiscripts", [part("e"), MathML("mprescripts"), part("sub"), part("sup")])
         case "m:acc" | "m:bar":
-            accent = setting("chr", "\u0302" if name == "m:acc" else "\u0304").replace("\u0305", "\u0304")
+            accent = setting("chr", "\u0302" if name == "m:acc" else "\u0304").translate(_OVERLINES)
             return _node("mrow", [part("e"), _tokens(accent)])
         case "m:phant" if setting("show", "1") in _OFF:
             return _node("mrow", [])
     return _node("mrow", [_convert(child, is_hidden) for child in element if not name_of(child).endswith("Pr")])
 
 
-def _tokens(text: str) -> MathML:
+def _tokens(text: str, has_words: bool = False) -> MathML:
     """Divide a run into numbers, letters, spaces and signs."""
     row = MathML("mrow")
     for token in _TOKEN.finditer(text):
         kind = ("mn", "mi", "mspace", "mo")[(token.lastindex or 1) - 1]
-        for piece in token[0] if kind == "mi" else [token[0]]:  # ab is a product
+        for piece in token[0] if kind == "mi" and not has_words else [token[0]]:  # an italic ab is a product
             ElementTree.SubElement(row, kind).text = piece
     return row
 

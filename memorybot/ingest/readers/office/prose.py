@@ -11,6 +11,9 @@ from memorybot.types import Section
 
 TITLE_LEVEL = 0
 BODY_LEVEL = 100
+UNREAD_OBJECT = "[Embedded object, not read]"
+_ANCHOR_WORDS = 4
+_ANCHOR_LENGTH = 80
 _HEADING_NAME = re.compile(r"heading ?([1-9])")
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\ufeff"))
 
@@ -32,13 +35,14 @@ class Paragraph:
     runs: list[Run] = field(default_factory=list)
     pictures: list[str] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
+    anchors: dict[int, str] = field(default_factory=dict)  # by a note's place among the asides: the words before it
 
     def add(self, text: str, script: Script = "", is_struck: bool = False) -> None:
         if text := text.translate(_INVISIBLE):
             self.runs.append(Run(text, script, is_struck))
 
     def add_formula(self, formula: str, is_struck: bool = False) -> None:
-        if self.runs and self.runs[-1].script == "formula":
+        if formula and self.runs and self.runs[-1].script == "formula":
             self.add("\n")
         self.add(formula, "formula", is_struck)
 
@@ -46,8 +50,14 @@ class Paragraph:
         if description.strip():
             self.pictures.append(f"[Image: {one_line(description)}]")
 
+    def add_unread_object(self) -> None:
+        """Mark an object in another program's format, so that its sentence does not seem whole without it."""
+        self.add(UNREAD_OBJECT)
+
     def add_note(self, kind: str, blocks: Iterable[Block]) -> None:
         if text := plain_text(blocks):
+            words = joined(self.runs[-_ANCHOR_LENGTH:])[-_ANCHOR_LENGTH:].split()
+            self.anchors[len(self.asides)] = " ".join(words[-_ANCHOR_WORDS:])
             self.asides.append(f"{kind.capitalize()}: {text}")
 
     def add_comment(self, author: str, blocks: Iterable[Block]) -> None:
@@ -62,7 +72,10 @@ class Paragraph:
         text = " ".join(filter(None, [text, *pictures]))
         if text or any(map(str.isalnum, label)):  # a column of row numbers has only empty paragraphs
             text = f"{label} {text}".strip()
-        return Block(text, level, [*filter(None, self.asides), *self.pictures[len(pictures) :]])
+        asides = list(self.asides)
+        for place, words in self.anchors.items() if len(self.anchors) > 1 else ():  # one note needs no telling apart
+            asides[place] = asides[place].replace(":", f' after "{words}":' if words else ":", 1)
+        return Block(text, level, [*filter(None, asides), *self.pictures[len(pictures) :]])
 
 
 def named_level(style_name: str) -> int | None:

@@ -47,9 +47,10 @@ def _spelled(runs: Sequence[Run]) -> Iterator[Run]:
     before = ""
     for (text, script, is_struck), following in zip(runs, [*runs[1:], Run("")], strict=True):
         after = "" if following.script in ("super", "sub") else following.text[:1]
-        if script == "formula":
-            text = " " * before.isalnum() + text + " " * after.isalnum()
-        elif script and (core := text.strip()):
+        if script == "formula" and not text.isalpha():
+            # An exponent's base is often typed before the formula.
+            text = " " * (before.isalnum() and text[0] not in "^_") + text + " " * after.isalnum()
+        elif script in ("super", "sub") and (core := text.strip()):
             text = text.replace(core, scripted(core, script, before, after if text.endswith(core) else ""))
         before = text[-1:]
         yield Run(text, "", is_struck)

@@ -72,7 +72,9 @@ class Tables:
             header_rows = _header_rows(rows)
         lines = _texts(rows)
         text = pipe_table(lines, header_rows) if len(rows) > 1 else " | ".join(lines[0]).strip()
-        yield Block(text, asides=[aside for cell in cells for aside in cell.asides], is_table=len(rows) > 1)
+        places = _places(rows, lines, header_rows)
+        asides = [_placed(aside, places.get(cell, "")) for cell in cells for aside in cell.asides]
+        yield Block(text, asides=asides, is_table=len(rows) > 1)
 
 
 def _without_slivers(grid: Grid, widths: Sequence[int]) -> Grid:
@@ -140,6 +142,22 @@ def _texts(rows: Grid) -> list[list[str]]:
             if cell not in further:
                 further[cell] = cell.text if len(cell.text) <= _LONGEST_REPEATED else one_line(cell.text, 80)
     return lines
+
+
+def _places(rows: Grid, lines: Sequence[Sequence[str]], header_rows: int) -> dict[Cell, str]:
+    """Name the row and the column of each cell that has notes, since those stand after the whole table."""
+    places: dict[Cell, str] = {}
+    for number, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            if cell not in places and cell.asides:
+                names = [lines[number][0] * (number >= header_rows), *(line[column] for line in lines[:header_rows])]
+                places[cell] = ", ".join(one_line(name, 60) for name in dict.fromkeys(names) if name)
+    return places
+
+
+def _placed(aside: str, place: str) -> str:
+    gap = "\n\n" if aside.startswith("|") else " "  # a table needs lines of its own
+    return f"({place}){gap}{aside}" if place else aside
 
 
 def _is_long_table(block: Block) -> bool:

@@ -1,36 +1,34 @@
 """Reads OpenDocument texts by heading and presentations by slide, with all tracked changes accepted."""
 
 from collections.abc import Iterator
-from io import BytesIO
-from zipfile import ZipFile
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, name_of
 from memorybot.ingest.readers.office.odf.content import Content
-from memorybot.ingest.readers.office.odf.objects import part
 from memorybot.ingest.readers.office.odf.styles import Styles
+from memorybot.ingest.readers.office.package import Package
 from memorybot.ingest.readers.office.prose import margin_sections, plain_text, sections, slide_section, texts
 from memorybot.types import Section
 
 
 def read(data: bytes) -> Iterator[Section]:
-    with ZipFile(BytesIO(data)) as archive:
-        main, shared = part(archive, "content.xml"), part(archive, "styles.xml")
-        styles = Styles(shared, main)
-        if (text := find(main, "office:body/office:text")) is not None:
-            yield from sections(Content(archive, styles, text).blocks(text))
-            yield from _margins(archive, shared)
-        elif (deck := find(main, "office:body/office:presentation")) is not None:
-            yield from _slides(Content(archive, styles, deck), styles, deck)
-        elif find(main, "office:body/office:spreadsheet") is not None:
-            raise SourceError("It is a spreadsheet, despite its name.", "Rename it to end in .ods.")
-        else:
-            raise SourceError("It is an OpenDocument file, but neither a text nor slides.", "Save it as .pdf.")
+    package = Package(data)
+    main, shared = package.root("content.xml"), package.root("styles.xml")
+    styles = Styles(shared, main)
+    if (text := find(main, "office:body/office:text")) is not None:
+        yield from sections(Content(package, styles, text).blocks(text))
+        yield from _margins(package, shared)
+    elif (deck := find(main, "office:body/office:presentation")) is not None:
+        yield from _slides(Content(package, styles, deck), styles, deck)
+    elif find(main, "office:body/office:spreadsheet") is not None:
+        raise SourceError("It is a spreadsheet, despite its name.", "Rename it to end in .ods.")
+    else:
+        raise SourceError("It is an OpenDocument file, but neither a text nor slides.", "Save it as .pdf.")
 
 
-def _margins(archive: ZipFile, shared: Element) -> Iterator[Section]:
+def _margins(package: Package, shared: Element) -> Iterator[Section]:
     pages = find(shared, "office:master-styles")
-    content = Content(archive, Styles(shared), pages)
+    content = Content(package, Styles(shared), pages)
     shown = [one for one in find_all(pages, "style:master-page/*") if attribute(one, "style:display") != "false"]
     for kind in ("header", "footer"):
         yield from margin_sections(kind, (content.blocks(one) for one in shown if f":{kind}" in name_of(one)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from zipfile import ZipFile
 
 from memorybot.ingest.mathml import formula
 from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, integer, name_of, text_of
@@ -12,6 +11,7 @@ from memorybot.ingest.readers.office.odf.numbering import Item, Numbering
 from memorybot.ingest.readers.office.odf.objects import Objects
 from memorybot.ingest.readers.office.odf.styles import Format, Styles
 from memorybot.ingest.readers.office.odf.tables import table_blocks
+from memorybot.ingest.readers.office.package import Package
 from memorybot.ingest.readers.office.prose import BODY_LEVEL, TITLE_LEVEL, Block, Paragraph, texts
 from memorybot.ingest.readers.office.symbols import from_font, tick
 from memorybot.ingest.readers.office.tables import Tables
@@ -30,10 +30,10 @@ _COMMENTS = ("office:annotation", "officeooo:annotation")
 class Content:
     """Reads the blocks of one document. List numbers depend on reading each paragraph once, in order."""
 
-    def __init__(self, archive: ZipFile, styles: Styles, body: Element) -> None:
+    def __init__(self, package: Package, styles: Styles, body: Element) -> None:
         self._styles = styles
         self._numbering = Numbering(styles)
-        self._objects = Objects(archive)
+        self._objects = Objects(package)
         self._controls = control_values(body)
         self._tables = Tables()
 
@@ -120,6 +120,8 @@ class Content:
             title = " ".join(texts(self.blocks(find_all(chart, "chart:title"))))
             line.asides.append(f"[Chart: {title}]" if title else "[Chart]")
             line.asides += texts(self.blocks(find_all(chart, "table:table")))
+        elif found is not None or find(element, "draw:object-ole") is not None:
+            line.add_unread_object()
         line.asides += texts(self.blocks(element))
 
 

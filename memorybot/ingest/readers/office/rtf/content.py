@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from memorybot.ingest.readers.office.prose import BODY_LEVEL, Block, Paragraph, named_level, texts
+from memorybot.ingest.readers.office.field_codes import old_equation
+from memorybot.ingest.readers.office.prose import BODY_LEVEL, UNREAD_OBJECT, Block, Paragraph, named_level, texts
 from memorybot.ingest.readers.office.rtf.characters import Encoding, Fonts
-from memorybot.ingest.readers.office.rtf.fields import field_value, formulas
+from memorybot.ingest.readers.office.rtf.fields import field_code, field_value, formulas
 from memorybot.ingest.readers.office.rtf.groups import Control, Group
 from memorybot.ingest.readers.office.rtf.numbering import Numbering
 from memorybot.ingest.readers.office.rtf.tables import Flow
@@ -14,7 +15,7 @@ from memorybot.ingest.readers.office.tables import Tables
 
 MARGINS = {kind: [kind + page for page in ("", "l", "r", "f")] for kind in ("header", "footer")}
 _NOT_TEXT = {
-    *"fonttbl colortbl stylesheet info listtable listoverridetable revtbl filetbl fldinst objdata pn xe tc".split(),
+    *"fonttbl colortbl stylesheet info listtable listoverridetable revtbl filetbl fldinst objdata xe tc".split(),
     *"nonshppict nonesttables ftnsep ftnsepc ftncn aftnsep aftnsepc aftncn template private".split(),
     *MARGINS["header"],
     *MARGINS["footer"],
@@ -97,6 +98,8 @@ class Content:
                 self._add(from_font(item, self._fonts.name(state.encoding)), state, story)
             elif isinstance(item, Control):
                 self._control(item, group, state, story)
+            elif item.name == "pn":  # it belongs to the paragraph, and outlasts its own group
+                state.paragraph["pn"] = self._numbering.define_old_list(item)
             elif item.name not in _NOT_TEXT:
                 self._group(item, state.copy(), story)
 
@@ -135,7 +138,7 @@ class Content:
 
     def _end_paragraph(self, settings: dict[str, int], story: _Story, depth: int = 0) -> None:
         level = _level(settings) if "outlinelevel" in settings else self._levels.get(settings.get("s", 0), BODY_LEVEL)
-        label = self._numbering.label(settings.get("ls", 0), settings.get("ilvl", 0), story.label)
+        label = self._numbering.label(settings.get("ls") or settings.get("pn", 0), settings.get("ilvl", 0), story.label)
         # Not every program marks the paragraphs of a cell, but a row that has begun is still open.
         depth = depth or max(settings.get("itap", 0), bool(settings.get("intbl")), bool(story.flow.row_depth))
         story.flow.add(story.line.block(label, level), depth)
@@ -151,6 +154,11 @@ class Content:
             self._walk(group.find("ud"), state, story)
         elif name == "field" and (value := field_value(group, self._fonts, state.encoding)):
             self._add(value, state, story)
+        elif name == "field" and (formula := old_equation(field_code(group, self._fonts, state.encoding))):
+            story.line.add_formula("" if state.is_unseen else formula, state.is_struck)
+        elif name == "object":  # its result is how it looks: text, or more often a picture
+            shown = texts(self.blocks(group.find("result"), state.encoding))
+            self._add("\n\n".join(shown) or UNREAD_OBJECT, state, story)
         elif name in ("footnote", "annotation", "mmath", *_DRAWINGS):
             if not state.is_unseen:
                 self._anchored(group, state, story)

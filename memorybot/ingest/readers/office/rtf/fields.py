@@ -1,32 +1,36 @@
 """Reads the fields and equations of Rich Text, whose values are not in their text."""
 
-import re
 from dataclasses import replace
 
 from lxml import etree
 
 from memorybot.ingest.readers.office.elements import Element, qualified
+from memorybot.ingest.readers.office.field_codes import symbol
 from memorybot.ingest.readers.office.omml import equation
 from memorybot.ingest.readers.office.rtf.characters import Encoding, Fonts, whole_characters
 from memorybot.ingest.readers.office.rtf.groups import Group
-from memorybot.ingest.readers.office.symbols import from_font, tick
+from memorybot.ingest.readers.office.symbols import tick
 from memorybot.text import printable
 
 _UNSET = 25  # the result of a form field that has its default
-_SYMBOL = re.compile(r'SYMBOL +(\d{1,5})\b(?: +\\f +"([^"]*)")?')
+_NO_STATE = "[Check box, state not saved]"
+
+
+def field_code(field: Group, fonts: Fonts, encoding: Encoding) -> str:
+    return fonts.text(field.find("fldinst"), encoding).strip()
 
 
 def field_value(field: Group, fonts: Fonts, encoding: Encoding) -> str:
     """Return what a check box, a drop-down or a symbol shows. Other fields have it as their result's text."""
-    code = fonts.text(field.find("fldinst"), encoding).strip()
-    if symbol := _SYMBOL.match(code):
-        return from_font(chr(int(symbol[1])), symbol[2] or fonts.name(encoding))
+    code = field_code(field, fonts, encoding)
+    if character := symbol(code, fonts.name(encoding)):
+        return character
     form = field.find("formfield")
     settings = {word: number for group in [form, *form.groups()] for word, number in group.settings().items()}
     chosen = settings.get("ffres", _UNSET)
     chosen = settings.get("ffdefres", 0) if chosen == _UNSET else chosen
     if code.startswith("FORMCHECKBOX"):
-        return tick(bool(chosen))
+        return tick(bool(chosen)) if form else fonts.text(field.find("fldrslt"), encoding).strip() or _NO_STATE
     return fonts.text(dict(enumerate(form.find_all("ffl"))).get(chosen, Group()), encoding)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pptx
 
-from memorybot.ingest.readers.office.container import plain_package
+from memorybot.ingest.readers.office.package import plain_package
 from memorybot.ingest.readers.office.prose import slide_section
 from memorybot.ingest.readers.office.slides.shapes import Shapes
 from memorybot.types import Section

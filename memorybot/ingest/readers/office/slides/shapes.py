@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from memorybot.ingest.readers.office.container import parse
-from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, name_of, text_of
+from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, name_of, parse, text_of
 from memorybot.ingest.readers.office.graphics import Graphics, Part
-from memorybot.ingest.readers.office.prose import Block, Paragraph, texts
+from memorybot.ingest.readers.office.prose import UNREAD_OBJECT, Block, Paragraph, texts
 from memorybot.ingest.readers.office.slides.text import paragraphs
 from memorybot.ingest.readers.office.tables import Cell, Tables
 
@@ -58,6 +57,8 @@ class Shapes:
                 yield from texts(self._table(graphic))
             elif name_of(graphic) in ("c:chart", "dgm:relIds"):
                 yield from texts(self._graphics.blocks(graphic, part))
+        if find(shape, "a:graphic//p:oleObj") is not None:
+            yield UNREAD_OBJECT
         picture = Paragraph()
         picture.add_picture("" if text else attribute(find(shape, "*/p:cNvPr"), "descr"))
         yield from picture.pictures

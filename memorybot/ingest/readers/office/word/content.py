@@ -7,7 +7,6 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.opc.part import Part
 from docx.parts.document import DocumentPart
 
-from memorybot.ingest.readers.office.container import parse
 from memorybot.ingest.readers.office.elements import (
     Element,
     attribute,
@@ -15,22 +14,26 @@ from memorybot.ingest.readers.office.elements import (
     find_all,
     integer,
     name_of,
+    parse,
     qualified,
     text_of,
 )
+from memorybot.ingest.readers.office.field_codes import old_equation, symbol
 from memorybot.ingest.readers.office.graphics import Graphics
 from memorybot.ingest.readers.office.omml import equation
-from memorybot.ingest.readers.office.prose import Block, Paragraph, texts
+from memorybot.ingest.readers.office.prose import UNREAD_OBJECT, Block, Paragraph, texts
 from memorybot.ingest.readers.office.symbols import from_font
 from memorybot.ingest.readers.office.tables import Cell, Tables
-from memorybot.ingest.readers.office.word.forms import field_value, settle_controls
+from memorybot.ingest.readers.office.word.forms import expand_simple_fields, field_value, settle_controls
 from memorybot.ingest.readers.office.word.numbering import Numbering
 from memorybot.ingest.readers.office.word.styles import Format, Styles, is_on, value
 
 _CHARACTERS = {"w:tab": "\t", "w:ptab": "\t", "w:br": "\n", "w:cr": "\n", "w:noBreakHyphen": "-"}
 _NOTES = {"w:footnoteReference": "footnote", "w:endnoteReference": "endnote", "w:commentReference": "comment"}
 _GRAPHICS = {"c:chart", "dgm:relIds"}
-_IN_A_RUN = {"w:t", "w:sym", "w:fldChar", "w:txbxContent", "wp:docPr", "v:imagedata", *_CHARACTERS, *_NOTES, *_GRAPHICS}
+_OBJECTS = {"o:OLEObject", "w:objectEmbed", "w:control"}
+_ANCHORED = {"w:txbxContent", "wp:docPr", "v:imagedata", "v:textpath", *_NOTES, *_GRAPHICS, *_OBJECTS}
+_IN_A_RUN = {"w:t", "w:sym", "w:fldChar", "w:instrText", *_CHARACTERS, *_ANCHORED}
 # A paragraph's properties hold tab stops, which look like tabs. rt is a reading aid above a word.
 _NOT_TEXT = {"w:del", "w:moveFrom", "w:pPr", "w:rPr", "w:rt", "w:sdtPr"}
 _ENDS_WITHOUT_A_BREAK = {"w:del", "w:moveFrom"}
@@ -42,6 +45,7 @@ def related(main: Part, kind: str) -> Iterator[tuple[Part, Element]]:
     for part in dict.fromkeys(one.target_part for one in main.rels.values() if one.reltype == relation_type):
         root = parse(part.blob)
         settle_controls(root)
+        expand_simple_fields(root)
         yield part, root
 
 
@@ -53,6 +57,7 @@ class _Line:
     text: Paragraph = field(default_factory=Paragraph)
     # For each open field, whether its text is passed over. A field runs begin, code, separate, result, end.
     is_skipped: list[bool] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)  # of the last field that began, until it has a result
     has_value: bool = False  # whether the last field that began is a check box or a drop-down
 
 
@@ -61,6 +66,7 @@ class Content:
 
     def __init__(self, main: DocumentPart) -> None:
         settle_controls(main.element)
+        expand_simple_fields(main.element)
         styles, numbering = (next((root for _, root in related(main, kind)), None) for kind in ("styles", "numbering"))
         self._styles = Styles(styles)
         self._numbering = Numbering(numbering, self._styles)
@@ -75,8 +81,10 @@ class Content:
 
     def blocks(self, parent: Element, part: Part) -> Iterator[Block]:
         line = _Line(part)
-        for element in _outermost(parent, {"w:p", "w:tbl"}):
-            if name_of(element) == "w:tbl":
+        for element in _outermost(parent, {"w:p", "w:tbl", "w:altChunk"}):
+            if name_of(element) == "w:altChunk":
+                yield Block(UNREAD_OBJECT)
+            elif name_of(element) == "w:tbl":
                 if line.text.runs:
                     yield line.text.block()
                     line = _Line(part)
@@ -91,7 +99,7 @@ class Content:
     def _paragraph(self, paragraph: Element, line: _Line) -> Block | None:
         """Read a paragraph into `line`. Returns None if it runs on into the next, its end being deleted."""
         properties = find(paragraph, "w:pPr")
-        style = value(properties, "w:pStyle")
+        style = value(properties, "w:pStyle") or self._styles.default
         for run in _outermost(paragraph, {"w:r", "m:oMath"}):
             if name_of(run) == "w:r":
                 self._run(run, self._styles.format(run, style), line)
@@ -115,9 +123,12 @@ class Content:
             name = name_of(element)
             if name == "w:fldChar":
                 _field_mark(element, form, line)
+            elif name == "w:instrText":
+                line.code.append(text_of(element))
             elif form.is_hidden or any(line.is_skipped[-20:]):
                 continue
             elif name == "w:t":
+                line.code = []
                 line.text.add(from_font(text_of(element), form.font), form.script, form.is_struck)
             elif name == "w:sym":
                 character = chr(int(attribute(element, "w:char", "20"), 16))
@@ -136,6 +147,10 @@ class Content:
             line.text.add_picture(element.get("descr") or element.get("title", ""))
         elif name == "v:imagedata":
             line.text.add_picture(element.getparent().get("alt", ""))
+        elif name == "v:textpath":  # WordArt, and watermarks
+            line.text.asides.append(element.get("string", ""))
+        elif name in _OBJECTS:
+            line.text.add_unread_object()
         elif name in _GRAPHICS:
             line.text.asides += texts(self._graphics.blocks(element, line.part))
         elif found := self._notes.pop((_NOTES[name], attribute(element, "w:id")), None):
@@ -182,11 +197,16 @@ def _field_mark(mark: Element, form: Format, line: _Line) -> None:
         line.text.add("" if form.is_hidden else chosen, "", form.is_struck)
         line.has_value = bool(chosen)
         line.is_skipped.append(True)
+        line.code = []
     elif line.is_skipped and kind == "separate":
         line.is_skipped[-1] = line.has_value  # some programs write the value as the result too
     elif line.is_skipped:
         line.is_skipped.pop()
         line.has_value = False
+        if not (form.is_hidden or any(line.is_skipped[-20:])):
+            line.text.add(symbol("".join(line.code), form.font), form.script, form.is_struck)
+            line.text.add_formula(old_equation("".join(line.code)), form.is_struck)
+        line.code = []
 
 
 def _outermost(parent: Element, names: Collection[str]) -> Iterator[Element]:

@@ -24,6 +24,16 @@ def settle_controls(root: Element) -> None:
             etree.SubElement(runs[0], qualified("w:t")).text = tick(is_checked)
 
 
+def expand_simple_fields(root: Element) -> None:
+    """Write each field that has only a code in the long form of other fields, so that there is one form to read."""
+    for simple in find_all(root, ".//w:fldSimple"):
+        if find(simple, ".//w:t") is None:
+            run = etree.SubElement(simple, qualified("w:r"))
+            etree.SubElement(run, qualified("w:fldChar"), {qualified("w:fldCharType"): "begin"})
+            etree.SubElement(run, qualified("w:instrText")).text = attribute(simple, "w:instr")
+            etree.SubElement(run, qualified("w:fldChar"), {qualified("w:fldCharType"): "end"})
+
+
 def field_value(data: Element) -> str:
     """Return the state of a check box or a drop-down from its `ffData`. Other fields have their value as text."""
     if (box := find(data, "w:checkBox")) is not None:

@@ -80,9 +80,10 @@ def _level(level: Element) -> Level:
     kind, template = value(level, ".//w:numFmt"), value(level, "w:lvlText")
     if kind == "bullet":
         return Level(bullet(template, attribute(find(level, "w:rPr/w:rFonts"), "w:ascii")), "")
+    custom = attribute(find(level, ".//w:numFmt"), "w:format")  # such as "001, 002, 003, ..."
     return Level(
         template,
-        _STYLES.get(kind, "1"),
+        custom.partition(",")[0] or _STYLES.get(kind, "1"),
         integer(value(level, "w:start")),
         is_on(find(level, "w:isLgl")),
         integer(value(level, "w:lvlRestart"), DEEPEST_LEVEL),

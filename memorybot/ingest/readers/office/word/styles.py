@@ -33,6 +33,8 @@ def is_on(switch: Element) -> bool:
 class Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {attribute(style, "w:styleId"): style for style in find_all(root, "w:style")}
+        defaults = (key for key, style in self._styles.items() if _is_default_for_paragraphs(style))
+        self.default = next(defaults, "")  # the style of a paragraph that names none
         self._inherited: dict[str, dict[str, Element]] = {}
         self._levels: dict[str, int] = {}
 
@@ -81,6 +83,10 @@ class Styles:
             if outline := value(style, "w:pPr/w:outlineLvl"):
                 return _level(outline)
         return BODY_LEVEL
+
+
+def _is_default_for_paragraphs(style: Element) -> bool:
+    return attribute(style, "w:type") == "paragraph" and attribute(style, "w:default") in ("1", "true", "on")
 
 
 def _run_properties(owner: Element) -> dict[str, Element]:
