@@ -20,7 +20,6 @@ class Header(NamedTuple):
     names: tuple[str, ...]  # some may be blank or repeated. There are none if the table has no header
     sheet: str = ""
     separator: str = ""  # of a CSV file, which hints at how it spells numbers
-    has_typed_numbers: bool = False  # as a workbook has, so that 1.234 is known to have a decimal point
     notes: tuple[str, ...] = ()  # what the reader knows that bears on every query
 
 

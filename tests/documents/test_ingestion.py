@@ -110,7 +110,7 @@ def test_one_bad_file_never_stops_a_batch(tmp_path, monkeypatch):
     monkeypatch.setenv("MAX_FILE_MB", "1")
     files = {
         "a.pdf": (b"%PDF-1.7 and then nothing", "damaged"),
-        "b.xlsx": (b"PK", "does not read the format .xlsx"),
+        "b.numbers": (b"PK", "does not read the format .numbers"),
         "c.bin": (bytes(range(256)) * 4, "binary"),
         "d.txt": (b" \n", "no text"),
         "e.txt": (b"word " * 200_001, "over the limit of 1 MB for a file"),

@@ -23,7 +23,7 @@ def build_table(header: Header, numbers: Sequence[int], cells: Iterable[Sequence
     too_large = Table(header.sheet, len(rows), (), (), b"")
     if len(rows) * max(len(header.names), *map(len, rows), 0) > MOST_CELLS:
         return too_large
-    notes = list(overlong_rows(header, numbers, rows))
+    notes = [*header.notes, *overlong_rows(header, numbers, rows)]
     columns = _columns(header, rows)
     del rows
     if len(columns) > MOST_COLUMNS:

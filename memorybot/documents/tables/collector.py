@@ -38,7 +38,8 @@ class TableCollector:
 def _build(header: Header, rows: dict[int, str]) -> Table:
     from memorybot.documents.tables.building import build_table  # not at the start, which seldom meets a table
 
-    header = header._replace(names=tuple(map(_clean, header.names)), sheet=_clean(header.sheet))
+    names, notes = tuple(map(_clean, header.names)), tuple(map(_clean, header.notes))
+    header = header._replace(names=names, sheet=_clean(header.sheet), notes=notes)
     return build_table(header, list(rows), (row.split(_JOINT) for row in rows.values()))
 
 

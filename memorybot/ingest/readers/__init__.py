@@ -22,6 +22,7 @@ _READERS = {
     "office": ".docx .docm .dotx .odt .ott .rtf .pptx .pptm .ppsx .potx .odp",
     "epub": ".epub",
     "table": ".csv .tsv",
+    "sheets": ".xlsx .xlsm .xltx .xltm .xls .ods .ots",
     "structured": ".json .jsonl .ndjson",
     "html": ".html .htm .xhtml",
     "mail": ".eml .mbox .mbx .msg",
@@ -29,13 +30,13 @@ _READERS = {
 }
 _CONTAINERS = ("mail", "archive")  # their `read` also takes the Nesting
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
-_GUARDS = {"office": check_archive, "epub": check_archive, "structured": check_nesting}
+_GUARDS = {"office": check_archive, "sheets": check_archive, "epub": check_archive, "structured": check_nesting}
 
 # Some of these would pass for text, and the rest deserve a better hint than "it is binary".
 _UNSUPPORTED = {
     "Save it as .docx or .pdf.": ".doc .pages .ps",
     "Save it as .pptx or .pdf.": ".ppt .pps",
-    "Save each sheet as .csv.": ".xls .xlsx .xlsm .ods .numbers",
+    "Save it as .xlsx.": ".xlsb .numbers",
     "Unpack it, and add the folder.": ".gz .tgz .tar .bz2 .xz .7z .rar",
     "Export its messages as .mbox or .msg.": ".pst .ost .olm",
     "Add its text instead.": ".gif .heic .svg .mp3 .m4a .wav .mp4 .mov .mkv .mobi .azw3",
