@@ -17,7 +17,8 @@ def spread_merges(sheet: Sheet, layout: Layout, body: Sequence[int], names: Sequ
     """
     merges = [(merge, layout.cell(row, merge.columns[0])) for row in body for merge in layout.merges_from(row)]
     first = min((layout.text_row(row).columns[0] for row in body), default=0) if merges else 0
-    repeated, once = set(), set()
+    repeated: set[int] = set()
+    once: set[int] = set()
     for merge, cell in merges:
         left, rows = merge.columns[0], body[bisect_left(body, merge.rows[0]) : bisect_left(body, merge.rows.stop)]
         right = left + 1 if left == first else max(left + 1, min(merge.columns.stop, len(names)))

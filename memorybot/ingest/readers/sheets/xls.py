@@ -5,11 +5,11 @@ from io import StringIO
 from itertools import pairwise
 from typing import Any
 
-from memorybot.ingest.signatures import protected
 from memorybot.ingest.readers.office.runs import Run, Script, joined
 from memorybot.ingest.readers.sheets.cells import BLANK, EPOCH_1900, EPOCH_1904, Cell, Style, number_cell, text_cell
 from memorybot.ingest.readers.sheets.number_formats import BUILT_IN
 from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
+from memorybot.ingest.signatures import protected
 
 _BOLD = 600  # a font's weight
 _SCRIPTS: dict[int, Script] = {1: "super", 2: "sub"}
