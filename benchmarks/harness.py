@@ -22,6 +22,7 @@ class Finished:
     output: str
     seconds: float
     peak_megabytes: float
+    cpu_seconds: float
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def run(command: Sequence[object], stdin: str = "") -> Finished:
         errors.seek(0)
         if status:
             raise RuntimeError(f"{command} failed:\n{errors.read().decode()}")
-        return Finished(output.read().decode(), seconds, usage.ru_maxrss / 1e3)
+        return Finished(output.read().decode(), seconds, usage.ru_maxrss / 1e3, usage.ru_utime + usage.ru_stime)
 
 
 def memorybot(*arguments: object, stdin: str = "") -> Finished:

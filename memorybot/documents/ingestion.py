@@ -124,8 +124,12 @@ class Ingestion:
 
     def failed_state(self, path: Path | str) -> str:
         """What to note of a file that failed, so that it is read again when it changes, or when a limit does."""
+        return file_state(path) + self._reading_conditions
+
+    @cached_property
+    def _reading_conditions(self) -> str:
         limits = self.limits
-        state = f"{file_state(path)}:{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
+        state = f":{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
         state += f":{limits.max_archive_files}:{limits.max_archive_depth}"
         return state + ":ocr" * ocr.is_installed()
 

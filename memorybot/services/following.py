@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from memorybot.dialog import Dialog
 from memorybot.errors import SourceError, UsageError
-from memorybot.events import Event, Events, Notice, Question, Result, Steps
+from memorybot.events import Event, Events, Failure, Notice, Question, Result, Steps, watched
 from memorybot.services.indexing import index_waiting
 from memorybot.services.syncing import take_up_changes, without_repeats
 from memorybot.text import count, some_of
@@ -17,6 +17,7 @@ from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.documents.ingestion import Report
+    from memorybot.documents.store import ContextStore
     from memorybot.documents.sync.folders import Folder
 
 
@@ -24,7 +25,7 @@ def follow_folders(
     workspace: Workspace, store: str, names: Sequence[str], bases: Sequence[Path], dialog: Dialog
 ) -> Steps["Report"]:
     """Add folders and keep the store current with them. It asks first if they have a great deal to read."""
-    from memorybot.documents.sync.batches import describe, is_large
+    from memorybot.documents.sync.batches import describe, is_large, readable
     from memorybot.documents.sync.changes import File
     from memorybot.documents.sync.folders import list_folder
     from memorybot.documents.sync.run import syncing
@@ -37,7 +38,10 @@ def follow_folders(
             ingestion.store.folders.follow(folder.name)
         changes = take_up_changes(workspace, ingestion, "followed", lambda folder: folder in folders)
         yield from without_repeats(ingestion, changes)
-        yield Result(f"Following {paths}. Store {store}: {ingestion.report}.")
+        report = ingestion.report
+        reported = {*report.added, *report.updated, *report.moved, *report.unchanged, *report.skipped}
+        report.unchanged += (key for key in _keys_in(ingestion.store, folders) if key not in reported)
+        yield Result(f"Following {paths}. Store {store}: {report}.")
         yield from index_waiting(workspace, [ingestion.store.corpus], dialog)
 
     def follow() -> Events:
@@ -46,6 +50,7 @@ def follow_folders(
     stored = set(ingestion.store.sources.all_keys().values())
     listings = [list_folder(folder, workspace.settings) for folder in folders]
     new = [File(path) for listing in listings for key, path in listing.files.items() if key not in stored]
+    new = readable(new, ingestion.limits)
     question = f"Follow {paths}, and read {describe(new, 'file')}?"
     yield from dialog.confirm(question, follow) if is_large(new) else follow()
     return ingestion.report
@@ -71,7 +76,8 @@ def offer_to_follow(
         return
 
     def follow() -> Events:
-        yield from follow_folders(workspace, store, paths, bases, dialog)
+        steps = follow_folders(workspace, store, paths, bases, dialog)
+        yield from watched(steps, lambda event: not _is_about_a_file(event))  # adding them has just said that
 
     yield from dialog.confirm(f"Follow {some_of(paths)}, to take up new, changed and deleted files?", follow, copy)
 
@@ -113,15 +119,15 @@ def stop_following(
     opened, paths = workspace.stores.open(store), some_of([str(folder.path) for folder in folders])
 
     def keys() -> list[str]:
-        entries = opened.sources.entries(of_this_home=True)
-        return sorted({*other_keys, *(entry.key for entry in entries if any(one.holds(entry) for one in folders))})
+        return sorted({*other_keys, *_keys_in(opened, folders)})
 
     def change(keeps_sources: bool) -> Events:
         held = keys()
         unfollow(opened, workspace.settings, folders, [] if keeps_sources else held)
         yield from opened.corpus.catch_up()
-        outcome = "stay in the store as copies" if keeps_sources else f"removed from the store {store}"
-        yield Result(f"No longer following {paths}.{f' Sources {outcome}: {len(held):,}.' * bool(held)}")
+        sources = count(len(held), "source")
+        outcome = f" The store keeps a copy of {sources}." if keeps_sources else f" Removed {sources}."
+        yield Result(f"No longer following {paths}.{outcome if held else ''}")
 
     def stop(keeps_sources: bool = False) -> Events:
         yield from syncing(opened, change(keeps_sources))
@@ -137,6 +143,15 @@ def stop_following(
         yield dialog.ask(question, r"(?:(?P<yes>y|yes)|(?P<keep>k|keep)|n|no)[.!]?", on_reply)
     else:
         yield from dialog.confirm(text, stop)
+
+
+def _keys_in(store: "ContextStore", folders: Sequence["Folder"]) -> list[str]:
+    entries = store.sources.entries(of_this_home=True)
+    return [entry.key for entry in entries if any(folder.holds(entry) for folder in folders)]
+
+
+def _is_about_a_file(event: Event) -> bool:
+    return isinstance(event, Failure) and isinstance(event.error, SourceError)
 
 
 def _folder(workspace: Workspace, name: str, bases: Sequence[Path]) -> "Folder":

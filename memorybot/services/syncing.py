@@ -1,11 +1,13 @@
 """Keeping a store in step with its files: on the way to other work, and when the user asks for it."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from memorybot.dialog import Dialog
 from memorybot.events import Event, Events, Failure, Notice, Result, Steps, T, as_notices, watched
 from memorybot.services.indexing import index_waiting
+from memorybot.text import short_name, some_of
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -44,8 +46,10 @@ def refresh(
         if changed or is_start:
             yield from as_notices(index_waiting(workspace, [ingestion.store.corpus], None))
         if changed:
-            is_from_docs = all(key.startswith(str(ingestion.docs_dir.resolve())) for key in changed)
-            yield Notice(f"Store {store}{', from docs/' * is_from_docs}: {report}.", quiet=not is_start)
+            docs = os.path.join(ingestion.docs_dir.resolve(), "")
+            is_from_docs = all(key.startswith(docs) for key in changed)
+            origin = ", from docs/" if is_from_docs else f" ({some_of([short_name(key) for key in changed])})"
+            yield Notice(f"Store {store}{origin}: {report}.", quiet=not is_start)
 
     is_done = yield from syncing(ingestion.store, work(), _WAIT_SECONDS if waits else 0)
     if waits and not is_done:

@@ -85,7 +85,9 @@ def test_following_is_offered_only_to_a_person(open_chat, notes):
     assert "Follow" not in piped("/docs notes", "/sources")
     chat = open_chat(interactive=True)
     assert "keeps a copy" in chat("/docs notes", "no")
-    assert f"Following {notes}" in chat("/docs notes", "yes")
+    write(notes / "junk.bin", b"\0" * 99)
+    said = chat("/docs notes", "yes")
+    assert (f"Following {notes}. Store default: 2 sources unchanged" in said, said.count("junk.bin")) == (True, 1)
     assert "Follow" not in chat("/docs notes/trips")
     assert chat("/sources").endswith(f"Following {notes}\n")
     assert str(notes.parent) not in open_chat(user="visitor")("/sources", "/follow notes")
@@ -126,6 +128,16 @@ def test_a_large_batch_waits_for_a_yes_and_an_edit_does_not(open_chat, notes, mo
     assert ("your yes to read 2 new files" in said, held) == (True, BOTH | {"notes/heron.txt": "Now heron."})
     assert "added" not in chat("/sync", "no")
     assert "2 sources added" in chat("/sync", "yes")
+
+
+def test_files_that_cannot_be_read_make_no_batch_large(bot, notes, monkeypatch):
+    bot.add(notes, follow=True)
+    monkeypatch.setattr(batches, "LARGE_BYTES", 50)
+    write(notes / "heron.mp4", b"\0" * 99)
+    write(notes / "egret.txt", "Egrets are white.")
+    said, held = after_a_start()
+    assert ("your yes" in said, "heron.mp4" in said, len(held)) == (False, True, 3)
+    assert after_a_start()[0] == ""
 
 
 @pytest.mark.parametrize("is_paid", [True, False])
@@ -182,5 +194,5 @@ def test_an_open_chat_takes_up_changes_also_after_its_store_is_renamed(open_chat
     wait_until(lambda: store.sources.count() == 3)
     (notes / "heron.txt").unlink()
     wait_until(lambda: store.sources.count() == 2)
-    assert "Store waders: 1 source removed." in chat("/delete-store waders")
+    assert "Store waders (heron.txt): 1 source removed." in chat("/delete-store waders")
     assert chat.session.state.workspace.stores.names() == ["default"]

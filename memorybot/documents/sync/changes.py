@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -39,6 +40,7 @@ class Changes:
         self.outdated: list[File] = []  # unchanged, and stored by an older reader
         self.touched_copies: list[File] = []  # which are outdated too, if only their times have changed
         self.unclaimed: list[File] = []  # in docs/ and in no store, and not for this one unless it was its file
+        self.failed_before: set[str] = set()  # the paths of files that could not be read as they are now
         self.deleted: list[SourceEntry] = []
         self.missing: list[SourceEntry] = []  # these stay, unless they turn up under another path
         self.entries: dict[str, SourceEntry] = {}  # new entries for sources whose text stays, by their old keys
@@ -70,9 +72,10 @@ class Changes:
             return False
         if not excluded.file_state:
             return True
-        return (
-            self.depth != "full" and os.path.exists(path) and excluded.file_state == self.ingestion.failed_state(path)
-        )
+        with suppress(OSError):
+            if excluded.file_state == self.ingestion.failed_state(path):
+                self.failed_before.add(path)
+        return self.depth != "full" and path in self.failed_before
 
 
 def is_outdated(entry: SourceEntry) -> bool:

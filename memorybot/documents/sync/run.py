@@ -123,7 +123,7 @@ def _add_new(changes: Changes, files: Sequence[File]) -> Events:
         with suppress(OSError):  # taken first, so that a file that is still being written is tried again
             failed[file] = ExcludedFile(ingestion.failed_state(path))
             names[file] = path_in_docs(path, ingestion.docs_dir) or file_key(path)
-    again = {file for file in failed if file.folder and changes.excluded.get(names[file]) == failed[file]}
+    again = {file for file in failed if file.folder and file.path in changes.failed_before}
     yield from ingestion.add_files([Path(file.path) for file in files if file not in again])
     retries = ingestion.add_files([Path(file.path) for file in files if file in again])
     yield from watched(retries, lambda event: not isinstance(event, Failure))
