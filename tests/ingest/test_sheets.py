@@ -9,7 +9,7 @@ import xlwt
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers import read
-from memorybot.ingest.readers.sheets import workbook
+from memorybot.ingest.readers.sheets import markup, workbook
 from tests.support.workbooks import WRITERS, Cell, bold, make_xls, make_xlsx, ods_package, rewritten
 
 ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
@@ -288,8 +288,11 @@ def test_a_workbook_that_expands_past_the_limits_is_refused_before_its_first_row
     ]:
         with pytest.raises(SourceError, match=f"over the limit of {limit} for a workbook"):
             next(read("a.ods", data))
-    monkeypatch.setattr(workbook, "MOST_CELLS", 1_000)
+    monkeypatch.setattr(markup, "_MOST_TAGS_HELD", 5_000)
     padded = rewritten(make_xlsx({"S": [["A"]]}), lambda xml: xml.replace("</row>", "<c/>" * 10_000 + "</row>"))
+    with pytest.raises(SourceError, match="5,000 tags in one row"):
+        next(read("a.xlsx", padded))
+    monkeypatch.setattr(workbook, "MOST_CELLS", 1_000)
     with pytest.raises(SourceError, match="1,000 cells"):
         next(read("a.xlsx", padded))
 

@@ -11,8 +11,9 @@ from zipfile import ZipFile, is_zipfile
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.container import CUT_SHORT
 from memorybot.ingest.readers.sheets import ods, xls, xlsx
+from memorybot.ingest.readers.sheets.markup import check_markup
 from memorybot.ingest.readers.sheets.sections import sheet_sections
-from memorybot.ingest.readers.sheets.workbook import Workbook, check_markup
+from memorybot.ingest.readers.sheets.workbook import Workbook
 from memorybot.ingest.signatures import HEAD_BYTES, identify_text
 from memorybot.types import Section
 

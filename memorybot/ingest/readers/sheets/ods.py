@@ -3,13 +3,22 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterator
 from datetime import datetime
 from zipfile import ZipFile
 
-from memorybot.ingest.readers.office.container import parse
-from memorybot.ingest.readers.office.elements import Element, attribute, integer, name_of, qualified, text_of
-from memorybot.ingest.readers.office.odf.content import Content
-from memorybot.ingest.readers.office.odf.styles import Styles
+from memorybot.ingest.readers.office.elements import (
+    Element,
+    attribute,
+    find,
+    find_all,
+    integer,
+    name_of,
+    qualified,
+    text_of,
+)
+from memorybot.ingest.readers.office.odf.styles import Format, Styles
+from memorybot.ingest.readers.office.runs import Run, joined
 from memorybot.ingest.readers.sheets.cells import (
     Cell,
     Style,
@@ -19,12 +28,13 @@ from memorybot.ingest.readers.sheets.cells import (
     time_cell,
     unsaved_cell,
 )
+from memorybot.ingest.readers.sheets.markup import parse, stream
 from memorybot.ingest.readers.sheets.ods_styles import LOCAL_CURRENCY, CellStyles
-from memorybot.ingest.readers.sheets.streaming import stream
-from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook
+from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
 
 _TABLE, _COLUMN, _ROW = map(qualified, ["table:table", "table:table-column", "table:table-row"])
 _CELL, _PARAGRAPH = map(qualified, ["table:table-cell", "text:p"])
+_CHARACTERS = {"text:s": " ", "text:tab": "\t", "text:line-break": "\n"}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _NO_NUMBER = re.compile(r"#[A-Z].*|Err:\d+|TRUE|FALSE")
 
@@ -51,9 +61,9 @@ class _Reader:
     _sheet: Sheet
 
     def __init__(self, archive: ZipFile, root: Element) -> None:
-        roots = [parse(archive.read("styles.xml")), root] if "styles.xml" in archive.namelist() else [root]
-        styles = Styles(*roots)
-        self._styles, self._content = CellStyles(styles, *roots), Content(archive, styles, None)
+        roots = [parse(archive.open("styles.xml")), root] if "styles.xml" in archive.namelist() else [root]
+        self._text_styles = Styles(*roots)
+        self._styles = CellStyles(self._text_styles, *roots)
 
     def begin(self, table: Element, workbook: Workbook) -> None:
         self._sheet = workbook.add_sheet(attribute(table, "table:name"), self._styles.hides(table))
@@ -87,10 +97,10 @@ class _Reader:
         if len(element) == 1 and element[0].tag == _PARAGRAPH and not len(element[0]):  # most cells, and much faster
             text = text_of(element[0])
         else:
-            blocks = list(self._content.blocks(element))
-            text = "\n".join(block.text for block in blocks if block.text)
-            for aside in (aside for block in blocks for aside in block.asides):
-                self._sheet.add_comment(self._row, columns[0], aside)
+            text = self._text(element)
+            for note in find_all(element, "office:annotation"):
+                author = text_of(find(note, "dc:creator"))
+                self._sheet.add_comment(self._row, columns[0], comment(author, self._text(note)))
         own_style = attribute(element, "table:style-name") or row_style
         self._sheet.budget.check(len(cells) + len(columns))
         for column in columns:
@@ -98,6 +108,18 @@ class _Reader:
             if not (cell := _cell(element, text, self._styles.style(name))).text:
                 break
             cells[column] = cell
+
+    def _text(self, owner: Element) -> str:
+        paragraphs = (one for one in owner if name_of(one) in ("text:p", "text:h"))
+        return "\n".join(joined([run for run in self._runs(one, Format()) if run.text]) for one in paragraphs)
+
+    def _runs(self, element: Element, form: Format) -> Iterator[Run]:
+        name = name_of(element)
+        form = self._text_styles.format("text", element, form) if name == "text:span" else form
+        yield Run(_CHARACTERS.get(name) or element.text or "", form.script, form.is_struck)
+        for child in element:
+            yield from self._runs(child, form)
+            yield Run(child.tail or "", form.script, form.is_struck)
 
 
 def _cell(element: Element, text: str, style: Style) -> Cell:

@@ -1,9 +1,7 @@
 """A workbook's cells as every format's reader collects them, within the limits on their number and their text."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
-from zipfile import ZipFile
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.sheets.cells import BLANK, Cell
@@ -11,8 +9,6 @@ from memorybot.text import one_line
 
 MOST_CELLS = 10_000_000
 MOST_CHARACTERS = 200_000_000
-_TAGS_PER_CELL = 6  # an opening and a closing one for the cell, its formula and its value
-_CHUNK = 1 << 20
 
 
 class Merge(NamedTuple):
@@ -32,9 +28,9 @@ class Budget:
     def check(self, cells: int, characters: int = 0) -> None:
         """Raise SourceError unless so many more are within the limits."""
         if self.cells + cells > MOST_CELLS:
-            raise _too_large(f"{MOST_CELLS:,} cells")
+            raise too_large(f"{MOST_CELLS:,} cells")
         if self.characters + characters > MOST_CHARACTERS:
-            raise _too_large(f"{MOST_CHARACTERS:,} characters")
+            raise too_large(f"{MOST_CHARACTERS:,} characters")
 
     def spend(self, cells: int, characters: int = 0) -> None:
         self.check(cells, characters)
@@ -86,18 +82,7 @@ def comment(author: str, text: str) -> str:
     return f"[Comment by {one_line(author, 80)}: {text}]" if author.strip() else f"[Comment: {text}]"
 
 
-def check_markup(archive: ZipFile) -> None:
-    """Refuse a package with the XML of too many cells. Counting its tags is far quicker than parsing them."""
-    tags = 0
-    for member in archive.infolist():
-        if member.filename.lower().endswith(".xml"):
-            with archive.open(member) as file:
-                for chunk in iter(partial(file.read, _CHUNK), b""):
-                    if (tags := tags + chunk.count(b"<")) > _TAGS_PER_CELL * MOST_CELLS:
-                        raise _too_large(f"{MOST_CELLS:,} cells")
-
-
-def _too_large(limit: str) -> SourceError:
+def too_large(limit: str) -> SourceError:
     return SourceError(
         f"It is over the limit of {limit} for a workbook.",
         "Split it into parts, or delete stray cells far from the data.",

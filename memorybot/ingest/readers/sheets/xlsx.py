@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from zipfile import ZipFile
 
 from memorybot.errors import SourceError
-from memorybot.ingest.readers.office.container import parse
 from memorybot.ingest.readers.office.elements import Element, integer
 from memorybot.ingest.readers.office.runs import Run, Script, joined
 from memorybot.ingest.readers.sheets.cells import (
@@ -25,8 +24,8 @@ from memorybot.ingest.readers.sheets.cells import (
     time_cell,
     unsaved_cell,
 )
+from memorybot.ingest.readers.sheets.markup import parse, stream
 from memorybot.ingest.readers.sheets.number_formats import BUILT_IN
-from memorybot.ingest.readers.sheets.streaming import stream
 from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
 
 _TRUE = ("1", "true")
@@ -53,7 +52,7 @@ class _Package:
         return self._archive.open(name)
 
     def parse(self, path: str) -> Element:
-        return parse(self.open(path).read())
+        return parse(self.open(path))
 
     def relations(self, path: str) -> dict[str, _Relation]:
         folder, name = posixpath.split(path)
