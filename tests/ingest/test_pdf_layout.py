@@ -226,9 +226,9 @@ def test_running_lines_leave_the_sentences_and_give_the_printed_number():
     ]
 
 
-@pytest.mark.parametrize(("title", "size"), [("Invoice 100{}", 10), ("Lesson {}", 18)])
-def test_titles_that_count_up_are_kept(title, size):
-    pages = [put(50, 50, title.format(n), size) + "".join(lines(50, 200, LEFT)) for n in range(1, 5)]
+@pytest.mark.parametrize(("title", "style"), [("Invoice 100{}", [10]), ("Lesson {}", [18]), ("Week {}", [10, "B"])])
+def test_titles_that_count_up_are_kept(title, style):
+    pages = [put(50, 50, title.format(n), *style) + "".join(lines(50, 200, LEFT)) for n in range(1, 5)]
     assert [page.text.split("\n")[0] for page in sections(*pages)] == [title.format(n) for n in range(1, 5)]
 
 
@@ -276,3 +276,15 @@ def test_numbers_that_count_the_lines_of_prose_are_left_out(line, is_counted):
 def test_a_gap_within_an_arabic_word_is_no_space():
     shown = [Word(letter, x, x + 5, 100, 10) for letter, x in zip("يلاحوه", (0, 5, 11.7, 16.7, 25, 30), strict=True)]
     assert text_of(shown) == "هو حالي"
+
+
+def test_headings_that_keep_step_with_a_few_pages_are_no_counter():
+    heads = ["Log", "Crew", "Note 7 - Oars", "Note 8 - Sails", "Note 9 - Ropes", "Stores", "Index"]
+    pages = [put(50, 50, head) + put(50, 300, "Text.") + put(300, 760, str(n)) for n, head in enumerate(heads, 1)]
+    found = [(page.place, page.text.split("\n")[0]) for page in sections(*pages)]
+    assert found == [(f"page {n}", head) for n, head in enumerate(heads, 1)]
+
+
+def test_the_last_lines_of_a_centred_title_head_no_column():
+    title = put(124, 72, "The boats that the firm has in service", font="M") + put(196, 84, "(in this year)", font="M")
+    assert text(title + by_row(FERRIES)).endswith(f"(in this year)\n\n{FERRY_TABLE}")

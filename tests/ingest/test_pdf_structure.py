@@ -127,3 +127,9 @@ def test_the_frames_of_fields_that_touch_are_no_table():
     labels = put(50, 100, "Boat") + put(216, 100, "Home port") + put(50, 118, "Owner")
     text = text_with(f"{labels}100 688 100 16 re S 100 672 140 16 re S", widget(100, FT="/Tx", V="Tern"))
     assert text == "Boat Tern\tHome port\nOwner"
+
+
+def test_a_line_above_a_title_goes_with_it():
+    writer = draw_pdf(put(50, 100, "Check the oil."), put(50, 100, "Chapter 2") + put(50, 112, "Sails"))
+    writer.add_outline_item(title="Sails", page_number=1, fit=Fit.fit_horizontally(720))
+    assert [(one.headings, one.text) for one in read("a.pdf", saved(writer))][1:] == [(("Sails",), "Chapter 2\nSails")]

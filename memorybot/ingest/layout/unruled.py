@@ -28,6 +28,8 @@ def find_tables(rows: Sequence[Row], rules: Sequence[Rule]) -> list[Block]:
     for start, stop in _runs(lines):
         while start > done and _is_heading_of(lines[start - 1], lines[start:stop]):
             start -= 1
+        while done < start < stop - 2 and _ends_title(lines[start], lines[start - 1]):
+            start += 1
         if table := tabulate([line for line in lines[start:stop] if not _is_drawn_rule(line)], rules):
             is_slight = (
                 sum(len(line.cells) > 1 for line in lines[start:stop]) < 2 or rows[start].words[0].is_fixed_pitch
@@ -197,6 +199,13 @@ def _is_wrapped(line: TableLine, above: TableLine, full: TableLine) -> bool:
     cell = line.cells[0]
     is_close = line.row.y - above.row.y < 1.45 * line.row.size and _reach(cell, full) == 1
     return is_close and (cell.span[0] > full.cells[0].span[1] or cell.text[0].islower())
+
+
+def _ends_title(line: TableLine, above: TableLine) -> bool:
+    """Whether a lone cell is centred just below another, and so belongs to the title and not to some columns."""
+    (left, right), (first, last), size = line.cells[0].span, above.cells[0].span, line.row.size
+    is_close = len(line.cells) == len(above.cells) == 1 and line.row.y - above.row.y < 1.6 * size
+    return is_close and abs(left + right - first - last) < size
 
 
 def _is_heading_of(line: TableLine, table: Sequence[TableLine]) -> bool:

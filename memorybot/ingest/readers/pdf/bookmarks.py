@@ -52,14 +52,18 @@ def locate(bookmarks: Sequence[Bookmark], blocks: Sequence[Block], direction: in
         below = [at for at, block in enumerate(blocks) if y is not None and block.y >= y - 1]
         if y is not None and matches:
             start = min(matches, key=lambda at: abs(blocks[at].y - y) + (0 if lines[at] == title else 5))
-            if start - 1 in below and blocks[start - 1].size > 1.15 * blocks[-1].size and start == 1:
-                start = 0  # "Chapter 2" stands above its title
+            start = 0 if start == 1 and 0 in below and _is_overline(blocks[0]) else start
         elif matches := [at for at in matches if at >= start]:
             start = next((at for at in matches if lines[at] == title), matches[0])
         elif y is not None:
             start = next((at for at in below if at >= start), below[0] if below else len(blocks))
         located.append((start, bookmark))
     return sorted(located, key=lambda pair: pair[0])
+
+
+def _is_overline(block: Block) -> bool:
+    """Whether a page's first line may belong to the title below it, as "Chapter 2" or a firm's name does."""
+    return isinstance(block, Line) and len(block.text) < 60 and (block.text.isupper() or block.text[-1].isalnum())
 
 
 def _letters(text: str) -> str:

@@ -1,7 +1,7 @@
 """Takes running headers, footers and page counters out of the pages' text."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,14 +22,17 @@ _PARTS = re.compile(r" [|·•–—-] ")
 _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)|^[ivxl]{1,7}$")
 _BARE_COUNTER = re.compile(r"\W*(?:\w+\W*)?#\W*(?:[^\W\d]*\W*\d+)?\W*")  # such as "Page # of 9"
 _COUNTER = re.compile(r"#(?: ?/ ?\d+| [^\W\d]{1,3} \d+$)?")  # with the number of pages, if that follows
+_NUMBERED_HEADING = re.compile(r"[^\W\d]+ \d+\b\D*$")  # such as "Week 3: Knots"
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
+
+_Pattern = tuple[str, int]  # a text with # for one of its numbers, and how far that is ahead of the page
 
 
 class _Part(NamedTuple):
     """A stretch of a row in a margin."""
 
     text: str
-    patterns: dict[tuple[str, int], int]  # for each number: the text without it and its lead on the page, to itself
+    patterns: dict[_Pattern, int]  # each with its number
 
 
 @dataclass
@@ -40,7 +43,7 @@ class _Edge:
     parts: list[_Part]
     distance: float  # from the paper's edge
     is_in_margin: bool
-    is_title: bool  # at the top, in large type
+    is_title: bool  # at the top, in large type or as a numbered heading
     ends_margin: bool  # a gap divides it from the text
 
 
@@ -48,6 +51,10 @@ class _Seen(NamedTuple):
     page: Page
     edges: tuple[list[_Edge], list[_Edge]]  # from the top, and from the bottom
     asides: list[str]
+
+    @property
+    def patterns(self) -> set[_Pattern]:
+        return {pattern for side in self.edges for edge in side for part in edge.parts for pattern in part.patterns}
 
 
 def without_margins(pages: Iterable[Page]) -> Iterator[tuple[Page, str]]:
@@ -91,9 +98,13 @@ def _edges(page: Page, position: int, from_bottom: bool) -> list[_Edge]:
         texts = (part for cell in split_cells(row.words) for part in _PARTS.split(text_of(cell)))
         parts = [_Part(text, dict(_patterns(text, position))) for text in texts]
         is_in_margin = distance < _MARGIN * (page.bottom - page.top)
-        is_title = not from_bottom and row.size > 1.15 * size
+        is_title = not from_bottom and (row.size > 1.15 * size or (is_bold(row.words) and _is_numbered_heading(row)))
         edges.append(_Edge(row, parts, distance, is_in_margin, is_title, is_apart))
     return edges
+
+
+def _is_numbered_heading(row: Row) -> bool:
+    return bool(_NUMBERED_HEADING.match(text_of(row.words)))
 
 
 def _share_a_title(row: Row, below: Row) -> bool:
@@ -115,7 +126,7 @@ def _is_table_row(row: Row, inner: Sequence[Row]) -> bool:
     return 1 < len(cells) < 100 and is_close and all(map(is_in_line, inner))
 
 
-def _patterns(text: str, position: int) -> Iterator[tuple[tuple[str, int], int]]:
+def _patterns(text: str, position: int) -> Iterator[tuple[_Pattern, int]]:
     for found in _NUMBER.finditer(text) if len(text) <= 200 else ():
         if found[0].isdecimal() or found[0] in _ROMAN:
             number = int(found[0]) if found[0].isdecimal() else _ROMAN.index(found[0])
@@ -128,13 +139,14 @@ def _patterns(text: str, position: int) -> Iterator[tuple[tuple[str, int], int]]
 def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
     """Remove a page's running rows. Return their text without the counter, and the counter."""
     needed = 1 if len(others) < 4 else 2
+    counting = _counting(seen, others, needed)
     texts: list[str] = []
     number = ""
     running: list[Row] = []
     for side, edges in enumerate(seen.edges):
         pending: list[tuple[_Edge, list[str], str]] = []
         for edge in edges:
-            counter, words = _counter(edge, others, needed)
+            counter, words = _counter(edge, counting)
             repeats = sum(any(_is_same(edge, theirs) for theirs in other.edges[side]) for other in others)
             if not (counter is not None or (edge.is_in_margin and repeats >= needed)):
                 break
@@ -157,17 +169,25 @@ def _is_same(edge: _Edge, other: _Edge) -> bool:
     return is_level and [part.text for part in edge.parts] == [part.text for part in other.parts]
 
 
-def _counter(edge: _Edge, others: Sequence[_Seen], needed: int) -> tuple[int | None, list[str]]:
+def _counter(edge: _Edge, counting: set[_Pattern]) -> tuple[int | None, list[str]]:
     """The number in a row that goes up with the pages, and the row's other parts. It is 0 for a Roman one."""
-    theirs = [
-        {pattern for side in other.edges for one in side for part in one.parts for pattern in part.patterns}
-        for other in others
-    ]
     is_alone = len(edge.parts) == 1
     for part in edge.parts if not edge.is_title else ():
         for pattern, number in part.patterns.items():
             may_float = is_alone and not any(map(str.isalpha, pattern[0]))  # it can follow the text of a short page
-            if (edge.is_in_margin or may_float) and sum(pattern in found for found in theirs) >= needed:
+            if (edge.is_in_margin or may_float) and pattern in counting:
                 rest = [_COUNTER.sub("", pattern[0]).strip()] if not _BARE_COUNTER.fullmatch(pattern[0]) else []
                 return number, [text for one in edge.parts for text in (rest if one is part else [one.text])]
     return None, [part.text for part in edge.parts]
+
+
+def _counting(seen: _Seen, others: Sequence[_Seen], needed: int) -> set[_Pattern]:
+    """The patterns in a page's margins whose numbers keep step with the pages around it.
+
+    A few headings such as "Note 3" can do so by chance, so they yield to a number that keeps step for longer.
+    """
+    theirs = [other.patterns for other in others]
+    found = {pattern for pattern in seen.patterns if sum(pattern in one for one in theirs) >= needed}
+    runs = Counter(lead for one in theirs for lead in {lead for _, lead in one})
+    longest = max((runs[lead] for _, lead in found), default=0)
+    return {pattern for pattern in found if runs[pattern[1]] >= 0.8 * longest}
