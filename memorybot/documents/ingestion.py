@@ -2,30 +2,34 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from memorybot.config import Settings
-from memorybot.documents import pictures
+from memorybot.documents import mail_threads, pictures
 from memorybot.documents.gaps import Gaps
 from memorybot.documents.store import ContextStore
 from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
-from memorybot.events import Events, Failure, Progress
-from memorybot.ingest import ocr, readers, split
+from memorybot.events import Events, Failure, Notice, Progress, Steps
+from memorybot.ingest import ocr, own_files, readers, split
 from memorybot.ingest.files import find_files
 from memorybot.ingest.limits import check_file
+from memorybot.ingest.nesting import Nesting
+from memorybot.ingest.quotes import Quotes
 from memorybot.redaction import without_own_keys
 from memorybot.storage.sql.documents import SourceEntry
-from memorybot.text import count
+from memorybot.text import count, some_of
 from memorybot.types import Fetched, Section
 
 # When a stored file can no longer be read, its file state is the one that failed, this mark, and the cause.
 _UNREADABLE = " unreadable: "
-RENAMED = ":renamed"  # ends the digest of a file whose passages still have its old name in their context
+# Ends the digest of a file that has to be read again in silence: its passages have its old name in their context,
+# or lack a quote whose original has gone.
+RENAMED = ":renamed"
 
 
 @dataclass
@@ -59,6 +63,10 @@ class Ingestion:
         self._named: set[Path] = set()  # by the user, singly or by a pattern with their suffix
         self.home_suffix = f" (home {store.database.home[:6]})"  # of a key that another home has taken
         self.folder_of: dict[str, str] = {}  # the followed folder of each file that a sync found, by key
+        self._batch: Sequence[Path] = ()
+        self._due_mail: dict[str, Path] = {}  # the batch's files whose words are in `_quotes`, by key
+        self._quotes = Quotes()
+        self._replies: list[SourceEntry] = []  # to be read again, since mail that they quote has changed or gone
 
     def add_paths(self, names: Sequence[str], bases: Sequence[Path]) -> Events:
         files: dict[str, Path] = {}
@@ -72,18 +80,31 @@ class Ingestion:
         yield from self.add_files(list(files.values()))
 
     def add_files(self, paths: Sequence[Path]) -> Events:
-        passed_over = pictures.PassedOver()
+        passed_over, own = pictures.PassedOver(), []
+        self._batch, self._due_mail = paths, {}
         for done, path in enumerate(paths):
             yield Progress("Reading", done, len(paths), "files")
             try:
                 yield from self._add_file(path)
             except SourceError as error:
                 failure = self._skip_file(path, error)
-                if (len(paths) == 1 and path in self._named) or not passed_over.take(path, error):
+                if isinstance(error, own_files.OwnFileError) and path not in self._named:
+                    own.append(path.name)
+                elif (len(paths) == 1 and path in self._named) or not passed_over.take(path, error):
                     yield failure
             except OSError as error:
                 yield self._skip_file(path, SourceError(f"{error.strerror}.", "Check its permissions."))
         yield from passed_over.events()
+        if own:
+            yield Notice(f"Passed over memorybot's own backups, logs and exports: {some_of(own)}.")
+        yield from self._restore_quotes()
+
+    def remove(self, keys: Sequence[str], *, for_good: bool = False, followed: tuple[str, ...] = ()) -> Steps[bool]:
+        """Remove sources. Replies to mail among them get their quotes back, and the result is whether there are any."""
+        self._replies += (replies := mark_replies(self.store, keys))
+        self.store.sources.remove(keys, for_good=for_good, followed=followed)
+        yield from self._restore_quotes()
+        return bool(replies)
 
     def add_source(self, entry: SourceEntry, title: str, sections: Iterable[Section]) -> Events:
         """Record a source, unless the store has it with this digest: then `sections` is never read."""
@@ -106,6 +127,8 @@ class Ingestion:
         if gaps.has_scans:
             entry = replace(entry, digest=pictures.digest_without_ocr(entry.digest))
         is_renamed = known is not None and known.digest == entry.digest + RENAMED
+        if known and content_of(known.digest) != content_of(entry.digest):
+            self._replies += mark_replies(self.store, [entry.key])
         tables = [table.stored() for table in collector.tables()]
         self.store.sources.replace(entry, pieces, tables, is_renamed=is_renamed)
         if is_renamed:
@@ -169,12 +192,13 @@ class Ingestion:
             raise SourceError(
                 "It cannot be read as a file or listed as a folder.", "Check its permissions, and any ignore files."
             )
+        own_files.check_place(path)
         readers.check_format(path.name)
         check_file(path.stat().st_size, self.limits)
         if path not in self._named and readers.is_picture(path.name) and not self.store.sources.get(file_key(path)):
             pictures.check_worth_reading(path)
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
-        data = path.read_bytes()
+        own_files.check_content(path.name, data := path.read_bytes())
         key = file_key(path)
         entry = SourceEntry(key, digest(data), state, path_in_docs(path, self.docs_dir), self.folder_of.get(key, ""))
         own_key = key + self.home_suffix
@@ -183,9 +207,34 @@ class Ingestion:
                 self.report.unchanged.append(entry.key)
                 return
             entry = replace(entry, key=own_key)
-        yield from self.add_source(entry, path.stem, readers.read(path.name, data, self.limits))
+        yield from self.add_source(entry, path.stem, self._read(path, data))
         if superseded := [key for key in self._imported.pop(entry.docs_path, []) if key != entry.key]:
             self.store.sources.remove(superseded)
+
+    def _read(self, path: Path, data: bytes) -> Iterator[Section]:
+        if not readers.is_mail(path.name):
+            yield from readers.read(path.name, data, self.limits)
+            return
+        if file_key(path) not in self._due_mail:  # or its own old text would count as the original of its quotes
+            due = (one for one in self._batch if one == path or (readers.is_mail(one.name) and self._is_due(one)))
+            self._due_mail = {file_key(one): one for one in due}
+            self._quotes = mail_threads.known_words(self.store, self._due_mail, self.limits)
+        yield from readers.read(path.name, data, self.limits, Nesting(self.limits, self._quotes))
+
+    def _is_due(self, path: Path) -> bool:
+        """Whether the store may lack a file as it is now."""
+        known = self.store.sources.get(file_key(path))
+        return not known or known.digest.endswith(RENAMED) or not _is_unchanged(known)
+
+    def _restore_quotes(self) -> Events:
+        if not self._replies:
+            return
+        marked, self._replies = dict.fromkeys(self.store.sources.get(one.key) for one in self._replies), []
+        replies = [entry for entry in marked if entry and entry.digest.endswith(RENAMED)]
+        if gone := [entry.key for entry in replies if not os.path.isfile(entry.key)]:
+            lack = "may lack quotes of mail that has changed or left the store"
+            yield Notice(f"{some_of(gone)} {lack}, and cannot be read again. Add the file again to restore them.")
+        yield from self.add_files([Path(entry.key) for entry in replies if _is_unchanged(entry)])
 
     @cached_property
     def _imported(self) -> dict[str, list[str]]:
@@ -194,6 +243,19 @@ class Ingestion:
         for entry in filter(is_stand_in, self.store.sources.entries(of_this_home=True)):
             keys.setdefault(entry.docs_path, []).append(entry.key)
         return keys
+
+
+def mark_replies(store: ContextStore, keys: Sequence[str]) -> list[SourceEntry]:
+    """Mark for reading again the mail that may quote these sources, before they change or go."""
+    found = filter(None, map(store.sources.get, mail_threads.quoting(store, keys)))
+    own = (entry for entry in found if not store.sources.in_other_docs(entry.key))
+    marked = [replace(entry, digest=entry.digest.removesuffix(RENAMED) + RENAMED) for entry in own]
+    store.sources.update({entry.key: entry for entry in marked})
+    return marked
+
+
+def _is_unchanged(entry: SourceEntry) -> bool:
+    return os.path.isfile(entry.key) and file_state(entry.key) == entry.file_state
 
 
 def is_stand_in(entry: SourceEntry) -> bool:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from memorybot.documents.document import Document, Location, location_of, spell_range
+from memorybot.documents.document import Document, Location, holds_files, location_of, spell_range
 from memorybot.errors import UsageError
 from memorybot.text import count, one_line, some_of
 from memorybot.types import HIDDEN
 
 _RANGE = re.compile(r"(?:(page|line|row|slide|passage)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
 _AFTER_A_SHEET = re.compile(rf"(?:, ?|[ !:])({_RANGE.pattern})", re.IGNORECASE)
+_AT_THE_END = re.compile(rf"{_AFTER_A_SHEET.pattern}$", re.IGNORECASE)
 _CHAPTERS = re.compile(r"(?:(chapter|section)s? ?)?(\d{1,9})(?: ?([-–—]) ?(\d{1,9})?)?", re.IGNORECASE)
 _WORD = re.compile(r"\w+(?:\.\d+)*")  # 4.2 is one
 _ROMAN = [tens + ones for tens in ("", "x", "xx", "xxx", "xl") for ones in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
@@ -59,6 +61,8 @@ def find_part(document: Document, part: str) -> Part:
     if numbers and asked_unit and asked_unit in (unit, "passage"):
         return _numbered(document, asked_unit, numbers)
     headings = outline(document)
+    if holds_files(document.source.key) and (in_file := _in_file(document, headings, part)):
+        return in_file
     chapters = _CHAPTERS.fullmatch(part)
     if chapters and not chapters[1] and not headings:
         return find_part(document, f"passage {part}")
@@ -111,6 +115,18 @@ def _in_sheet(document: Document, part: str) -> Part | None:
     return None
 
 
+def _in_file(document: Document, headings: Sequence[Heading], part: str) -> Part | None:
+    """The pages, lines or rows after the name of a file in an archive, or of an attachment."""
+    after = _AT_THE_END.search(part)
+    if not after or _titled(headings, part) or not (file := _only(_titled(headings, part[: after.start()]), part)):
+        return None
+    unit, numbers = file.start.unit, _RANGE.fullmatch(after[1])
+    places = [location_of(one) for one in document.passages(file.positions.start, file.positions.stop)]
+    is_one_count = all(this.unit == then.unit and this.first <= then.first for this, then in pairwise(places))
+    is_fit = unit and is_one_count and (after[2] or unit).lower() == unit
+    return _numbered(document, unit, numbers, file) if numbers and is_fit else None
+
+
 def _numbered(document: Document, unit: str, numbers: re.Match[str], sheet: Heading | None = None) -> Part:
     first, last = int(numbers[2]), int(numbers[4]) if numbers[4] else None if numbers[3] else int(numbers[2])
     name, end = document.source.name, document.size if unit == "passage" else document.extent.last
@@ -152,8 +168,11 @@ def _with_number(headings: Sequence[Heading], label: str, number: str) -> list[H
 
 def _best(headings: Sequence[Heading], fits: Sequence[Callable[..., bool]]) -> list[Heading]:
     """Those that pass the first test that any passes, without the ones that lie within another of them."""
-    found = next(filter(None, (list(filter(fit, headings)) for fit in fits)), [])
-    return [one for one in found if not any(_is_within(one, other) for other in found)]
+    outermost: list[Heading] = []
+    for one in next(filter(None, (list(filter(fit, headings)) for fit in fits)), []):
+        if not (outermost and _is_within(one, outermost[-1])):
+            outermost.append(one)
+    return outermost
 
 
 def _is_within(one: Heading, other: Heading) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memorybot.errors import SourceError
 from memorybot.ingest.ignore import IGNORE_FILES, Rules, is_ignored, rules_above, rules_in
+from memorybot.ingest.own_files import own_entries
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -94,11 +95,11 @@ def _scan(folder: Path, inherited: Rules) -> Iterator[FoundFile]:
             yield FoundFile(current, real, is_unlisted_folder=True)
             continue
         absolute_prefix, real_prefix = os.path.join(os.path.abspath(current), ""), os.path.join(real, "")
-        folders = []
+        folders, own = [], own_entries(real, entries)
         for name, entry in sorted(entries.items()):
             is_link = entry.is_symlink()
             is_folder = os.path.isdir(entry) if is_link else entry.is_dir()
-            if is_hidden(name) or is_ignored(absolute_prefix + name, is_folder, rules):
+            if is_hidden(name) or name in own or is_ignored(absolute_prefix + name, is_folder, rules):
                 continue
             target = os.path.realpath(entry) if is_link else real_prefix + name
             if is_folder:

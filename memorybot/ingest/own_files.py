@@ -6,6 +6,7 @@ As documents, its logs and exports would bring back what was forgotten or privat
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -37,8 +38,8 @@ class OwnFileError(SourceError):
 
 def check_content(name: str, data: bytes) -> None:
     """Raise for a log or an export, wherever it lies and whatever it is called now."""
-    head = data[:_HEAD_BYTES].decode("utf-8-sig", "replace").lstrip()
-    if _LOG.match(head) or name == ".input_history" or (_DAY_AS_JSON.fullmatch(name) and _NODE_LOG.match(head)):
+    head = _as_text(data[:_HEAD_BYTES])
+    if _is_log(name, head):
         raise OwnFileError("a log of memorybot's", "Past conversations are recalled from the memory.")
     if _EXPORT.match(head):
         raise OwnFileError("an export of memorybot's", "memorybot import takes it into the memory.")
@@ -60,8 +61,32 @@ def check_place(path: Path) -> None:
             raise OwnFileError("part of a store or memory of memorybot's")
 
 
+def own_entries(folder: str, names: Collection[str]) -> set[str]:
+    """The records and logs in a folder. A walk leaves them out, since they change with every turn."""
+    if os.path.basename(folder) != "chat_logs":
+        return record_entries(names)
+    return {name for name in names if _is_log(name, _head_of(os.path.join(folder, name)))}
+
+
 def record_entries(names: Collection[str]) -> set[str]:
     """Which of the files and folders in one folder are a store's or the memory's."""
     if _RECORD in names and (beside := _BESIDE_A_RECORD.intersection(names)) - {"drafts", "locks"}:
         return {_RECORD, *beside}
     return _NODE_STORE if all(name in names for name in _NODE_STORE) else set()
+
+
+def _is_log(name: str, head: str) -> bool:
+    return bool(
+        _LOG.match(head) or name == ".input_history" or (_DAY_AS_JSON.fullmatch(name) and _NODE_LOG.match(head))
+    )
+
+
+def _head_of(path: str) -> str:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return _as_text(file.read(_HEAD_BYTES))
+    return ""
+
+
+def _as_text(head: bytes) -> str:
+    return head.decode("utf-8-sig", "replace").lstrip()

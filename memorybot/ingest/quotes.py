@@ -35,10 +35,10 @@ class Quotes:
     """The words of the messages that are read together."""
 
     def __init__(self) -> None:
-        self.left_out = 0  # paragraphs so far
         self.noted_files: set[int] = set()  # by hash, so that none is parsed for this twice
         self._written: dict[str, bytearray] = defaultdict(bytearray)  # by topic: the senders' own words
-        self._kept: dict[str, bytearray] = defaultdict(bytearray)  # by topic: quotes that had no original
+        self._kept: dict[str, bytearray] = defaultdict(bytearray)  # by topic: other words that are stored
+        self._stored: dict[str, list[str]] = defaultdict(list)  # by topic: messages that a store already has
         self._places: dict[str, tuple[str, int]] = {}  # by id: the topic, and the offset in its own words
 
     def note_original(self, thread: Thread, paragraphs: Iterable[Paragraph]) -> None:
@@ -48,10 +48,16 @@ class Quotes:
             self._places[thread.id] = topic, len(written)
             written += _searchable([one.text for one in paragraphs if not one.is_quote])
 
+    def note_stored(self, topic: str, text: str) -> None:
+        """Note a message that is stored already. It is prepared for searching only if a reply on its topic comes."""
+        self._stored[topic].append(text)
+
     def without_known(self, thread: Thread, paragraphs: Iterable[Paragraph]) -> Iterator[str]:
         """The paragraphs of a noted message that are to be stored. A quote without an original is, the first time."""
         relatives = dict.fromkeys([thread.id, *thread.references[-2:], *thread.references[:1]])
         places = [self._places[id] for id in relatives if id in self._places]
+        for text in self._stored.pop(topic := places[0][0], ()):
+            self._kept[topic] += _searchable([text])
         kept, is_in_gap = [], False
         for text, is_quote in paragraphs:
             is_known = is_quote and self._is_known(text, places)
@@ -60,9 +66,8 @@ class Quotes:
             if is_quote and not is_known:
                 kept.append(text)
             is_in_gap = is_known
-            self.left_out += is_known
         if kept:
-            self._kept[places[0][0]] += _searchable(kept)
+            self._kept[topic] += _searchable(kept)
 
     def _is_known(self, text: str, places: Sequence[tuple[str, int]]) -> bool:
         words = _words(text)

@@ -68,7 +68,9 @@ def remove_sources(workspace: Workspace, store: str, name: str, bases: Sequence[
         raise UsageError(f"This store has no source {name}.", "/sources lists them.")
 
     def remove() -> Events:
-        opened.sources.remove(keys, for_good=True, followed=tuple(one.prefix for one in followed(workspace, store)))
+        prefixes = tuple(one.prefix for one in followed(workspace, store))
+        if (yield from workspace.ingestion(store).remove(keys, for_good=True, followed=prefixes)):
+            yield from index_waiting(workspace, [opened.corpus], dialog)
         yield from opened.corpus.catch_up()
         yield Result(f"Removed {some_of(keys)} from the store {store}.")
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memorybot.config import Settings
-from memorybot.documents.ingestion import as_docs_path, file_in_docs, key_of, path_in_docs
+from memorybot.documents.ingestion import as_docs_path, file_in_docs, key_of, mark_replies, path_in_docs
 from memorybot.documents.store import ContextStore
 from memorybot.documents.sync.changes import Changes, File, is_deleted
 from memorybot.ingest.files import scan
@@ -66,6 +66,7 @@ def unfollow(store: ContextStore, settings: Settings, folders: Sequence[Folder],
     for folder in folders:
         store.folders.unfollow(folder.name)
     ended, others = (tuple(one.prefix for one in some) for some in (folders, followed_folders(store, settings)))
+    mark_replies(store, keys)
     store.sources.remove(keys, for_good=True, followed=others)
     left_out = (name for name in store.folders.excluded() if name.startswith(ended) and not name.startswith(others))
     store.folders.set_excluded(dict.fromkeys(left_out))

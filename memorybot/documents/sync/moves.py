@@ -6,7 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from memorybot.documents.ingestion import RENAMED, content_of, file_in_docs, file_key, last_failure, path_in_docs
+from memorybot.documents.ingestion import (
+    RENAMED,
+    content_of,
+    file_in_docs,
+    file_key,
+    last_failure,
+    mark_replies,
+    path_in_docs,
+)
 from memorybot.documents.sync.changes import Changes, File, is_outdated, read_content, size_in, with_version_of
 from memorybot.events import Events, Notice, Progress, Steps
 from memorybot.storage.sql.documents import SourceEntry
@@ -80,6 +88,7 @@ def _settle_moved(changes: Changes, contents: Contents) -> None:
 
     moved = {old.key for old in moves.values()}
     if overwritten := [file.entry.key for file in moves if file.entry and file.entry.key not in moved]:
+        mark_replies(ingestion.store, overwritten)
         sources.remove(overwritten)
         ingestion.report.removed += overwritten
     sources.update(changes.entries)

@@ -70,7 +70,7 @@ def sync(
     yield from _add_new(changes, [file for file in changes.new if _is_due(file, held_back)])
     yield from _read_again(ingestion, [file for file in changes.outdated if _is_due(file, held_back)])
     if deleted := [entry.key for entry in changes.deleted]:
-        store.sources.remove(deleted)
+        yield from ingestion.remove(deleted)
         ingestion.report.removed += deleted
 
     taken = {file.path for file in changes.new}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from memorybot.documents.document import Document, Location, joined, location_of, spell_range
+from memorybot.documents.document import Document, Location, holds_files, joined, location_of, spell_range
 from memorybot.documents.tables.table import Table
 from memorybot.ingest.pipe_tables import cells_of, find_tables
 from memorybot.storage.sql.passages import StoredPassage
@@ -66,7 +66,7 @@ def prose_tables(document: Document) -> list[ProseTable]:
                 tables.append(table)
             after = ""
         after = f"{after} {text[end:]}".strip()[: 2 * _LONGEST_INTERRUPTION]
-    return _named([table for table in tables if table.rows])
+    return _named([table for table in tables if table.rows], holds_files(document.source.key))
 
 
 def _section_of(passage: StoredPassage) -> Location:
@@ -93,13 +93,15 @@ def _extend(table: ProseTable, following: ProseTable, between: str) -> None:
     table.at = table.at._replace(last=following.at.last)
 
 
-def _named(tables: Sequence[ProseTable]) -> list[ProseTable]:
+def _named(tables: Sequence[ProseTable], has_files: bool) -> list[ProseTable]:
     """Name each table by its pages or its heading. A running number would be mistaken for the document's own."""
     seen: Counter[str] = Counter()
     for table in tables:
         at = table.at
         name = spell_range(at.unit, at.first, at.last) if at.first else at.heading.rpartition(" > ")[2]
         name = one_line(name, _LONGEST_NAME) or "table"
+        if has_files:
+            name = f"{at.heading}, {name}" if at.first else at.heading
         seen[name.casefold()] += 1
         table.sheet = name if (number := seen[name.casefold()]) == 1 else f"{name} ({number})"
     return list(tables)

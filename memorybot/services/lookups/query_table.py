@@ -63,6 +63,8 @@ def _choose(tables: Sequence[Table | ProseTable], name: str, sheet: str) -> Tabl
         raise UsageError(f"{name} is not a table with rows of data, and holds none.", "Use read or search on it.")
     wanted = one_line(sheet).casefold().removesuffix(HIDDEN)
     named = [one for one in tables if one_line(one.sheet).casefold() == wanted]
+    file = re.compile(rf"(?:^|[/ ]){re.escape(wanted)}(?:$| > |, )")  # in an archive, or attached to a message
+    named = named or [one for one in tables if "." in wanted and file.search(one.sheet.casefold())]
     named = named or [one for one in tables if isinstance(one, ProseTable) and wanted and one.is_called(wanted)]
     if not named and len(tables) == 1 and (not wanted or not tables[0].sheet or isinstance(tables[0], ProseTable)):
         named = [tables[0]]
