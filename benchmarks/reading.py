@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import docx
+import pptx
 
 from benchmarks.harness import Finished, memorybot, scratch_home
 from benchmarks.prose import Prose
 from benchmarks.synthetic import SyntheticProvider
 from tests.support.epubs import make_epub
+from tests.support.office import open_document, rich_text
 from tests.support.pdfs import make_pdf
 
 Writer = Callable[[Path, int], object]
@@ -48,6 +50,24 @@ def write_word(folder: Path, number: int) -> None:
     document.save(str(folder / "a.docx"))
 
 
+def write_open_document(folder: Path, number: int) -> None:
+    body = "".join(f"<text:h>{heading}</text:h><text:p>{text}</text:p>" for heading, text in sections(number))
+    (folder / "a.odt").write_bytes(open_document(body))
+
+
+def write_rich_text(folder: Path, number: int) -> None:
+    body = "".join(rf"\outlinelevel0 {heading}\par\pard {text}\par" for heading, text in sections(number))
+    (folder / "a.rtf").write_bytes(rich_text(body))
+
+
+def write_slides(folder: Path, number: int) -> None:
+    deck = pptx.Presentation()
+    for heading, text in sections(number):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = heading, text
+    deck.save(str(folder / "a.pptx"))
+
+
 def write_json(folder: Path, number: int) -> None:
     (folder / "a.json").write_text(json.dumps([{"title": title, "text": text} for title, text in sections(number)]))
 
@@ -77,6 +97,9 @@ CASES: list[tuple[str, Writer, int]] = [
     ("HTML, sections", write_html, 1_000),
     ("EPUB, sections", write_epub, 1_000),
     ("Word, sections", write_word, 1_000),
+    ("OpenDocument, sections", write_open_document, 1_000),
+    ("Rich Text, sections", write_rich_text, 1_000),
+    ("PowerPoint, slides", write_slides, 100),
     ("JSON, records", write_json, 1_000),
     ("PDF, pages", write_pdf, 100),
     ("CSV, rows", write_csv, 10_000),

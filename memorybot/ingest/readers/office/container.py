@@ -1,20 +1,14 @@
-"""Tells an office file's format from its content."""
+"""Tells which of the office formats a file is in. Files in other formats have been turned away by their signature."""
 
 import re
 from io import BytesIO
 from zipfile import is_zipfile
 
 from memorybot.errors import SourceError
-from memorybot.ingest.readers.office.package import MAIN_TYPE, PROTECTED, Package
+from memorybot.ingest import signatures
+from memorybot.ingest.readers.office.package import MAIN_TYPE, Package
 
 CUT_SHORT = ("It is damaged: its end is missing.", "Save or download it again.")
-_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_OLE_STREAMS = {
-    "EncryptedPackage": PROTECTED,
-    "PowerPoint Document": ("It is in the old .ppt format, despite its name.", "Open it and save it as .pptx."),
-    "WordDocument": ("It is in the old .doc format, despite its name.", "Open it and save it as .docx."),
-    "Workbook": ("It is a spreadsheet, despite its name.", "Rename it to end in .xls."),
-}
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 
 
@@ -26,14 +20,13 @@ def identify(data: bytes) -> str:
         if not is_zipfile(BytesIO(data)):
             raise SourceError(*CUT_SHORT)
         return _identify_package(Package(data))
-    if data.startswith(_OLE):
-        for stream, cause in _OLE_STREAMS.items():
-            if stream.encode("utf-16-le") in data:
-                raise SourceError(*cause)
-    if data.startswith(b"%PDF"):
-        raise SourceError("It is a PDF, despite its name.", "Rename it to end in .pdf.")
-    if b"<html" in data[:2_000].lower():
-        raise SourceError("It is a web page, despite its name.", "Rename it to end in .html.")
+    if data.startswith(signatures.OLE):  # too damaged to list its streams, whose names may still be there
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise signatures.protected()
+        if "WordDocument".encode("utf-16-le") in data:
+            raise SourceError("It is in the old .doc format, despite its name.", "Open it and save it as .docx.")
+    if found := signatures.identify_text(data):
+        raise SourceError(f"It is {found.description}, despite its name.", f"Rename it to end in {found.suffix}.")
     raise SourceError(
         "It is damaged, or not what its name says.",
         "Save or download it again. If it is plain text, rename it to .txt.",
@@ -42,11 +35,7 @@ def identify(data: bytes) -> str:
 
 def _identify_package(package: Package) -> str:
     if "content.xml" in package.parts:
-        if b"encryption-data" in package.read("META-INF/manifest.xml"):
-            raise SourceError(*PROTECTED)
         return "odf"
     if main := MAIN_TYPE.search(package.read("[Content_Types].xml")):
         return "word" if main[1] == b"word" else "slides"
-    if "xl/workbook.xml" in package.parts:
-        raise SourceError("It is a spreadsheet, despite its name.", "Rename it to end in .xlsx.")
     raise SourceError("It is a zip archive, and not the document that its name says.", "Rename it to end in .zip.")

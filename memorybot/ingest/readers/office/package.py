@@ -10,8 +10,8 @@ from lxml import etree
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.elements import Element, parse
+from memorybot.ingest.signatures import protected
 
-PROTECTED = ("It is protected by a password.", "Save a copy without the password.")
 MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]{0,60}?(word|powerpoint|presentation)[\w.-]{0,60}\.main\+xml")
 MOST_TAGS = 10_000_000  # parsed, each takes over 100 bytes
 _MOST_XML_MB = 200
@@ -33,7 +33,7 @@ class Package:
         }
         self._tags = 0
         if any(one.flag_bits & 1 for one in self.parts.values()) or "encrypted-package" in self._archive.namelist():
-            raise SourceError(*PROTECTED)
+            raise protected()
         if sum(one.file_size for one in self.parts.values()) > _MOST_XML_MB * 1e6:
             raise too_large(f"{_MOST_XML_MB} MB unpacked")
 

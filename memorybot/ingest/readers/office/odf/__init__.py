@@ -20,8 +20,6 @@ def read(data: bytes) -> Iterator[Section]:
         yield from _margins(package, shared)
     elif (deck := find(main, "office:body/office:presentation")) is not None:
         yield from _slides(Content(package, styles, deck), styles, deck)
-    elif find(main, "office:body/office:spreadsheet") is not None:
-        raise SourceError("It is a spreadsheet, despite its name.", "Rename it to end in .ods.")
     else:
         raise SourceError("It is an OpenDocument file, but neither a text nor slides.", "Save it as .pdf.")
 
