@@ -73,3 +73,10 @@ def test_sheets_are_listed_and_read(chat, look_up):
     assert "00731" not in row
     assert "Carrier: Post" in chat("/read shop.xlsx Orders rows 7-8")
     assert "has the sheets Orders, _Costs (hidden)" in chat("/read shop.xlsx 5")
+
+
+def test_the_only_sheet_with_rows_needs_no_name(chat, home, look_up):
+    write(home / "docs" / "shop.xlsx", make_xlsx({"Cover": [["Costs of the shop"]], "Costs": SHEETS["_Costs"]}))
+    chat("/sync")
+    (result,) = look_up("query_table", {"sql": "SELECT Cost FROM t"})
+    assert "Cost\n21\n" in result

@@ -22,6 +22,7 @@ _NOTABLE_SHARE = 0.05  # of numbers in a column of text
 _TRIAL = 500  # different cells; a column that has no value among these is text
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[^\W\d_]")
+_FIXED_SPACE = re.compile(r"[\u00a0\u2007\u202f]")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -172,7 +173,9 @@ def _as_dates(survey: Survey, orders_of_table: Collection[str], is_continental: 
 def _as_text(survey: Survey) -> TypedColumn:
     sample = one_line(next(iter(survey.counts), ""), _LONGEST_SAMPLE)
     column = Column(survey.name, "text", sample, note=_note(survey, [survey.note] if survey.note else [], []))
-    return TypedColumn(column, [cell or None for cell in survey.cells])
+    # A no-break space looks like a space, so that is what a query asks for.
+    values = {cell: _FIXED_SPACE.sub(" ", cell) for cell in survey.counts}
+    return TypedColumn(column, list(map(values.get, survey.cells)))
 
 
 def _unread(survey: Survey, values: Collection[str], kind: str) -> list[str]:

@@ -68,6 +68,8 @@ def _choose(tables: Sequence[Table | ProseTable], name: str, sheet: str) -> Tabl
     named = named or [one for one in tables if isinstance(one, ProseTable) and wanted and one.is_called(wanted)]
     if not named and len(tables) == 1 and (not wanted or not tables[0].sheet or isinstance(tables[0], ProseTable)):
         named = [tables[0]]
+    if not (named or wanted) and len(with_rows := [one for one in tables if one.rows]) == 1:
+        named = with_rows  # the other sheets have only a title or a note
     if len(named) != 1:
         names = [format_prose_table(one, 80) if isinstance(one, ProseTable) else one.sheet for one in named or tables]
         kind = "sheets" if isinstance(tables[0], Table) else "tables"

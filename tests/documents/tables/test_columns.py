@@ -112,3 +112,7 @@ def test_dates(cells, values):
 )
 def test_totals(numbers, filled, totals):
     assert find_totals(numbers, filled) == totals
+
+
+def test_a_no_break_space_in_text_is_a_space():
+    assert typed("Ann\u00a0Lee||Bo Ray").values == ["Ann Lee", None, "Bo Ray"]
