@@ -37,7 +37,7 @@ def refresh(
 
     def take_up() -> Events:
         for batch in (yield from take_up_changes(workspace, ingestion, "start" if is_start else "followed")):
-            yield Notice(f"Waiting for your yes to read {batch.what}. Run /sync, or memorybot sync.")
+            yield Notice(_reminder(batch))
 
     def work() -> Events:
         yield from as_notices(without_repeats(ingestion, take_up(), is_first=is_start))
@@ -72,6 +72,7 @@ def sync_store(workspace: Workspace, store: str, dialog: Dialog) -> Steps["Repor
     def first() -> Events:
         changes = take_up_changes(workspace, ingestion, "full")
         waiting.extend((yield from without_repeats(ingestion, changes, is_first=True)))
+        ingestion.store.sync_notices.update(map(_reminder, waiting))  # the question says it
         if not waiting:
             yield from embed()
 
@@ -110,3 +111,7 @@ def without_repeats(ingestion: "Ingestion", steps: Steps[T], *, is_first: bool =
         return text not in said
 
     return watched(steps, is_news)
+
+
+def _reminder(batch: "Batch") -> str:
+    return f"Waiting for your yes to read {batch.what}. Run /sync, or memorybot sync."

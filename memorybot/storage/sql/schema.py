@@ -214,7 +214,7 @@ settings = Table(
 # The columns that hold what /forget erases. A migration that adds one also turns off PostgreSQL's statistics on it.
 PERSONAL_COLUMNS = {
     "passages": ("text", "context", "keywords", "vector", "next_vector"),
-    "messages": ("text", "speaker"),
+    "messages": ("text", "speaker", "citations"),
     "conversations": ("name", "summary"),
     "facts": ("subject", "value", "topics", "vectors", "key"),
     "notes": ("text",),
