@@ -71,6 +71,8 @@ class Quotes:
 
     def _is_known(self, text: str, places: Sequence[tuple[str, int]]) -> bool:
         words = _words(text)
+        if len(words) < _FEWEST_WORDS and "\n" in text and all(self._is_known(one, places) for one in text.split("\n")):
+            return True
         wanted = _as_line(words or text.replace(">", "").split()) if len(words) < _FEWEST_WORDS else _as_run(words)
         reach = _REACH + len(wanted)
         return any(

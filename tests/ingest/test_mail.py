@@ -86,6 +86,10 @@ def test_a_quote_is_stored_once_whether_or_not_its_original_is_there(style):
     assert text_of(make_mbox(answer, reply(5, **REPLIES[style])), "a.mbox").count("140") == 1
 
 
+def test_a_quote_that_only_the_html_marks_is_not_taken_for_its_own_original():
+    assert "140" in text_of(make_email(f"See this.\n\n{FIRST}", html=f"See this.<blockquote>{FIRST}</blockquote>"))
+
+
 def test_what_differs_from_the_original_is_kept():
     changed = reply(text=QUOTED.replace("140", "150") + "\n\nI mended the price.")
     repeated = make_email(FIRST, day=5)

@@ -64,7 +64,7 @@ def _parse(data: bytes, nesting: Nesting) -> Message:
 
 
 def _note(message: Message, nesting: Nesting) -> None:
-    nesting.quotes.note_original(message.thread, [*message.content.paragraphs, *message.content.alternatives])
+    nesting.quotes.note_original(message.thread, message.content.paragraphs)
 
 
 def _titled(message: Message, labels: Labels, nesting: Nesting, *, is_one_of_many: bool = False) -> Iterator[Section]:

@@ -25,7 +25,6 @@ class Content:
     """What a message holds below its headers."""
 
     paragraphs: list[Paragraph] = field(default_factory=list)
-    alternatives: list[Paragraph] = field(default_factory=list)  # the same text in other forms, which a reply may quote
     attachments: list[Attachment] = field(default_factory=list)
     is_cut_short: bool = False
 

@@ -110,12 +110,10 @@ def _collect(part: Part, subject: str, content: Content) -> None:
 
 def _collect_richest(alternatives: list[Part], subject: str, content: Content) -> None:
     """Add the last form that has text. That is the HTML, since plain text loses tables, powers and struck text."""
-    forms = [Content(alternatives=content.alternatives, attachments=content.attachments) for _ in alternatives]
+    forms = [Content(attachments=content.attachments) for _ in alternatives]
     for part, form in zip(alternatives, forms, strict=True):
         _collect(part, subject, form)
-    *others, richest = [form.paragraphs for form in forms if form.paragraphs] or [[]]
-    content.paragraphs += richest
-    content.alternatives += (paragraph for other in others for paragraph in other)
+    content.paragraphs += next((form.paragraphs for form in reversed(forms) if form.paragraphs), [])
 
 
 def _payload(part: Part) -> bytes:

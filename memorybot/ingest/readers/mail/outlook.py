@@ -79,7 +79,7 @@ def _content(storage: Storage, properties: Properties, subject: str) -> Content:
     rich = body.of_html(html, subject) if html else []
     if not (rich or plain) and (rtf := properties.binary_prop_value(tags.PID_RTF_COMPRESSED)):
         rich = body.of_plain("\n\n".join(one.text for one in readers.read("body.rtf", decompress(rtf))), subject)
-    return Content(rich or plain, plain if rich else [], list(filter(None, map(_attachment, stored))))
+    return Content(rich or plain, list(filter(None, map(_attachment, stored))))
 
 
 def _attachment(storage: Storage) -> Attachment | None:
