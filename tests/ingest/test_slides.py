@@ -88,5 +88,14 @@ def test_a_chart_is_a_table_of_its_values(deck):
     data.categories = [date(2026, 1, 1), date(2026, 2, 1)]
     data.add_series("North", [None, 0.07])
     data.add_series("South", [0.5, 0.25])
-    add_slide(deck, "Share").shapes.add_chart(XL_CHART_TYPE.LINE, *PLACE, data)
-    assert lines(deck)[1:] == ["[Chart]", "| | North | South |", "| 2026-01-01 | | 50% |", "| 2026-02-01 | 7% | 25% |"]
+    chart = add_slide(deck, "Share").shapes.add_chart(XL_CHART_TYPE.LINE, *PLACE, data).chart
+    title = chart.chart_title.text_frame.paragraphs[0]
+    title.add_run().text, title.add_run().text = "Of 10", "6"
+    *_, exponent = chart.element.iter(qn("a:r"))
+    exponent.insert(0, etree.Element(qn("a:rPr"), baseline="30000"))
+    assert lines(deck)[1:] == [
+        "[Chart: Of 10^6]",
+        "| | North | South |",
+        "| 2026-01-01 | | 50% |",
+        "| 2026-02-01 | 7% | 25% |",
+    ]

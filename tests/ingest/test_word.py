@@ -5,6 +5,7 @@ from io import BytesIO
 import docx
 import pytest
 from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 
 from memorybot.config import Limits
 from memorybot.errors import SourceError
@@ -122,6 +123,11 @@ def test_text_boxes_are_read_once():
         tag("p", run("An"), alternatives(tag("drawing", box), old), run("chor")), tag("p", tag("r", old))
     )
     assert sections(document) == [((), "Anchor\n\nBoxed\n\ntwice\n\nBoxed\n\ntwice")]
+
+
+def test_a_shape_from_a_slide_is_read():
+    shape = f"<a:txBody {nsdecls('a')}><a:p><a:r><a:t>Pasted</a:t></a:r></a:p></a:txBody>"
+    assert sections(document_of(tag("p", tag("r", tag("drawing", shape))))) == [((), "Pasted")]
 
 
 def test_each_distinct_header_and_footer_is_read_once():

@@ -15,6 +15,7 @@ from memorybot.ingest.readers.office.elements import (
     text_of,
 )
 from memorybot.ingest.readers.office.prose import Block
+from memorybot.ingest.readers.office.shape_text import paragraphs
 from memorybot.ingest.readers.office.tables import Tables
 from memorybot.ingest.readers.office.values import chart_value
 from memorybot.text import one_line
@@ -59,7 +60,7 @@ class Graphics:
 
 
 def _title(owner: Element) -> str:
-    return _text(find(owner, "c:title")) or text_of(find(owner, "c:title//c:v"))
+    return _text(find(owner, "c:title/c:tx/c:rich")) or text_of(find(owner, "c:title//c:v"))
 
 
 def _points(source: Element) -> dict[int, str]:
@@ -80,7 +81,9 @@ def _points(source: Element) -> dict[int, str]:
 
 def _diagram(model: Element) -> Iterator[Block]:
     """Write a diagram's boxes as a list, each indented under its parent."""
-    labels = {point.get("modelId"): _text(point) for point in find_all(model, "dgm:ptLst/dgm:pt")}
+    labels: dict[str, str] = {}
+    for box in find_all(model, "dgm:ptLst//dgm:pt"):  # one with an equation is there again, for older programs
+        labels.setdefault(box.get("modelId"), _text(find(box, "dgm:t")))
     links = [link for link in find_all(model, "dgm:cxnLst/dgm:cxn") if link.get("type", "parOf") == "parOf"]
     children: dict[str, list[str]] = {}
     for link in sorted(links, key=lambda link: integer(link.get("srcOrd", ""))):
@@ -96,10 +99,5 @@ def _diagram(model: Element) -> Iterator[Block]:
     yield Block("\n".join(lines))
 
 
-def _text(element: Element) -> str:
-    pieces = (
-        piece.text or "" if name_of(piece) == "a:t" else " "
-        for piece in find_all(element, ".//*")
-        if name_of(piece) in ("a:p", "a:br", "a:t")
-    )
-    return one_line("".join(pieces))
+def _text(body: Element) -> str:
+    return one_line(" ".join(block.text for block in paragraphs(body)))

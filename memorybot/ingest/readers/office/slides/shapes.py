@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memorybot.ingest.readers.office.elements import Element, attribute, find, find_all, name_of, parse, text_of
 from memorybot.ingest.readers.office.graphics import Graphics, Part
 from memorybot.ingest.readers.office.prose import UNREAD_OBJECT, Block, Paragraph, texts
-from memorybot.ingest.readers.office.slides.text import paragraphs
+from memorybot.ingest.readers.office.shape_text import paragraphs
 from memorybot.ingest.readers.office.tables import Cell, Tables
 
 _SHAPES = {"p:sp", "p:pic", "p:graphicFrame"}

@@ -22,6 +22,7 @@ from memorybot.ingest.readers.office.field_codes import old_equation, symbol
 from memorybot.ingest.readers.office.graphics import Graphics
 from memorybot.ingest.readers.office.omml import equation
 from memorybot.ingest.readers.office.prose import UNREAD_OBJECT, Block, Paragraph, texts
+from memorybot.ingest.readers.office.shape_text import paragraphs
 from memorybot.ingest.readers.office.symbols import from_font
 from memorybot.ingest.readers.office.tables import Cell, Tables
 from memorybot.ingest.readers.office.word.forms import expand_simple_fields, field_value, settle_controls
@@ -32,7 +33,7 @@ _CHARACTERS = {"w:tab": "\t", "w:ptab": "\t", "w:br": "\n", "w:cr": "\n", "w:noB
 _NOTES = {"w:footnoteReference": "footnote", "w:endnoteReference": "endnote", "w:commentReference": "comment"}
 _GRAPHICS = {"c:chart", "dgm:relIds"}
 _OBJECTS = {"o:OLEObject", "w:objectEmbed", "w:control"}
-_ANCHORED = {"w:txbxContent", "wp:docPr", "v:imagedata", "v:textpath", *_NOTES, *_GRAPHICS, *_OBJECTS}
+_ANCHORED = {"w:txbxContent", "a:txBody", "wp:docPr", "v:imagedata", "v:textpath", *_NOTES, *_GRAPHICS, *_OBJECTS}
 _IN_A_RUN = {"w:t", "w:sym", "w:fldChar", "w:instrText", *_CHARACTERS, *_ANCHORED}
 # A paragraph's properties hold tab stops, which look like tabs. rt is a reading aid above a word.
 _NOT_TEXT = {"w:del", "w:moveFrom", "w:pPr", "w:rPr", "w:rt", "w:sdtPr"}
@@ -143,6 +144,8 @@ class Content:
         name = name_of(element)
         if name == "w:txbxContent":
             line.text.asides += texts(self.blocks(element, line.part))
+        elif name == "a:txBody":  # of a shape that was pasted from a slide
+            line.text.asides += texts(paragraphs(element))
         elif name == "wp:docPr":
             line.text.add_picture(element.get("descr") or element.get("title", ""))
         elif name == "v:imagedata":

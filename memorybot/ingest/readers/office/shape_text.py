@@ -1,4 +1,4 @@
-"""Reads the paragraphs of a shape or a cell of a slide, with their bullets and automatic numbers."""
+"""Reads the paragraphs of a shape, a chart's title or a cell of a slide, with their bullets and automatic numbers."""
 
 from collections.abc import Iterator, Sequence
 
