@@ -42,6 +42,7 @@ class Section:
     gap: Literal["", "damaged", "scanned", "unmapped", "photo", "skipped"] = ""  # why this place has no text
     row: Row | None = field(default=None, repr=False)  # the same text as cells, for queries
     cause: str = field(default="", repr=False)  # for which a file in an archive or a message was skipped
+    keywords: str = field(default="", repr=False)  # that find each of its passages, such as a note's tags
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,14 @@ def periods_in(text: str, today: date) -> list[Period]:
     return []
 
 
+def written_days(text: str) -> list[date]:
+    """The day that a text gives with its year. Several are the readings of one that is ambiguous."""
+    with suppress(ValueError, OverflowError):
+        periods = _numeric_dates(text, date.max) or _calendar_dates(text, date.max)
+        return [first for first, last in periods if first == last and str(first.year) in text]
+    return []
+
+
 def _single(text: str, today: date) -> list[Period]:
     return _numeric_dates(text, today) or _calendar_dates(text, today) or _relative(text.lower(), today)
 

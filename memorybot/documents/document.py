@@ -62,7 +62,7 @@ def joined(passages: Sequence[StoredPassage]) -> str:
     for passage in passages:
         own = own_text(passage.text, at := location_of(passage))
         repeated = passage.text.removesuffix(own)
-        if before and at.unit == "line" and not at.is_record:
+        if before and at.unit == "line" and not at.is_record and not (repeated and at == before):
             texts.append("\n" * (at.first - before.last) or " ")
         elif before and repeated:
             texts.append(repeated[-1])  # a line break before a row, and a space before the rest of one

@@ -11,12 +11,14 @@ from urllib.parse import quote, unquote_to_bytes
 from memorybot.config import Settings
 from memorybot.documents import mail_threads, pictures
 from memorybot.documents.gaps import Gaps
+from memorybot.documents.passed_over import PassedOver
 from memorybot.documents.store import ContextStore
 from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress, Steps
 from memorybot.ingest import ocr, own_files, readers, split
 from memorybot.ingest.files import find_files
+from memorybot.ingest.generated import check_not_generated, has_generated_name
 from memorybot.ingest.limits import check_file
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.quotes import Quotes
@@ -61,6 +63,7 @@ class Ingestion:
         self.docs_dir = settings.docs_dir
         self.limits = settings.limits
         self._named: set[Path] = set()  # by the user, singly or by a pattern with their suffix
+        self._wanted: set[str] = set()  # keys. For a generated file, a pattern such as *.js is not enough
         self.home_suffix = f" (home {store.database.home[:6]})"  # of a key that another home has taken
         self.folder_of: dict[str, str] = {}  # the followed folder of each file that a sync found, by key
         self._batch: Sequence[Path] = ()
@@ -75,12 +78,14 @@ class Ingestion:
                 for file in find_files(name, bases, self.docs_dir):
                     files.setdefault(file_key(file), file)
                     self._named.update([file] if name.lower().endswith(file.suffix.lower()) else [])
+                    if Path(name).name == file.name or has_generated_name(name):
+                        self._wanted.add(file_key(file))
             except SourceError as error:
                 yield self.skip(name, error)
         yield from self.add_files(list(files.values()))
 
     def add_files(self, paths: Sequence[Path]) -> Events:
-        passed_over, own = pictures.PassedOver(), []
+        passed_over, own = PassedOver(), []
         self._batch, self._due_mail = paths, {}
         for done, path in enumerate(paths):
             yield Progress("Reading", done, len(paths), "files")
@@ -200,6 +205,8 @@ class Ingestion:
         state = file_state(path)  # taken first, so that a change while reading shows at the next sync
         own_files.check_content(path.name, data := path.read_bytes())
         key = file_key(path)
+        if key not in self._wanted and not self.store.sources.get(key):
+            check_not_generated(path.name, data)
         entry = SourceEntry(key, digest(data), state, path_in_docs(path, self.docs_dir), self.folder_of.get(key, ""))
         own_key = key + self.home_suffix
         if (entry.docs_path or entry.folder) and (theirs := self.store.sources.in_other_docs(entry.key)):

@@ -1,13 +1,9 @@
 """What a batch does about scans and pictures: which it passes over, and which it reads again once OCR is there."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from memorybot.errors import SourceError
-from memorybot.events import Event, Failure, Notice
-from memorybot.ingest import ocr, readers
-from memorybot.text import count, some_of
+from memorybot.ingest import ocr
 
 _WITHOUT_OCR = "-ocr:"  # ends the version in the digest of a source that has scans which were not read
 
@@ -33,31 +29,3 @@ def check_worth_reading(path: Path) -> None:
 
     if is_photo(path):
         raise PhotoError("It looks like a photo, not a page.")
-
-
-class PassedOver:
-    """The pictures of a batch that gave no text. They are reported together, since a folder can hold thousands."""
-
-    def __init__(self) -> None:
-        self._names: dict[type[SourceError], list[str]] = defaultdict(list)
-
-    def take(self, path: Path, error: SourceError) -> bool:
-        """Note a file's error, if it is of a kind that is reported here."""
-        is_routine = isinstance(error, PhotoError | ocr.NoTextError | ocr.NotInstalledError)
-        if is_taken := is_routine and readers.is_picture(path.name):
-            self._names[type(error)].append(path.name)
-        return is_taken
-
-    def events(self) -> Iterator[Event]:
-        for kind, names in self._names.items():
-            which = f"({some_of(names)})"
-            if kind is PhotoError:
-                hint = "To read the text in one, add it by its name or by a pattern such as *.jpg."
-                yield Notice(f"Passed over {count(len(names), 'photo')} {which}. {hint}")
-            elif kind is ocr.NoTextError:
-                yield Notice(f"No text was recognised in {count(len(names), 'picture')} {which}.")
-            else:
-                error = ocr.NotInstalledError()
-                yield Failure(
-                    SourceError(f"Skipped {count(len(names), 'picture')} {which}: {error.message}", error.hint)
-                )

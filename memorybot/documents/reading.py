@@ -77,8 +77,11 @@ def _only_lines(passage: StoredPassage, numbers: range | None) -> StoredPassage:
     at = location_of(passage)
     if numbers is None or at.unit != "line" or (at.first in numbers and at.last in numbers):
         return passage
+    lines = own_text(passage.text, at).split("\n")
+    if len(lines) != at.last - at.first + 1:  # such as a table that was written in HTML
+        return passage
     first, last = max(at.first, numbers.start), min(at.last, numbers[-1])
-    text = "\n".join(own_text(passage.text, at).split("\n")[first - at.first : last - at.first + 1])
+    text = "\n".join(lines[first - at.first : last - at.first + 1])
     return passage._replace(text=text, location=_spelled(at, first, last))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from itertools import islice
 
 from memorybot.documents.catalog import Catalog
+from memorybot.documents.dated import NamedDays, include_dated, with_dated_first
 from memorybot.documents.document import as_passage, location_of, parse_location
 from memorybot.documents.identity import preferences
 from memorybot.documents.name_index import NameIndex
@@ -50,6 +51,7 @@ class ContextStore:
         self.corpus = Corpus(self.database, backends, f"The store {self.name}", models)
         self._catalog: tuple[str, Catalog] | None = None
         self._names: tuple[Catalog, NameIndex] | None = None
+        self._days: tuple[Catalog, NamedDays] | None = None
 
     def catalog(self) -> Catalog:
         """The sources' names, which are worked out again only when a source has come, gone or moved."""
@@ -87,7 +89,7 @@ class ContextStore:
         ]
 
     def _rank(self, search: Search, catalog: Catalog, pool: int, *, is_whole_store: bool) -> list[Hit]:
-        """The candidates, best first, given the sources that the query names and the pages that they stand on."""
+        """The candidates, best first, given the sources and days that the query names, and the pages."""
         corpus, query, vector = self.corpus, search.query, search.vector
         own = preferences(corpus, self._name_index(catalog), query, search) if search.has_keywords else []
         named = {source for one in own if one.name for source in one.sources}
@@ -96,14 +98,16 @@ class ContextStore:
         plain_best = [hit.passage.id for hit in search.hits] if is_named else []
         if is_whole_store:
             widen(corpus, search, query.keywords, preferred, pool)
+        dated = include_dated(corpus, self._named_days(catalog), search, pool)
         scores = keyword_scores(corpus, search, query.keywords, preferred)
         gains = bonuses(search, preferred, plain_best)
+        gains += [dated.get(passage.id, 0) for passage in search.passages]
         hits = search.ranked(scores, gains)
         reads = is_named or not is_whole_store or len(catalog) <= _MANY_SOURCES
         if reads and vector is not None and (by_page := page_bonuses(corpus.record, hits[:pool], vector, _is_on_page)):
             gains += [by_page.get(passage.id, 0) for passage in search.passages]
             hits = search.ranked(scores, gains)
-        return search.review(spread_over_pages(hits, _is_on_page), named)
+        return with_dated_first(search.review(spread_over_pages(hits, _is_on_page), named), dated)
 
     def _named_earlier(self, search: Search, catalog: Catalog) -> list[Preference]:
         """The sources of the last earlier message that named any."""
@@ -118,6 +122,12 @@ class ContextStore:
         if names is None or names[0] is not catalog:
             names = self._names = catalog, NameIndex(catalog.by_id.values())
         return names[1]
+
+    def _named_days(self, catalog: Catalog) -> NamedDays:
+        days = self._days
+        if days is None or days[0] is not catalog:
+            days = self._days = catalog, NamedDays(catalog.by_id.values())
+        return days[1]
 
 
 def _inherited(preference: Preference, search: Search) -> Preference:

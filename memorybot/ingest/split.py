@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from memorybot.ingest.blobs import without_base64
 from memorybot.ingest.pipe_tables import find_tables
 from memorybot.ingest.table_spans import Span, repeated_header, table_spans
 from memorybot.text import storable
@@ -14,6 +15,7 @@ VERSION = 3  # raise it when readers or splitting improve, and sources whose fil
 # English, or one Chinese character of three.
 PASSAGE_BYTES = 1_200
 _FRAGMENT_SHARE = 1 / 6  # of a passage's room is kept for a heading before it, or a last sentence after it
+FRAGMENT_BYTES = round(PASSAGE_BYTES * _FRAGMENT_SHARE)
 _INDENT = re.compile(r"^[ \t]+\Z", re.MULTILINE)
 _DEEPEST_INDENT = 200
 _LONGEST_CAPTION = 300  # characters above a table that stay with it, or below it
@@ -67,23 +69,24 @@ def _merge_fragments(text: str, parts: list[str], size: int) -> list[str]:
 def split_sections(title: str, sections: Iterable[Section]) -> Iterator[Piece]:
     """Split a source's sections into passages, each with its heading path and the location to cite."""
     for section in sections:
-        text = storable(section.text)
+        text = without_base64(storable(section.text))
         headings = storable(" > ".join(section.headings))
         context = " > ".join(filter(None, [storable(title), headings]))
         line, start, end = section.first_line, 0, 0
         for span in _prose_spans(text, 0, len(text)) if section.row else _spans(text):
             found, part, place = span.start, text[span.start : span.end], storable(section.place)
+            indent = _INDENT.search(text, max(end, found - _DEEPEST_INDENT), found)
+            if indent and _size(indent[0] + part) <= PASSAGE_BYTES:  # code means something else without it
+                found, part = indent.start(), indent[0] + part
+            end = span.end
             if line is not None:
-                indent = _INDENT.search(text, max(end, found - _DEEPEST_INDENT), found)
-                if indent and _size(indent[0] + part) <= PASSAGE_BYTES:  # code means something else without it
-                    found, part = indent.start(), indent[0] + part
-                line += text.count("\n", start, found)
-                start, end = found, span.end
+                line, start = line + text.count("\n", start, found), found
                 last_line = line + part.count("\n")
                 place = f"line {line}" if last_line == line else f"lines {line}-{last_line}"
             elif not span.repeated and repeated_header(part):  # a table's own header, and no line numbers to say so
                 part = _TIGHT_DASHES.sub(lambda dashes: dashes[0].replace("-", " - "), part, count=1)
-            yield Piece(span.repeated + part, context, ", ".join(filter(None, [headings, place])), span.caption)
+            keywords = "\n".join(filter(None, [storable(section.keywords), span.caption]))
+            yield Piece(span.repeated + part, context, ", ".join(filter(None, [headings, place])), keywords)
 
 
 def _spans(text: str) -> list[Span]:

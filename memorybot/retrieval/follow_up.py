@@ -89,7 +89,7 @@ class OwnMatches:
         best = sorted(sharing, key=lambda one: -self._scores[one.id])[:1]
         if not best and self._closest >= _BY_CHANCE:
             best = sorted(passages, key=self._similarity)[-1:]
-        whole = [] if self._query.earlier else [one for one in sharing if self._holds_every_keyword(one)]
+        whole = [] if self._query.earlier else self._holding_every_keyword(sharing)
         return {one.id for one in sharing if one.id in close or not one.vector} | {one.id for one in (*best, *whole)}
 
     def _with_own_best_ahead(self, hits: list[Hit]) -> list[Hit]:
@@ -107,8 +107,12 @@ class OwnMatches:
         vector: Vectors | None = self._search.vector
         return float(np.frombuffer(passage.vector, "<f4") @ vector) if passage.vector and vector is not None else 0.0
 
-    def _holds_every_keyword(self, passage: StoredPassage) -> bool:
-        return self._query.keywords.keys() <= set(terms(f"{passage.context} {passage.text}"))
+    def _holding_every_keyword(self, passages: list[StoredPassage]) -> list[StoredPassage]:
+        """The index is asked, since it also has what is not in a passage's text, such as its note's tags."""
+        for term in self._query.keywords:
+            scores = self._keyword_scores({term: 1}, [one.id for one in passages]) if passages else {}
+            passages = [one for one in passages if scores.get(one.id)]
+        return passages
 
     def _is_echo(self, passage: StoredPassage) -> bool:
         """Whether a passage only repeats a terse reply, as all earlier thanks do."""

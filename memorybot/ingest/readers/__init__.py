@@ -24,6 +24,11 @@ _READERS = {
     "table": ".csv .tsv",
     "sheets": ".xlsx .xlsm .xltx .xltm .xls .ods .ots",
     "structured": ".json .jsonl .ndjson",
+    "code": """.py .pyi .pyx .js .mjs .cjs .jsx .ts .mts .tsx .vue .svelte .css .scss .less .c .h .cc .cpp .cxx .hh .hpp
+        .cu .m .mm .cs .fs .vb .java .kt .kts .scala .groovy .gradle .go .rs .zig .swift .dart .rb .php .pl .pm .lua .r
+        .jl .ex .exs .erl .hs .ml .elm .clj .lisp .el .scm .nim .pas .f90 .sh .bash .zsh .fish .ps1 .sql .proto .graphql
+        .tf .nix .sol .cmake .yaml .yml .toml .xml""",
+    "notebook": ".ipynb",
     "html": ".html .htm .xhtml",
     "mail": ".eml .mbox .mbx .msg",
     "archive": ".zip",
