@@ -39,7 +39,9 @@ class Section:
     headings: tuple[str, ...] = ()
     place: str = ""  # such as "page 3" or "row 12"
     first_line: int | None = None  # set where passages are cited by their lines
-    gap: Literal["", "damaged", "scanned", "unmapped", "photo", "skipped"] = ""  # why this place has no text
+    gap: Literal["", "damaged", "scanned", "unmapped", "photo", "generated", "skipped"] = (
+        ""  # why this place has no text
+    )
     row: Row | None = field(default=None, repr=False)  # the same text as cells, for queries
     cause: str = field(default="", repr=False)  # for which a file in an archive or a message was skipped
     keywords: str = field(default="", repr=False)  # that find each of its passages, such as a note's tags

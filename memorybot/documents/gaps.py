@@ -52,6 +52,8 @@ class Gaps:
             yield Notice(f"{name} has only pictures on {some_of(scanned)}. {cure} Then add it again.")
         if photos := self._places["photo"]:
             yield Notice(f"Passed over {count(len(photos), 'photo')} in {name} ({some_of(photos)}).")
+        if generated := self._places["generated"]:
+            yield Notice(f"Passed over {count(len(generated), 'generated file')} in {name} ({some_of(generated)}).")
         if unmapped := self._places["unmapped"]:
             yield Notice(
                 f"{name} does not say what some characters on {some_of(unmapped)} are, often ligatures "

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from memorybot.ingest.split import PASSAGE_BYTES
 from tests.ingest.test_text import pieces
 from tests.support.chat import write
+from tests.support.mail import make_zip
 
 BLOB = base64.b64encode(random.Random(0).randbytes(2_000)).decode()
 LINES = textwrap.wrap(BLOB, 76)
@@ -115,6 +116,14 @@ def test_generated_files_are_passed_over_unless_named(tmp_path, open_chat):
     assert stored() == {*written, "bundle.js", "Cargo.lock", "logo.b64"}
     write(tmp_path / "app" / "bundle.js", BUNDLE + "edited()")
     assert "1 source updated" in chat("/docs app")
+
+
+def test_an_archive_is_like_a_folder(tmp_path, open_chat):
+    write(tmp_path / "a.zip", make_zip({"yarn.lock": "hashes", "b.md": "A note.", "notes/2020-03-03.md": "Swam."}))
+    chat = open_chat()
+    assert "Passed over 1 generated file in" in chat("/docs a.zip")
+    assert chat.bot.search("hashes", exact=True) == []
+    assert chat.bot.search("What did I note on 3 March 2020?")[0].text == "Swam."
 
 
 def test_a_notebook_is_read_by_cell():

@@ -7,8 +7,10 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import PurePosixPath
 
+from memorybot.dates.days import day_keywords, days_in
 from memorybot.errors import SourceError
 from memorybot.ingest import ocr, readers
+from memorybot.ingest.generated import GeneratedFileError, check_not_generated
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.own_files import OwnFileError, check_content
 from memorybot.text import one_line, printable
@@ -41,7 +43,10 @@ def read_member(name: str, load: Callable[[], bytes], nesting: Nesting) -> Itera
 
         if is_photo(BytesIO(data)):
             raise ocr.NoTextError("It looks like a photo, not a page.")
-    yield from readers.read(name, data, nesting.limits, nesting)
+    check_not_generated(name, data)
+    dated = day_keywords(days_in(PurePosixPath(name).name))
+    for section in readers.read(name, data, nesting.limits, nesting):
+        yield replace(section, keywords=f"{dated} {section.keywords}") if dated else section
 
 
 def under(label: str, sections: Iterable[Section]) -> Iterator[Section]:
@@ -54,6 +59,8 @@ def under(label: str, sections: Iterable[Section]) -> Iterator[Section]:
         yield Section("", place=label, gap="scanned")
     except ocr.NoTextError:
         yield Section("", place=label, gap="photo")
+    except GeneratedFileError:
+        yield Section("", place=label, gap="generated")
     except SourceError as error:
         yield Section("", place=label, gap="skipped", cause=str(error))
     else:
