@@ -169,7 +169,7 @@ def _places(rows: Sequence[Row]) -> list[dict[int, _Cell]] | None:
 def _line(number: int, row: dict[int, _Cell], columns: Sequence[int], texts: dict[int, str]) -> list[str]:
     """A row's texts, with a merged cell repeated. One right across the table is a heading or a note, and is not."""
     is_across = _is_across(row, columns)
-    line = []
+    line: list[str] = []
     for column in columns:
         cell = row.get(column)
         text = texts[id(cell.tag)] if cell and not (is_across and line) else ""

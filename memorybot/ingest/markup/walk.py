@@ -37,7 +37,7 @@ def blocks(soup: BeautifulSoup, selected: Collection[Tag] = (), sheets: Iterable
 
 @dataclass
 class _Walk:
-    styles: styles.Styles
+    rules: styles.Styles
     chosen: Collection[int]
     builder: BlockBuilder = field(default_factory=BlockBuilder)
 
@@ -100,9 +100,9 @@ class _Walk:
         row_of = {id(cell): row.tag for row in grid.rows for cell in row.cells}
 
         def text_of(cell: Tag) -> str:
-            is_struck = context.is_struck or styles.is_struck(self.styles.of(row_of[id(cell)]))
+            is_struck = context.is_struck or styles.is_struck(self.rules.of(row_of[id(cell)]))
             inner = replace(context, one_block=True, is_struck=is_struck, in_pre=False)
-            found = list(_Walk(self.styles, self.chosen).blocks([cell], inner))
+            found = list(_Walk(self.rules, self.chosen).blocks([cell], inner))
             cells.extend(found)
             return one_line(" ".join(block.text for block in found))
 
@@ -113,7 +113,7 @@ class _Walk:
             yield Block(text, 0, context.box, linked, context.is_content, anchors)
 
     def _context_inside(self, tag: Tag, context: Context) -> Context:
-        name, style = kind(tag), self.styles.of(tag)
+        name, style = kind(tag), self.rules.of(tag)
         if styles.is_struck(style):
             context = replace(context, is_struck=True)
         if name in BLOCKS:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from bs4 import BeautifulSoup
 from ebooklib import epub
 from ebooklib.utils import parse_string
-from lxml.etree import LxmlError  # type: ignore[import-untyped]
+from lxml.etree import LxmlError
 
 from memorybot.errors import SourceError
 from memorybot.ingest import markup
