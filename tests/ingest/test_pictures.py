@@ -97,7 +97,12 @@ def test_too_many_pixels_are_refused_before_they_are_decoded(side, seen):
         list(read("a.bmp", bytes(data)))
 
 
-@pytest.mark.parametrize("data", [b"", b"<html>", encoded(Image.effect_noise((50, 50), 9))[:200]])
+@pytest.mark.parametrize("data", [b"", b"\x00no picture", encoded(Image.effect_noise((50, 50), 9))[:200]])
 def test_a_damaged_picture_is_named(data, seen):
     with pytest.raises(SourceError, match="damaged"):
         list(read("a.png", data))
+
+
+def test_a_web_page_that_was_saved_as_a_picture_is_named(seen):
+    with pytest.raises(SourceError, match="It is a web page"):
+        list(read("a.png", b"<html>"))

@@ -1,11 +1,18 @@
 """The real command on a pty, read through a terminal emulator."""
 
+import signal
 import sys
 import time
 
 import pexpect
 import pyte
 import pytest
+
+
+def _heed_signals():
+    """As in a login shell. A test run in the background or under nohup would pass on that it ignores them."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Terminal:
@@ -16,7 +23,11 @@ class Terminal:
         self._screen = pyte.Screen(columns, lines)
         self._stream = pyte.Stream(self._screen)
         self.process = pexpect.spawn(
-            sys.executable, list(arguments or ("-m", "memorybot")), dimensions=(lines, columns), encoding="utf-8"
+            sys.executable,
+            list(arguments or ("-m", "memorybot")),
+            dimensions=(lines, columns),
+            encoding="utf-8",
+            preexec_fn=_heed_signals,
         )
         self._screen.write_process_input = self.process.send  # it answers when asked where the cursor is
         self.process.delaybeforesend = None
