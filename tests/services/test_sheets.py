@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from tests.support.chat import write
+from tests.support.mail import make_zip
 from tests.support.provider import Reply
 from tests.support.workbooks import Cell, bold, make_xlsx
 
@@ -80,3 +81,10 @@ def test_the_only_sheet_with_rows_needs_no_name(chat, home, look_up):
     chat("/sync")
     (result,) = look_up("query_table", {"sql": "SELECT Cost FROM t"})
     assert "Cost\n21\n" in result
+
+
+def test_a_sheet_in_an_archive_is_found_by_its_own_name(chat, home, look_up):
+    write(home / "shop.zip", make_zip({"old/shop.xlsx": make_xlsx(SHEETS)}))
+    chat(f'/add-docs "{home / "shop.zip"}"')
+    [result] = look_up("query_table", {"source": "shop.zip", "sheet": "Orders", "sql": "SELECT SUM(Weight) FROM t"})
+    assert "\n3.579\n" in result

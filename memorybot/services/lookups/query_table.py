@@ -65,6 +65,9 @@ def _choose(tables: Sequence[Table | ProseTable], name: str, sheet: str) -> Tabl
     named = [one for one in tables if one_line(one.sheet).casefold() == wanted]
     file = re.compile(rf"(?:^|[/ ]){re.escape(wanted)}(?:$| > |, )")  # in an archive, or attached to a message
     named = named or [one for one in tables if "." in wanted and file.search(one.sheet.casefold())]
+    named = named or [
+        one for one in tables if one_line(one.sheet).casefold().removesuffix(HIDDEN).endswith(f" > {wanted}")
+    ]
     named = named or [one for one in tables if isinstance(one, ProseTable) and wanted and one.is_called(wanted)]
     if not named and len(tables) == 1 and (not wanted or not tables[0].sheet or isinstance(tables[0], ProseTable)):
         named = [tables[0]]
