@@ -115,6 +115,25 @@ def test_blank_merged_and_repeated_cells_keep_their_columns():
     ]
 
 
+def test_values_keep_their_columns_where_covered_cells_are_left_out():
+    def cell(text, span=""):
+        return f"<table:table-cell {span}>{p(text)}</table:table-cell>"
+
+    tall, wide = 'table:number-rows-spanned="2"', 'table:number-columns-spanned="2"'
+    rows = [
+        "".join(map(cell, "ABCD")),
+        cell("tall", tall) + cell("wide", wide) + cell("end", tall),
+        cell("1") + cell("2"),
+        cell("wide", wide) + cell("") + cell("3") + cell("4"),  # a blank cell stands in for the covered one
+    ]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    assert lines(f"<table:table>{table}</table:table>")[1:] == [
+        "| tall | wide | wide | end |",
+        "| tall | 1 | 2 | end |",
+        "| wide | | 3 | 4 |",
+    ]
+
+
 def test_a_presentation_is_cited_by_slide():
     title = f'<draw:frame presentation:class="title"><draw:text-box>{p("Plan")}</draw:text-box></draw:frame>'
     notes = (
