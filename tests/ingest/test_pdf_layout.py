@@ -258,6 +258,12 @@ def test_a_page_that_has_only_its_number_keeps_it():
     assert [page.text for page in sections(put(50, 50, "1"), put(50, 50, "2"))] == ["1", "2"]
 
 
+def test_a_figure_that_several_pages_happen_to_share_stays_on_each():
+    totals = ["Due: 50.00", "Due: 1,270.00", "Due: 50.00", "Due: 50.00"]
+    pages = [put(50, 300, f"For {job}.") + put(50, 760, total) for job, total in zip("ABCD", totals, strict=True)]
+    assert [total in page.text for page, total in zip(sections(*pages), totals, strict=True)] == [True] * 4
+
+
 def test_a_counter_leaves_a_footer_with_its_total():
     pages = ["".join(lines(50, 100 + 90 * n, LEFT[n:])) + put(50, 760, f"Tide tables, sheet {n}/2") for n in (1, 2)]
     assert sections(*pages)[0].text.split("\n")[0] == "Tide tables, sheet"

@@ -20,6 +20,7 @@ _RIM = 0.045  # of its height: only a printed web page has anything there, and t
 _MOST_UNNUMBERED = 60  # pages before the one that is printed 1
 _PARTS = re.compile(r" [|·•–—-] ")
 _NUMBER = re.compile(r"(?<!\d)\d{1,5}(?!\d)|^[ivxl]{1,7}$")
+_FIGURE = re.compile(r"-?\d+(?:[.,'’ ]\d+)*")
 _BARE_COUNTER = re.compile(r"\W*(?:\w+\W*)?#\W*(?:[^\W\d]*\W*\d+)?\W*")  # such as "Page # of 9"
 _COUNTER = re.compile(r"#(?: ?/ ?\d+| [^\W\d]{1,3} \d+$)?")  # with the number of pages, if that follows
 _NUMBERED_HEADING = re.compile(r"[^\W\d]+ \d+\b\D*$")  # such as "Week 3: Knots"
@@ -46,6 +47,10 @@ class _Edge:
     is_title: bool  # at the top, in large type or as a numbered heading
     ends_margin: bool  # a gap divides it from the text
 
+    @property
+    def text(self) -> str:
+        return " ".join(part.text for part in self.parts)
+
 
 class _Seen(NamedTuple):
     page: Page
@@ -68,8 +73,10 @@ def without_margins(pages: Iterable[Page]) -> Iterator[tuple[Page, str]]:
 
     def finish() -> tuple[Page, str]:
         seen = later.popleft()
-        texts, number = _strip(seen, [*earlier, *later])
-        seen.page.asides = [text for text in dict.fromkeys(texts + seen.asides) if not any(text in old for old in kept)]
+        others = [*earlier, *later]
+        texts, number = _strip(seen, others)
+        known = set().union(*kept) - _varying(seen, others)
+        seen.page.asides = [text for text in dict.fromkeys(texts + seen.asides) if text not in known]
         kept.append({*texts, *(text for text in seen.asides if not text.startswith("[Comment"))})
         earlier.append(seen)
         return seen.page, number
@@ -164,9 +171,26 @@ def _strip(seen: _Seen, others: Sequence[_Seen]) -> tuple[list[str], str]:
     return [], ""
 
 
+def _is_level(edge: _Edge, other: _Edge) -> bool:
+    return abs(edge.distance - other.distance) < edge.row.size
+
+
 def _is_same(edge: _Edge, other: _Edge) -> bool:
-    is_level = abs(edge.distance - other.distance) < edge.row.size
-    return is_level and [part.text for part in edge.parts] == [part.text for part in other.parts]
+    return _is_level(edge, other) and edge.text == other.text
+
+
+def _varying(seen: _Seen, others: Sequence[_Seen]) -> set[str]:
+    """The lines that have other figures on other pages. Such as an invoice's total, they belong to their own page."""
+    return {
+        edge.text
+        for side, edges in enumerate(seen.edges)
+        for edge in edges
+        for other in others
+        for theirs in other.edges[side]
+        if _is_level(edge, theirs)
+        and edge.text != theirs.text
+        and _FIGURE.sub("#", edge.text) == _FIGURE.sub("#", theirs.text)
+    }
 
 
 def _counter(edge: _Edge, counting: set[_Pattern]) -> tuple[int | None, list[str]]:
