@@ -11,6 +11,21 @@ def sections(page):
     return [(s.headings, s.text) for s in read("a.html", page.encode() if isinstance(page, str) else page)]
 
 
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("12<span style='display: block'>34</span>56", "12 34 56"),
+        ("<style>.stat b { display: table-cell }</style><p class=stat><b>12</b><b>34</b>", "12 34"),
+        ("<p style='display: flex; gap: 1em'><b>12</b><b>34</b>", "12 34"),
+        ("<p style='display: inline-flex; flex-direction: column'>12<b>34</b>", "12 34"),
+        ("<p style='display: grid'><b>12</b><b>34</b>", "12 34"),
+        ("<p style='display: flex'><b>12</b><b>.34</b><b style='display: inline-block'>5</b>", "12.345"),
+    ],
+)
+def test_what_a_style_sets_apart_is_not_fused(page, text):
+    assert sections(page) == [((), text)]
+
+
 def test_sections_follow_the_headings():
     page = """<title>Tab</title><p>Before<h1>Top<a href="#top">¶</a></h1><h2>One</h2><p>First
     <h3><span>Deep</span> down</h3>Second<h2>Two</h2>Third"""

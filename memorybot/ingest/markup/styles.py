@@ -1,4 +1,4 @@
-"""Works out the few CSS properties that change what a text says: raising, striking and numbering."""
+"""Works out the few CSS properties that change what a text says: raising, striking, numbering and spacing."""
 
 import re
 from collections import defaultdict, deque
@@ -19,8 +19,10 @@ _DEFAULTS = """
 sup, .sup, .superscript, .align-super { vertical-align: super }
 sub, .subscript, .align-sub { vertical-align: sub }
 del, s, strike, .line-through, .text-decoration-line-through, .strikethrough { text-decoration: line-through }
+.block, .d-block { display: block }
 """
 _PROPERTIES = "vertical-align|font-variant-position|position|top|bottom|text-decoration|list-style|content"
+_PROPERTIES += "|display|gap|flex-direction|justify-content"
 _DECLARATION = re.compile(rf"(?:^|;)\s*({_PROPERTIES})(?:-line|-type)?\s*:([^;!]*)", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _BEFORE = re.compile(r"::?(?:before|marker)$")
@@ -70,6 +72,18 @@ class Styles:
 
 def is_struck(style: Style) -> bool:
     return "line-through" in style.get("text-decoration", "")
+
+
+def is_block(style: Style) -> bool:
+    """Whether an element has a line or a cell of its own."""
+    return style.get("display", "").startswith(("block", "flex", "grid", "list-item", "table"))
+
+
+def parts_children(style: Style) -> bool:
+    """Whether an element sets its children apart. Those of a plain flex row touch, as the parts of a price do."""
+    display, gap = style.get("display", ""), style.get("gap", "0")
+    is_spread = "column" in style.get("flex-direction", "") or "space" in style.get("justify-content", "")
+    return "grid" in display or ("flex" in display and (is_spread or gap not in ("0", "0px")))
 
 
 def script(style: Style) -> str:

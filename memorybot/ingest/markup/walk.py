@@ -40,6 +40,7 @@ class _Walk:
     rules: styles.Styles
     chosen: Collection[int]
     builder: BlockBuilder = field(default_factory=BlockBuilder)
+    apart: set[int] = field(default_factory=set)  # the inline elements that a style parts from their neighbours
 
     def blocks(self, nodes: list[PageElement], context: Context) -> Iterator[Block]:
         # A stack of our own, since pages nest deeper than Python recurses. True marks an element's end.
@@ -77,6 +78,7 @@ class _Walk:
     def _boundary(self, tag: Tag, context: Context, is_end: bool) -> Iterator[Block]:
         """End the block where an element begins or ends, or add the space, line break or divider that it makes."""
         builder, name = self.builder, kind(tag)
+        is_spaced = id(tag) in self.apart or (name in _SPACED and not (is_end and name in ("li", "td", "th", "tr")))
         if name == "li" and is_end:
             builder.labels = []
         if (name in BLOCKS and not context.one_block) or (not context.shown and id(tag) in self.chosen):
@@ -91,8 +93,16 @@ class _Walk:
             builder.divider = builder.divider or " | "
         elif name == "br":
             builder.add_mark(" " if context.one_block else "\n")
-        elif name in _SPACED and not context.in_pre and not (is_end and name in ("li", "td", "th", "tr")):
+        elif is_spaced and not context.in_pre:
             builder.add_mark("" if builder.divider else " ")
+
+    def _set_apart(self, tag: Tag, style: styles.Style, context: Context) -> None:
+        """Note what a style puts on a line or in a box of its own, so that 12 above 34 is not read as 1234."""
+        if styles.parts_children(style):
+            self.apart |= {id(child) for child in tag.contents if isinstance(child, Tag) and kind(child) not in BLOCKS}
+        if styles.is_block(style) and kind(tag) not in BLOCKS and context.shown and not context.in_pre:
+            self.apart.add(id(tag))
+            self.builder.add_mark("" if self.builder.divider else " ")
 
     def _table(self, grid: Grid, context: Context) -> Iterator[Block]:
         yield from self.builder.finish()
@@ -114,6 +124,7 @@ class _Walk:
 
     def _context_inside(self, tag: Tag, context: Context) -> Context:
         name, style = kind(tag), self.rules.of(tag)
+        self._set_apart(tag, style, context)
         if styles.is_struck(style):
             context = replace(context, is_struck=True)
         if name in BLOCKS:
