@@ -137,14 +137,17 @@ class TurnContext:
         return [f"Your last answer used {places}."] if used else []
 
     def _on_sample(self, library: Library, passages: Sequence[Passage]) -> str:
-        """A remark that the passages are a sample. It stands beside the question, where even a small model heeds it."""
+        """A remark that the passages are a sample. It stands beside the question, where a model heeds it best.
+
+        The built-in models tend to repeat it instead of answering, so they get it only with part of a table.
+        """
         size = count(len(library.catalog), "source") if self._user.has_lookups else "documents"
         sample = f"The passages that were searched for are only a sample of the user's {size}."
-        if not self._lookups:
-            return f"{sample} {_WITHOUT_LOOKUPS}"
         tables = dict.fromkeys(
             one.name for one in passages if one.goes_on and parse_location(one.location, "").unit == "row"
         )
+        if not self._lookups:
+            return f"{sample} {_WITHOUT_LOOKUPS}" if tables or not self._workspace.settings.has_small_model else ""
         more_rows = [f"{name} has more rows than these: for a total or a count, call query_table." for name in tables]
         return " ".join([sample, *more_rows, _WITH_LOOKUPS])
 

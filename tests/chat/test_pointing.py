@@ -3,6 +3,7 @@ import json
 import pytest
 
 from memorybot import Memorybot
+from memorybot.config import Settings
 from memorybot.errors import SourceError
 from tests.support.chat import files_holding, write
 from tests.support.documents import CODE, lease, page
@@ -69,6 +70,17 @@ def test_without_lookups_the_model_is_told_not_to_count_from_a_sample(open_chat,
     assert "only a sample of the user's 1 source. If a question needs a count, a total" in provider.prompt()
     assert provider.prompt().count("[goes on]") >= 5
     assert "tools" not in provider.chats[0]
+
+
+def test_a_small_model_hears_of_the_sample_only_with_part_of_a_table(open_chat, provider, home, monkeypatch):
+    monkeypatch.setattr(Settings, "has_small_model", True)
+    write(home / "docs" / "pets.txt", "The ferret is called Juniper.")
+    open_chat()("What is the ferret called?")
+    assert "Juniper" in provider.prompt()
+    assert "only a sample" not in provider.prompt()
+    write(home / "docs" / "costs.csv", "Item,Amount\n" + "".join(f"thing{n},{n}\n" for n in range(30)))
+    open_chat()("Total of the Amount column?")
+    assert "only a sample" in provider.prompt()
 
 
 def test_with_cc_0_only_an_at_sign_points(open_chat, provider, handbook):
