@@ -34,9 +34,9 @@ def remember(state: SessionState, argument: str) -> Events:
     _have_it_judged(state)
 
 
-@command("/facts", takes="[history | edit N TEXT | delete N | keep N [over M] | instruction N]", is_open=True)
+@command("/facts", takes="[history | edit N TEXT | delete N | keep N | instruction N]", is_open=True)
 def list_facts(state: SessionState, argument: str) -> Events:
-    """List or change the facts known about you. Their history shows earlier values; keep says which holds."""
+    """List or change the facts known about you. It also takes keep N over M, and instruction N off."""
     where = state.workspace, state.user.id, state.user.store_name
     if argument.lower() in ("", "history"):
         histories = facts.fact_histories(*where)
