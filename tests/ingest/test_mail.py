@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -151,3 +152,26 @@ def test_compressed_rtf_refers_to_the_preset_and_to_itself():
     # Eleven bytes of the preset, three letters, six bytes from the first of them, a brace, and the end.
     packed = bytes(8) + b"LZFu" + bytes(4) + bytes([0b1010001]) + b"\x00\x09 ab\x0d\xa4}\x0e\x40"
     assert decompress(packed) == rb"{\rtf1\ansi ab ab ab}"
+
+
+ENCODED = b"""From ann@example.org Tue Mar  3 09:15:00 2026
+Subject: Boiler
+Content-Type: text/plain; charset=utf-8
+Content-Transfer-Encoding: quoted-printable
+
+The caf=C3=A9 pays 1=
+40 \xe2\x82\xac.
+
+From ben@example.org Wed Mar  4 09:15:00 2026
+Subject: Key
+Content-Transfer-Encoding: base64
+
+TG9ja2VyIDMxOC4=
+"""
+
+
+@pytest.mark.parametrize(("padding", "line_end"), [(b"", b"\r"), (b" ", b"\n"), (b"\t ", b"\r\n")])
+def test_mail_is_decoded_whatever_ends_its_lines(padding, line_end):
+    first, second = sections(re.sub(rb"(?<=.)\n", padding + b"\n", ENCODED).replace(b"\n", line_end), "a.mbox")
+    assert first.text.endswith("The café pays 140 €.")
+    assert second.text.endswith("Locker 318.")

@@ -11,7 +11,7 @@ from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.readers.mail import mbox, mime
 from memorybot.ingest.readers.mail.message import Attachment, Message
 from memorybot.ingest.readers.members import Labels, read_member, under
-from memorybot.ingest.signatures import OLE
+from memorybot.ingest.signatures import HEAD_BYTES, OLE
 from memorybot.text import decode
 from memorybot.types import Section
 
@@ -45,9 +45,11 @@ def note_originals(data: bytes, nesting: Nesting) -> None:
 
 
 def _from_its_headers(data: bytes) -> bytes:
-    """A file without the byte order mark and blank lines that an editor may have put first."""
+    """A file without the byte order mark and blank lines that an editor may have put first, and with line feeds."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = decode(data).encode()
+    if b"\n" not in data[:HEAD_BYTES] and not data.startswith(OLE):  # as old mail programs on the Mac wrote it
+        data = re.sub(rb"\r\n?", b"\n", data)
     return data[lead.end() :] if (lead := _LEAD.match(data)) else data
 
 

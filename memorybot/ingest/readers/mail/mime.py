@@ -2,8 +2,10 @@
 
 import email
 import mimetypes
+import quopri
 import re
 from base64 import b64decode
+from copy import copy
 from datetime import datetime
 from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
 from email.header import decode_header
@@ -22,6 +24,8 @@ from memorybot.ingest.signatures import has_signature
 _ENCODED_WORD = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD}){{0,200}}")
 _ID = re.compile(r"<[^<>\s]+>")
+_TRANSFER_ENCODING = "Content-Transfer-Encoding"
+_PADDED_BREAK = re.compile(rb"=[ \t]+(?=\r?\n|\Z)")
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
 _NO_DOCUMENT = {
     f"application/{kind}" for kind in ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature", "applefile")
@@ -33,7 +37,7 @@ class _Lenient(Compat32):
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         text = value if value.isascii() else decode_declared(value.encode(errors="surrogateescape"), "cp1252")
-        return re.sub(r"\r?\n", "", text)
+        return re.sub(r"\r?\n", "", text).strip()  # with a space after it, "base64" would go unrecognised
 
 
 def parse(data: bytes) -> Message:
@@ -117,6 +121,11 @@ def _collect_richest(alternatives: list[Part], subject: str, content: Content) -
 
 
 def _payload(part: Part) -> bytes:
+    """A part's bytes. `email` alone misses a soft line break that a mail server has padded with spaces."""
+    if part.get(_TRANSFER_ENCODING, "").lower() == "quoted-printable":
+        undecoded = copy(part)
+        del undecoded[_TRANSFER_ENCODING]
+        return quopri.decodestring(_PADDED_BREAK.sub(b"=", _payload(undecoded)))
     return cast(bytes | None, part.get_payload(decode=True)) or b""
 
 
@@ -138,6 +147,6 @@ def _file(part: Part) -> bytes:
 
 
 def _attached_message(part: Part, inner: Part) -> Message:
-    if part.get("Content-Transfer-Encoding", "").strip().lower() == "base64":  # against the standard, but common
+    if part.get(_TRANSFER_ENCODING, "").lower() == "base64":  # against the standard, but common
         return parse(b64decode(_payload(inner)))
     return _message(inner)
