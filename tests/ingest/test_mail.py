@@ -175,3 +175,13 @@ def test_mail_is_decoded_whatever_ends_its_lines(padding, line_end):
     first, second = sections(re.sub(rb"(?<=.)\n", padding + b"\n", ENCODED).replace(b"\n", line_end), "a.mbox")
     assert first.text.endswith("The café pays 140 €.")
     assert second.text.endswith("Locker 318.")
+
+
+def test_a_followed_mailbox_that_is_emptied_loses_its_messages(bot, tmp_path):
+    (tmp_path / "mail").mkdir()
+    (mailbox := tmp_path / "mail" / "inbox.mbox").write_bytes(make_mbox(make_email(FIRST)))
+    bot.add(mailbox.parent, follow=True)
+    assert bot.search("boiler")
+    mailbox.write_bytes(b"")
+    assert not bot.sync().skipped
+    assert not bot.search("boiler")

@@ -21,6 +21,8 @@ _LEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 
 def read(data: bytes, nesting: Nesting) -> Iterator[Section]:
     data, labels = _from_its_headers(data), Labels()
+    if not data:  # a mailbox whose messages were all deleted
+        return
     if not data.startswith(mbox.START):
         yield from _titled(_parse(data, nesting), labels, nesting)
         return
