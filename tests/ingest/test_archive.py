@@ -45,6 +45,11 @@ def test_each_bad_member_has_its_cause():
     [
         ("a.zip", with_password(make_zip({"a.txt": "x"})), "protected by a password"),
         ("a.pdf", b"<!DOCTYPE html><html>Sign in</html>", "a web page, despite its name. Rename it to end in .html"),
+        ("a.xlsx", make_zip({"a.txt": b"x"}), "a zip archive, despite its name. Rename it to end in .zip"),
+        ("a.ods", bytes(range(256)), "It is damaged, or not a workbook"),
+        ("a.zip", b"", "It is empty"),
+        ("a.pdf", b"", "It is empty"),
+        ("a.png", b"", "It is empty"),
         ("a.csv", make_pdf(["x"]), "a PDF, despite its name"),
         ("a.zip", make_zip({"mimetype": "application/epub+zip"}), "an EPUB book"),
         ("a.eml", make_zip({"a.txt": "x"}), "a zip archive"),

@@ -24,6 +24,8 @@ BAD = {
     "package cut short": (open_document("")[:-30], "its end is missing"),
     "text cut short": (rich_text("{a}")[:-1], "its end is missing"),
     "broken XML": (open_document("<text:p>"), "damaged"),
+    "no bytes": (b"", "It is empty"),
+    "no content": (zipped({"content.xml": ""}), "content.xml is empty"),
     "web page": (b"<!doctype html><p>Sign in", "a web page"),
     "other archive": (zipped({"a.txt": "a"}), "a zip archive"),
     "other compression": (zipped({"content.xml": "<a/>"}, zipfile.ZIP_BZIP2), "compressed in a way"),

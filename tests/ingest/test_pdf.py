@@ -117,7 +117,7 @@ def test_a_scan_is_named(monkeypatch):
         pages(saved(writer))
 
 
-@pytest.mark.parametrize("data", [b"", b"Not found", make_pdf(["Cut short"])[:300]])
+@pytest.mark.parametrize("data", [b"Not found", make_pdf(["Cut short"])[:300]])
 def test_a_damaged_file_is_named(data):
     with pytest.raises(SourceError, match="damaged"):
         pages(data)

@@ -97,7 +97,7 @@ def test_too_many_pixels_are_refused_before_they_are_decoded(side, seen):
         list(read("a.bmp", bytes(data)))
 
 
-@pytest.mark.parametrize("data", [b"", b"\x00no picture", encoded(Image.effect_noise((50, 50), 9))[:200]])
+@pytest.mark.parametrize("data", [b"\x00no picture", encoded(Image.effect_noise((50, 50), 9))[:200]])
 def test_a_damaged_picture_is_named(data, seen):
     with pytest.raises(SourceError, match="damaged"):
         list(read("a.png", data))

@@ -210,7 +210,7 @@ def test_inside_a_paragraph(case):
         (OLE + "EncryptedPackage".encode("utf-16-le"), "protected by a password"),
         (OLE + "WordDocument".encode("utf-16-le"), r"old \.doc format"),
         (saved(docx.Document())[:5000], "damaged"),
-        (b"", "damaged"),
+        (b"", "It is empty"),
     ],
     ids=["password", "old", "cut short", "empty"],
 )

@@ -34,6 +34,7 @@ _READERS = {
     "archive": ".zip",
 }
 _CONTAINERS = ("mail", "archive")  # their `read` also takes the Nesting
+_NEVER_EMPTY = ("pdf", "picture", "office", "epub", "sheets", "archive")  # such a file of no bytes is a failed copy
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
 _GUARDS = {"office": check_archive, "sheets": check_archive, "epub": check_archive, "structured": check_nesting}
 
@@ -73,6 +74,8 @@ def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS, nesting: Nesti
     """Yield a file's sections, with the reader for its suffix. Any failure is raised as a SourceError."""
     check_format(name)
     kind = _reader_for(PurePath(name).suffix.lower(), data)
+    if not data and kind in _NEVER_EMPTY:
+        raise SourceError("It is empty.", "Save or download it again.")
     reader = import_module(f"{__name__}.{kind}")
     nesting = nesting or Nesting(limits)
     with named_failures():

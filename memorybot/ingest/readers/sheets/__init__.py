@@ -31,6 +31,8 @@ def _open(data: bytes) -> Workbook:
     if not is_zipfile(BytesIO(data)):
         raise SourceError(*CUT_SHORT)
     with ZipFile(BytesIO(data)) as archive:
+        if not any(name.lower().endswith((".rels", "content.xml", "workbook.xml")) for name in archive.namelist()):
+            raise SourceError("It is a zip archive, despite its name.", "Rename it to end in .zip.")
         check_markup(archive)
         return ods.read(archive) if "content.xml" in archive.namelist() else xlsx.read(archive)
 
@@ -38,8 +40,6 @@ def _open(data: bytes) -> Workbook:
 def _check_not_text(data: bytes) -> None:
     """Name the formats that programs export under the name of a workbook, because Excel opens them anyway."""
     head = data[:HEAD_BYTES]
-    if not head:
-        raise SourceError("It is empty.", "Save or download it again.")
     if b"schemas-microsoft-com:office:spreadsheet" in head and b"<Workbook" in head:
         raise SourceError("It is in Excel 2003's XML format, despite its name.", "Open it and save it as .xlsx.")
     if b"<table" in head.lower() or identify_text(data):

@@ -5,6 +5,7 @@ from io import StringIO
 from itertools import pairwise
 from typing import Any
 
+from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.runs import Run, Script, joined
 from memorybot.ingest.readers.sheets.cells import BLANK, EPOCH_1900, EPOCH_1904, Cell, Style, number_cell, text_cell
 from memorybot.ingest.readers.sheets.number_formats import BUILT_IN
@@ -27,6 +28,8 @@ def read(data: bytes) -> Workbook:
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
             raise protected() from error
+        if "Expected BOF record" in str(error):  # the rest of that message is the file's first bytes
+            raise SourceError("It is damaged, or not a workbook.", "Save or download it again.") from error
         raise
     workbook, styles = Workbook(), {index: _style(book, one) for index, one in enumerate(book.xf_list)}
     for index in range(book.nsheets):

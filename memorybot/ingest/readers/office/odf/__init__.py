@@ -14,6 +14,8 @@ from memorybot.types import Section
 def read(data: bytes) -> Iterator[Section]:
     package = Package(data)
     main, shared = package.root("content.xml"), package.root("styles.xml")
+    if main is None:
+        raise SourceError("It is damaged: its part content.xml is empty.", "Save or download it again.")
     styles = Styles(shared, main)
     if (text := find(main, "office:body/office:text")) is not None:
         yield from sections(Content(package, styles, text).blocks(text))
