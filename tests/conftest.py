@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
+import httpcore2
 import pytest
 
 from memorybot import Memorybot
@@ -26,6 +28,24 @@ Water the orchids every ninth day, with rain water.
 
 The boiler's reset code is ZX-9041.
 """
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that the test modules import
+
+
+@pytest.fixture(scope="session", autouse=True)
+def certificates_are_read_once():
+    """Each client of the OpenAI SDK would read them anew, which is a tenth of the suite's time."""
+    load, contexts = httpcore2.default_ssl_context, {}
+
+    def cached(**options):
+        key = os.environ.get("SSL_CERT_FILE")
+        return contexts.get(key) or contexts.setdefault(key, load(**options))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(httpcore2, "default_ssl_context", cached)
+        yield
 
 
 @pytest.fixture

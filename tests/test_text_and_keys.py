@@ -19,6 +19,7 @@ def steers(shown):
     return [sign for sign in ("\x1b]", "\x1b[2J", "\x9b", "\x07") if sign in shown]
 
 
+@pytest.mark.slow
 def test_escape_sequences_never_reach_the_terminal(open_terminal, run, provider, home):
     write(home / "docs" / f"name{ESCAPES}.md", f"# Ferret {ESCAPES}\n\nFerrets {ESCAPES} sleep.")
     write(home / "docs" / f"bad{ESCAPES}.pdf", "%PDF")
@@ -46,6 +47,7 @@ def test_a_message_cannot_forge_a_log_entry(bot, provider, home, line_end):
     assert [line[:4] for line in entry.splitlines() if line[:1] not in ("", ">")] == ["## 2", "**Yo", "**me", "- [1"]
 
 
+@pytest.mark.slow
 def test_keys_are_not_shown_or_kept(run, provider, home, monkeypatch, tmp_path):
     token = "0123456789abcdef0123456789abcdef01234567"
     monkeypatch.setenv("TODOIST_API_TOKEN", token)

@@ -36,6 +36,7 @@ def prompt_tokens(counter, request):
     st.lists(TEXTS, max_size=4),
     st.sampled_from(["/cc 1000", "/mc 1000", "/think on", "/wm off"]),
 )
+@pytest.mark.slow
 def test_no_request_passes_the_budget(
     provider, vocabulary, tmp_path_factory, monkeypatch, budget, exchanges, known, setting
 ):
@@ -151,6 +152,7 @@ def test_a_groq_key_alone_is_a_whole_set_up(groq_key, provider, open_chat, handb
     assert "ninth day" in provider.prompt()
 
 
+@pytest.mark.slow
 def test_200_turns_stay_inside_groqs_free_plan(groq_key, clock, provider, vocabulary, open_chat, home, monkeypatch):
     monkeypatch.setattr(rate_limit, "countdown", lambda _, seconds: clock.sleep(seconds) or ())  # a day in one step
     groq = Groq(provider, clock, vocabulary)

@@ -120,6 +120,7 @@ def test_a_long_message_is_cut_to_the_budget(open_chat, provider, monkeypatch, v
     assert sum(vocabulary.count(message["content"]) for message in provider.side_calls[0]["messages"]) < 1_200
 
 
+@pytest.mark.slow
 def test_the_command_sends_nothing_without_a_yes(run, bot, provider):
     import_history(bot, MOVES[1:], conversation="other")
     with open("history.jsonl", "a") as file:

@@ -106,6 +106,7 @@ def test_names_follow_the_store_and_cost_no_embedding(open_chat, provider, tmp_p
     assert sum("The profit" in one for one in provider.embedded) == 2
 
 
+@pytest.mark.slow
 def test_the_shell_lists_reads_and_narrows_a_search(run, bot, home):
     path = lease(home)
     write(home / "docs" / "my notes.md", "Clause 3.1 of the lease is unfair.")

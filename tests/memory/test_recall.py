@@ -49,6 +49,7 @@ def recalled(bot, question, k=None):
     return [passage.text for passage in bot.search(question, k, memory=True)]
 
 
+@pytest.mark.slow
 def test_what_was_said_once_is_found_in_other_words(bot):
     history = chatter(seed=1, conversations=48)
     for number, (said, _) in enumerate(PLANTED):

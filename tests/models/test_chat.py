@@ -107,6 +107,7 @@ def test_wrong_settings(provider, monkeypatch, variables, says):
     assert says in str(raised.value)
 
 
+@pytest.mark.slow
 def test_another_provider_goes_through_langchain(run, provider, monkeypatch):
     variables = {"PROVIDER": "deepseek", "MODEL": "deepseek-chat", "DEEPSEEK_API_BASE": provider.url}
     for name, value in {**variables, "DEEPSEEK_API_KEY": KEY}.items():

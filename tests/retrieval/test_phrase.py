@@ -14,6 +14,7 @@ WORDS = "Newey West the of we'll O’Brien's ll s café Straße İzmir ﬁrst K 
 BETWEEN = [" ", " ", "-", "_", ".", "/", "\n", "** ", "™", "№", "'", "", ", ", "…"]
 
 
+@pytest.mark.slow
 def test_a_text_with_a_phrase_has_all_its_terms():
     chance, matches = random.Random(0), 0
     for _ in range(3_000):

@@ -108,6 +108,7 @@ def test_small_talk_and_unrelated_messages_send_no_passages(open_chat, provider,
     assert ["<documents>" in provider.prompt(turn) for turn in range(3)] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_search_prints_what_a_first_turn_sends(run, bot, tmp_path, provider):
     add(bot, tmp_path, [f"Advice on {subject}: start small." for subject in SUBJECTS])
     import_history(bot, [("2024-01-01", [f"Any advice on {subject}?", "Be patient."]) for subject in SUBJECTS])

@@ -64,6 +64,7 @@ def test_a_damaged_record_is_named_and_costs_no_older_backup(run, handbook, home
         bot.backup("nowhere/b.zip")
 
 
+@pytest.mark.slow
 def test_a_lost_memory_or_a_wrong_home_costs_no_older_backup(run, home, tmp_path):
     run(stdin="Hello\n/new\nA ferret\n")
     run("backup", "b.zip")

@@ -29,6 +29,7 @@ def test_whole_words_in_any_case(words, text, holds):
     assert Phrase(words).is_in(text) == holds
 
 
+@pytest.mark.slow
 def test_no_file_holds_the_words_or_their_exchanges_afterwards(open_terminal, provider, home, run):
     provider.say("Is that the pharmacist?", "It is near Zarquon.", "Fine.", "Fine.", "Fine.")
     provider.keep("A debt to a chemist.", [("debt", "ninety euros")], ["Ask about the xylophone."])
@@ -55,6 +56,7 @@ def test_no_file_holds_the_words_or_their_exchanges_afterwards(open_terminal, pr
     assert run("logs").stdout.count("Harmless") == 3
 
 
+@pytest.mark.slow
 def test_the_command_line_asks_or_needs_yes(run, home):
     run("ask", "Zarquon is planning.")
     refused = run("forget", "zarquon", status=1)

@@ -171,6 +171,7 @@ def node_folder(tmp_path):
     return tmp_path / "old"
 
 
+@pytest.mark.slow
 def test_a_node_folder(run, node_folder, home, provider, exported):
     before = {path: path.read_bytes() for path in node_folder.rglob("*") if path.is_file()}
     done = run("import", node_folder)

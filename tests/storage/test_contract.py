@@ -96,9 +96,10 @@ def test_an_exact_recall_keeps_users_and_private_stores_apart(open_chat):
 
 
 @pytest.mark.parametrize("compared", [0, 1_000])
-def test_a_search_in_one_source_finds_its_best(bot, tmp_path, monkeypatch, compared):
+def test_a_search_in_one_source_finds_its_best(bot, provider, tmp_path, monkeypatch, compared):
     """With 0, the vector index does the filtering, as it does for a large source."""
     monkeypatch.setattr("memorybot.retrieval.corpus._COMPARED_ONE_BY_ONE", compared)
+    provider.dimensions = 3_072  # with fewer, "herons" shares its place in the vector with a number
     sections = [f"# S{number}\n\nNote n{number}." for number in range(450)]
     bot.add(write(tmp_path / "a.md", "\n\n".join(sections)))
     bot.add(write(tmp_path / "b.md", "\n\n".join(f"# T{n}\n\nHerons, so it is. {n}" for n in range(60))))

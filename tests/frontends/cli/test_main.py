@@ -8,6 +8,7 @@ from tests.support.chat import write
 from tests.support.provider import KEY, Refusal, Reply
 
 
+@pytest.mark.slow
 def test_ask_attaches_stdin_and_continues(run, provider, handbook):
     provider.say("Every ninth day [1].")
     answer = json.loads(run("ask", "--json", "Water the orchids?", stdin="attached\ntext\n").stdout)
@@ -36,6 +37,7 @@ def test_add_and_search(run, provider, tmp_path):
     assert provider.chats == []
 
 
+@pytest.mark.slow
 def test_emptying_db_resets_documents_only(run, home, tmp_path):
     run("add", write(tmp_path / "notes.txt", "Tulips like sand."))
     run("ask", "My ferret eats at dawn.")

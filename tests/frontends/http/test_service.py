@@ -93,6 +93,7 @@ def test_answers_streams_and_dialogs(serving, handbook, provider, home):
         assert client.post("/messages/stream", json={"user": "ann", "text": "Hello?"}).text.startswith("event: error")
 
 
+@pytest.mark.slow
 def test_a_caller_reaches_nothing_but_the_store_and_their_own(serving, run, provider, home, tmp_path):
     secret = write(tmp_path / "secret.txt", "The ferret's vault.")
     run("--store", "shop", "add", write(tmp_path / "prices.txt", "A ferret costs ten euros."))

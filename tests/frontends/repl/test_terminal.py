@@ -7,6 +7,7 @@ import signal
 import sys
 
 import pexpect
+import pytest
 
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY, Refusal, Reply
@@ -48,6 +49,7 @@ def test_ctrl_c_keeps_the_partial_answer_and_the_session(open_terminal, provider
     assert "(cut off)\n\n> The first half" in next((home / "chat_logs").iterdir()).read_text()
 
 
+@pytest.mark.slow
 def test_a_paste_and_alt_enter_make_one_message_and_history_lasts(open_terminal, provider):
     provider.say("Got the paste.", "Got the lines.")
     terminal = open_terminal()
