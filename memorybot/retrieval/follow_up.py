@@ -89,8 +89,8 @@ class OwnMatches:
         best = sorted(sharing, key=lambda one: -self._scores[one.id])[:1]
         if not best and self._closest >= _BY_CHANCE:
             best = sorted(passages, key=self._similarity)[-1:]
-        whole = [] if self._query.earlier else self._holding_every_keyword(sharing)
-        return {one.id for one in sharing if one.id in close or not one.vector} | {one.id for one in (*best, *whole)}
+        named = set() if self._query.earlier else self._matching_as_names([one.id for one in sharing])
+        return {one.id for one in sharing if one.id in close or not one.vector} | {one.id for one in best} | named
 
     def _with_own_best_ahead(self, hits: list[Hit]) -> list[Hit]:
         """Put one of the message's best matches first, or second if it leans. The earlier turns only say which."""
@@ -107,12 +107,17 @@ class OwnMatches:
         vector: Vectors | None = self._search.vector
         return float(np.frombuffer(passage.vector, "<f4") @ vector) if passage.vector and vector is not None else 0.0
 
-    def _holding_every_keyword(self, passages: list[StoredPassage]) -> list[StoredPassage]:
-        """The index is asked, since it also has what is not in a passage's text, such as its note's tags."""
-        for term in self._query.keywords:
-            scores = self._keyword_scores({term: 1}, [one.id for one in passages]) if passages else {}
-            passages = [one for one in passages if scores.get(one.id)]
-        return passages
+    def _matching_as_names(self, ids: list[int]) -> set[int]:
+        """The passages that hold every keyword, as of one name, and the best for each, as of several.
+
+        The index is asked, since it also has what is not in a passage's text, such as its note's tags.
+        """
+        with_all, best = set(ids), set()
+        for term in self._query.keywords if ids else ():
+            scores = {one: score for one, score in self._keyword_scores({term: 1}, ids).items() if score}
+            with_all &= scores.keys()
+            best.update(sorted(scores, key=scores.__getitem__)[-1:])
+        return with_all | best
 
     def _is_echo(self, passage: StoredPassage) -> bool:
         """Whether a passage only repeats a terse reply, as all earlier thanks do."""

@@ -141,6 +141,12 @@ def test_words_of_small_talk_hide_nothing(local_embedder, bot, tmp_path):
     assert len(bot.search("Cheers")) == 3
 
 
+def test_a_search_for_two_bare_names_finds_each(local_embedder, bot, tmp_path):
+    bot.add(write(tmp_path / "a.txt", "Order the paint, book the van, pay the roofer and ask Okonedo about drains."))
+    bot.add(write(tmp_path / "b.txt", "The choir sings two motets and a psalm at Easter, with Vrba on the organ."))
+    assert len(bot.search("okonedo vrba")) == 2
+
+
 def test_a_follow_up_keeps_the_source_that_was_named(local_embedder, open_chat, home):
     for number, firm in enumerate(["acme", "borealis", "cygnus"]):
         filler = "".join(f"## Site {site}\n\nPlant {site} of unit {number} ran all year.\n\n" for site in range(20))
