@@ -141,9 +141,10 @@ def test_words_of_small_talk_hide_nothing(local_embedder, bot, tmp_path):
     assert len(bot.search("Cheers")) == 3
 
 
-def test_a_search_for_two_bare_names_finds_each(local_embedder, bot, tmp_path):
-    bot.add(write(tmp_path / "a.txt", "Order the paint, book the van, pay the roofer and ask Okonedo about drains."))
-    bot.add(write(tmp_path / "b.txt", "The choir sings two motets and a psalm at Easter, with Vrba on the organ."))
+def test_a_search_for_two_bare_names_finds_each(bot, tmp_path):
+    """The passages are long, so that neither one's vector is close to the query's."""
+    for name in ("Okonedo", "Vrba"):
+        bot.add(write(tmp_path / f"{len(name)}.txt", f"Ask {name}. " + f"Paint fence{len(name)} again. " * 9))
     assert len(bot.search("okonedo vrba")) == 2
 
 
