@@ -10,7 +10,7 @@ from memorybot.storage.sql.passages import PassageRecord, StoredPassage
 
 _WEIGHT = 1.25
 _REACH = 8  # passages on either side; a page seldom has more
-_REPEAT_PENALTY = 3.0  # in standard deviations: a page's second passage has to stand out to come before other pages
+_REPEAT_PENALTY = 4.0  # in standard deviations: a page's second passage has to stand out to come before other pages
 
 IsOnPage = Callable[[StoredPassage], bool]
 
