@@ -115,9 +115,12 @@ def _echoed_text(value: object, key: str = "") -> str:
 
 def estimate(text: str) -> int:
     """Estimate tokens on the high side: one for each byte, and fewer only for words in Latin script."""
-    tokens = len(text.encode(errors="replace"))
-    for word in _WORD.findall(text):
-        letters = len(word.lstrip())
-        pronounceable = len(_VOWEL.findall(word)) * 4 >= letters
-        tokens -= len(word) - math.ceil(letters / 3 if pronounceable else letters * 0.75)
-    return tokens
+    return len(text.encode(errors="replace")) - sum(map(_discount, _WORD.findall(text)))
+
+
+@lru_cache(20_000)
+def _discount(word: str) -> int:
+    """How many tokens fewer than bytes a word takes at least."""
+    letters = len(word.lstrip())
+    pronounceable = len(_VOWEL.findall(word)) * 4 >= letters
+    return len(word) - math.ceil(letters / 3 if pronounceable else letters * 0.75)

@@ -32,6 +32,7 @@ class OwnMatches:
     def __init__(self, query: Query, search: Search, keyword_scores: KeywordScores) -> None:
         self._query, self._search, self._keyword_scores = query, search, keyword_scores
         self._scores = dict(search.keyword_scores)
+        self._similarities: dict[int, float] = {}
         closest = max((self._similarity(one) for one in search.passages if not self._is_echo(one)), default=0.0)
         self._closest = closest - search.least_similarity + LEAST_SIMILARITY  # on the local embedder's scale
 
@@ -81,16 +82,15 @@ class OwnMatches:
     def _own(self, hits: Sequence[Hit]) -> set[int]:
         """The passages that are relevant to the message itself."""
         passages = [hit.passage for hit in hits if not self._is_echo(hit.passage)]
-        sharing = [one for one in passages if self._scores[one.id] > 0]
-        close = {one.id for one in passages if self._similarity(one) >= self._search.least_similarity}
         if not self._may_be_small_talk:
-            return close.union(one.id for one in sharing)
+            return {one.id for one in passages if self._scores[one.id] > 0 or self._is_close(one)}
         # Here either sign alone is likely chance. But a name has no meaning to an embedder, so the best match stays.
+        sharing = [one for one in passages if self._scores[one.id] > 0]
         best = sorted(sharing, key=lambda one: -self._scores[one.id])[:1]
         if not best and self._closest >= _BY_CHANCE:
             best = sorted(passages, key=self._similarity)[-1:]
         named = set() if self._query.earlier else self._matching_as_names([one.id for one in sharing])
-        return {one.id for one in sharing if one.id in close or not one.vector} | {one.id for one in best} | named
+        return {one.id for one in sharing if self._is_close(one) or not one.vector} | {one.id for one in best} | named
 
     def _with_own_best_ahead(self, hits: list[Hit]) -> list[Hit]:
         """Put one of the message's best matches first, or second if it leans. The earlier turns only say which."""
@@ -103,9 +103,14 @@ class OwnMatches:
             hits.insert(ahead[-1], hits.pop(found)._replace(score=hits[ahead[-1]].score))
         return hits
 
+    def _is_close(self, passage: StoredPassage) -> bool:
+        return self._similarity(passage) >= self._search.least_similarity
+
     def _similarity(self, passage: StoredPassage) -> float:
         vector: Vectors | None = self._search.vector
-        return float(np.frombuffer(passage.vector, "<f4") @ vector) if passage.vector and vector is not None else 0.0
+        if passage.id not in self._similarities and passage.vector and vector is not None:
+            self._similarities[passage.id] = float(np.frombuffer(passage.vector, "<f4") @ vector)
+        return self._similarities.get(passage.id, 0.0)
 
     def _matching_as_names(self, ids: list[int]) -> set[int]:
         """The passages that hold every keyword, as of one name, and the best for each, as of several.

@@ -99,7 +99,7 @@ class Query:
         names = sum(word[0].isupper() and bool(terms(word)) for word in self.words[1:])
         return long + names + sum(map(_has_digit, self.words))
 
-    @property
+    @cached_property
     def is_terse(self) -> bool:
         """Whether it has the form that small talk and bare keywords share: a few words, no number and no question."""
         is_short = len(self.words) <= _TERSE_WORDS and not _has_digit(self.message)
