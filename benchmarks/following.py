@@ -26,7 +26,7 @@ def write_notes(folder: Path, prose: Prose) -> None:
 def main() -> None:
     provider, prose = SyntheticProvider(), Prose()
     times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    with scratch_home(**provider.settings, TERM="xterm") as scratch:
+    with scratch_home(**provider.settings, TERM="xterm", UPKEEP="off") as scratch:
         write_notes(notes := scratch / "notes", prose)
         stores = {
             "followed": ["--follow", notes],

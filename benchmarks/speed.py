@@ -7,6 +7,7 @@ import json
 import os
 import sqlite3
 import sys
+import time
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
@@ -21,6 +22,7 @@ from tests.support.provider import Reply
 _ROUNDS = 9
 _TURNS = 5
 _ANSWER = "Certainly"
+_UPKEEP_SECONDS = 3  # `ask` leaves its upkeep running, which would slow the other program
 
 
 def use_local_embedder(home: Path) -> None:
@@ -59,6 +61,7 @@ def main(llm: str) -> None:
                 times["Enter to first token, first turn"][name].append(first)
                 times["Enter to first token, later turns"][name] += later
                 times["one question, start to exit"][name].append(run([*one_shots[name], prose.sentence()]).seconds)
+                time.sleep(_UPKEEP_SECONDS)
     for measure, by_program in times.items():
         ours, theirs = median(by_program["memorybot"]), median(by_program["llm"])
         print(f"{measure}: {ours * 1e3:.0f} ms, llm {theirs * 1e3:.0f} ms, ratio {ours / theirs:.2f}")
