@@ -2,6 +2,7 @@
 
 import zipfile
 from datetime import date, datetime
+from functools import cache
 from io import BytesIO
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
@@ -69,12 +70,13 @@ def make_xlsx(sheets, **options):
 
 def make_xls(sheets):
     book, file = xlwt.Workbook(), BytesIO()
+    style_of = cache(xlwt.easyxf)  # a workbook holds 4,094 styles at most
     for name, rows in sheets.items():
         sheet = book.add_sheet(name)
         sheet.visibility = int(_is_hidden(name))
         for number, row in enumerate(rows):
             for column, cell in _cells(row):
-                style = xlwt.easyxf(f"font: bold {cell.is_bold}", cell.code)
+                style = style_of(f"font: bold {cell.is_bold}", cell.code)
                 if cell.height * cell.width > 1:
                     sheet.write_merge(
                         number, number + cell.height - 1, column, column + cell.width - 1, cell.value, style
