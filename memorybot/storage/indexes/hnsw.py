@@ -17,7 +17,7 @@ from memorybot.storage.indexes.locks import index_lock
 from memorybot.storage.protocols import Batch, ChangeLog, Position, Scope, Vectors
 
 _M = 16  # links of each node
-_EF_CONSTRUCTION = 128
+_EF_CONSTRUCTION = 80  # at 100,000 vectors, 128 builds half as long again and finds no more
 # A larger graph needs a wider search to find 99% of the true nearest.
 _EF_SEARCH = 150
 _VECTORS_PER_EF = 300
