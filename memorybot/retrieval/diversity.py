@@ -45,7 +45,7 @@ def diversified(best_first: Iterable[Item], text_of: Callable[[Item], str], keyw
     for item in best_first:
         text = text_of(item)
         shape = shingles(text)
-        alike = [other for other, pairs in kept if not shape.isdisjoint(pairs) and overlap(shape, pairs) >= _ALIKE]
+        alike = [other for other, other_shape in kept if overlap(shape, other_shape) >= _ALIKE]
         if text in alike:
             continue
         if len(alike) < _VERSIONS:

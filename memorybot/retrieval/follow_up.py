@@ -32,7 +32,6 @@ class OwnMatches:
     def __init__(self, query: Query, search: Search, keyword_scores: KeywordScores) -> None:
         self._query, self._search, self._keyword_scores = query, search, keyword_scores
         self._scores = dict(search.keyword_scores)
-        self._similarities: dict[int, float] = {}
         closest = max((self._similarity(one) for one in search.passages if not self._is_echo(one)), default=0.0)
         self._closest = closest - search.least_similarity + LEAST_SIMILARITY  # on the local embedder's scale
 
@@ -108,9 +107,7 @@ class OwnMatches:
 
     def _similarity(self, passage: StoredPassage) -> float:
         vector: Vectors | None = self._search.vector
-        if passage.id not in self._similarities and passage.vector and vector is not None:
-            self._similarities[passage.id] = float(np.frombuffer(passage.vector, "<f4") @ vector)
-        return self._similarities.get(passage.id, 0.0)
+        return float(np.frombuffer(passage.vector, "<f4") @ vector) if passage.vector and vector is not None else 0.0
 
     def _matching_as_names(self, ids: list[int]) -> set[int]:
         """The passages that hold every keyword, as of one name, and the best for each, as of several.
