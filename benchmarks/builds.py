@@ -15,7 +15,7 @@ VECTORS, QUERIES, DIMENSIONS, ROUNDS = 20_000, 200, 384, 21
 
 
 def serve() -> None:
-    """Build a graph with memorybot's settings, then time the queries once for each line on stdin."""
+    """Build a graph, then time the queries once for each line on stdin."""
     random = np.random.default_rng(0)
     centres = random.normal(size=(200, DIMENSIONS))
     vectors = random.choice(centres, VECTORS + QUERIES) + random.normal(size=(VECTORS + QUERIES, DIMENSIONS))
