@@ -144,6 +144,7 @@ class Fact:
     id: int = 0
     key: str = ""  # shared by the values of one thing
     is_pending: bool = False  # it was given as a fact, and upkeep has yet to judge it
+    origin: str = ""  # the other assistant that gave it. Empty if the user told memorybot
 
     def __str__(self) -> str:
         return (

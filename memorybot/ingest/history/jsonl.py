@@ -35,7 +35,8 @@ def write(conversation: Conversation, message: Message) -> str:
 def write_fact(fact: Fact) -> str:
     """Return a fact as one line of the format."""
     line = {"fact": fact.value, "subject": fact.subject, "store": fact.store, "time": fact.time.isoformat()}
-    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics, "key": fact.key}) + "\n"
+    origin = {"origin": fact.origin} if fact.origin else {}
+    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics, "key": fact.key, **origin}) + "\n"
 
 
 def read(text: str) -> Iterator[Thread | Fact | SourceError]:
@@ -80,11 +81,12 @@ def _message(fields: dict[str, Any]) -> Message | None:
 
 
 def _fact(fields: dict[str, Any]) -> Fact:
-    subject, value, topics, key = (one_line(_text(fields, name, "")) for name in ("subject", "fact", "topics", "key"))
+    names = "subject", "fact", "topics", "key", "origin"
+    subject, value, topics, key, origin = (one_line(_text(fields, name, "")) for name in names)
     if not value:
         raise ValueError("its fact is empty")
     is_standing = fields.get("instruction") is True
-    return Fact(subject, value, _time(fields), _text(fields, "store", ""), is_standing, topics, key=key)
+    return Fact(subject, value, _time(fields), _text(fields, "store", ""), is_standing, topics, key=key, origin=origin)
 
 
 def _time(fields: dict[str, Any]) -> datetime:

@@ -9,10 +9,11 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from memorybot.storage.migrations import m001_initial, m002_reading, m003_folders
+from memorybot.storage.migrations import m001_initial, m002_reading, m003_folders, m004_origins
 
 MIGRATIONS: list[Callable[[Connection], None]] = [
     m001_initial.migrate,
     m002_reading.migrate,
     m003_folders.migrate,
+    m004_origins.migrate,
 ]

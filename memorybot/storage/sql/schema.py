@@ -168,6 +168,7 @@ facts = Table(
     Column("vectors", LargeBinary),  # of the fact and of each of its topics
     Column("key", Text, nullable=False, server_default=""),  # see Fact
     Column("is_pending", Boolean, nullable=False, server_default=text("FALSE")),
+    Column("origin", Text, nullable=False, server_default=""),  # see Fact
     sqlite_autoincrement=True,
 )
 
