@@ -19,6 +19,7 @@ from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.allowance import Allowance
 from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import date_in_words
+from memorybot.memory.facts import said_by
 from memorybot.models.tokens import request_texts
 from memorybot.retrieval.query import Query
 from memorybot.services.lookups.context import LookupContext
@@ -174,7 +175,7 @@ class TurnContext:
 
 
 def _dated(fact: Fact) -> str:
-    return f"{fact} (said on {date_in_words(fact.time)})"
+    return f"{fact} ({said_by(fact)} on {date_in_words(fact.time)})"
 
 
 def _mention_of(library: Library, key: str) -> Mention:

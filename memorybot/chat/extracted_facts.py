@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import model_validator
 
 from memorybot.chat.fences import fenced
-from memorybot.memory.fact_histories import key_for
+from memorybot.memory.fact_histories import can_share_a_key, key_for
 from memorybot.memory.fact_syntax import subject_and_value
 from memorybot.memory.facts import MAX_FACT_CHARACTERS, Facts
 from memorybot.models.schemas import StrictModel
@@ -68,7 +68,7 @@ def new_facts(
         if source is None or not subject or value.endswith(("?", "？")):
             continue
         message = messages[source]
-        if 0 < item.replaces <= len(shown):
+        if 0 < item.replaces <= len(shown) and can_share_a_key(shown[item.replaces - 1], message.time):
             key = shown[item.replaces - 1].key
         else:
             key = key_for(subject, [*known, *found], adds=item.adds)

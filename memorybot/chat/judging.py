@@ -13,7 +13,7 @@ from memorybot.chat.extracted_facts import (
 from memorybot.chat.fences import fenced
 from memorybot.chat.sub_agent import SubAgent
 from memorybot.events import Events, Notice
-from memorybot.memory.fact_histories import histories_of, joined, key_for
+from memorybot.memory.fact_histories import can_share_a_key, histories_of, joined, key_for
 from memorybot.memory.fact_syntax import is_instruction
 from memorybot.models.protocols import UPKEEP
 from memorybot.models.schemas import StrictModel
@@ -83,7 +83,7 @@ def _judged(facts: list[Fact], id: int, judgement: _Judgement, replaced: Fact | 
     standing = is_settled or judgement.instruction
     by_id[id] = replace(line, subject=subject, topics=topics, standing=standing)
     replaced = by_id.get(replaced.id) if replaced and replaced.id != id else None
-    if replaced and (standing or not replaced.standing):
+    if replaced and (standing or not replaced.standing) and can_share_a_key(replaced, line.time):
         return joined(by_id.values(), line.key, replaced.key)
     key = key_for(subject, facts, adds=judgement.adds)
     if line.subject or any(fact.key == key for fact in facts):  # a shared subject alone replaces nothing

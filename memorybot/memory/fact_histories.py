@@ -8,6 +8,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from memorybot.memory.fact_syntax import subject_and_value
 from memorybot.types import Fact
@@ -40,10 +41,20 @@ def joined(facts: Iterable[Fact], one: str, other: str) -> list[Fact]:
     return [replace(fact, key=key) if fact.key in (one, other) else fact for fact in facts]
 
 
+def can_share_a_key(known: Fact, time: datetime) -> bool:
+    """Whether what was said at `time` may join a fact's history. Another assistant's later fact would supersede it."""
+    return not known.origin or known.time < time
+
+
 def repeated_by(fact: Fact, histories: Iterable[History]) -> Fact | None:
-    """The known fact that held when this one was said, and says the same."""
+    """The known fact that held when this one was said, and says the same.
+
+    One from another assistant does not stand in for the user's own word, which may supersede or instruct.
+    """
     for history in histories:
         held = next((one for one in reversed(history) if one.time <= fact.time), history[0])
+        if held.origin and not fact.origin:
+            continue
         if held.key == fact.key and _plain_value(held) == _plain_value(fact):
             return held
         is_same_subject = _words(fact.subject) == _words(held.subject) or not (fact.subject and held.subject)

@@ -137,6 +137,11 @@ def told_fact(text: str, store: str, known: Sequence[Fact]) -> Fact:
     return Fact(subject, text, now, store, is_instruction(text), key=key_for(subject, known), is_pending=True)
 
 
+def said_by(fact: Fact) -> str:
+    """How a fact came, for a model: another assistant's note is not the user's own word."""
+    return f"noted by {fact.origin}, not said by the user," if fact.origin else "said"
+
+
 def _histories(known: _Known, scope: Scope) -> list[History]:
     return histories_of(fact for fact in known.facts if fact.store not in scope.hidden_stores)
 

@@ -1,13 +1,14 @@
-"""`memorybot serve` and `memorybot web`."""
+"""`memorybot serve`, `memorybot web` and `memorybot mcp`."""
 
 import signal
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from memorybot.app import Memorybot
-from memorybot.errors import MemorybotError, SettingsError, missing_extra
+from memorybot.errors import MemorybotError, SettingsError, UsageError, missing_extra
 from memorybot.events import Notice, finish
 from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.types import OWNER
@@ -46,6 +47,22 @@ def run_browser_page(bot: Memorybot, port: int) -> None:
     PlainRenderer().show(Notice(f"Open http://127.0.0.1:{port} in a browser. Ctrl-C stops it.", quiet=True))
     with _until_stopped():
         run_page(bot.session(), port)
+
+
+def run_mcp_server(bot: Memorybot, store: str | None, read_only: bool) -> None:
+    workspace, log = bot.session().state.workspace, PlainRenderer(results=False).show
+    if store is not None:
+        names = [workspace.settings.default_store, *workspace.store_names()]
+        if workspace.resolve_store(store) not in names:
+            raise UsageError(f"There is no store {store}.", f"The stores are: {', '.join(dict.fromkeys(names))}.")
+    if sys.stdin and sys.stdin.isatty():
+        log(Notice("This waits for an MCP client on stdin: add it to your assistant's settings. Ctrl-C stops it."))
+    from memorybot.frontends.mcp.server import serve
+
+    # As an exception, a signal would wait for the SDK's thread that reads stdin. A kill loses nothing here.
+    for name in {"SIGINT", "SIGHUP", "SIGTERM"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
+    serve(workspace, store, log, read_only=read_only)
 
 
 @contextmanager

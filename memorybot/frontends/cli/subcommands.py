@@ -258,6 +258,17 @@ def web(run: Run, port: int) -> None:
 
 
 @cli.command()
+@click.option("--read-only", is_flag=True, help="Do not offer the tool that remembers facts.")
+@click.pass_obj
+def mcp(run: Run, read_only: bool) -> None:
+    """Serve your documents and memory to another assistant, by the Model Context Protocol on stdio."""
+    from memorybot.frontends.cli.servers import run_mcp_server
+
+    run.bot = Memorybot(run.home, run.store)
+    run_mcp_server(run.bot, run.store, read_only)
+
+
+@cli.command()
 @click.pass_obj
 def migrate(run: Run) -> None:
     """Copy the embedded stores and memory to PostgreSQL, Milvus and Elasticsearch, as far as those are set."""

@@ -10,6 +10,7 @@ from memorybot.errors import UsageError
 from memorybot.events import Steps
 from memorybot.memory.browsing import PastConversations
 from memorybot.memory.daily_log import parse_day
+from memorybot.memory.facts import said_by
 from memorybot.memory.recall import Excerpt, in_time_order
 from memorybot.retrieval.query import Query
 from memorybot.services.lookups.context import LookupContext, LookupResult, sentences
@@ -150,7 +151,8 @@ def _facts(context: LookupContext, scope: Scope, text: str, wanted: MessageFilte
         histories = [one for one in histories if one[-1] in close or asked & set(terms(" ".join(map(str, one))))]
 
     def line(fact: Fact, later: Fact | None) -> str:
-        return f"- {fact} (said on {fact.time.date()}{f', and replaced on {later.time.date()}' if later else ''})"
+        replaced = f", and replaced on {later.time.date()}" if later else ""
+        return f"- {fact} ({said_by(fact)} on {fact.time.date()}{replaced})"
 
     lines = [
         line(fact, later)
