@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -29,12 +30,14 @@ class Finished:
 def scratch_home(folder: Path | None = None, **settings: str) -> Iterator[Path]:
     """A folder for input files, with the home inside it. The user's own settings are out of force meanwhile."""
     before = dict(os.environ)
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, socket.socket() as no_ollama:
+        no_ollama.bind(("127.0.0.1", 0))  # it never listens, so a chat finds no Ollama to offer
         folder = folder or Path(temporary).resolve()
         folder.mkdir(exist_ok=True)
         for name in (*_SETTINGS, "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         os.environ.update(settings, MEMORYBOT_HOME=f"{folder}/home")
+        os.environ["OLLAMA_HOST"] = f"127.0.0.1:{no_ollama.getsockname()[1]}"
         try:
             yield folder
         finally:

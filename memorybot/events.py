@@ -81,11 +81,23 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """The user asked for this text on their clipboard."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The user asked to write their next message in an editor."""
+
+
+@dataclass(frozen=True)
 class Quit:
     """The user asked to leave."""
 
 
-Event = Text | Answered | Result | Table | Found | Progress | Question | Notice | Failure | Quit
+Event = Text | Answered | Result | Table | Found | Progress | Question | Notice | Failure | Copy | Edit | Quit
 
 T = TypeVar("T")
 Steps = Generator[Event, None, T]  # work that reports as it goes and returns a value

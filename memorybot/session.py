@@ -64,6 +64,10 @@ class Session:
         events = _reporting(self._route(line))
         return events if self.state.user.is_owner else _for_a_caller(events)
 
+    def send(self, message: str) -> Events:
+        """Take a turn with text that is a message however it begins, such as one from an editor."""
+        return _reporting(self._route(message, is_message=True))
+
     def look(self, line: str) -> Events:
         """Run a command that only shows something, and leave an open question waiting."""
         return _reporting(self._run_command(*_split(line)))
@@ -90,7 +94,7 @@ class Session:
             return []
 
     def trust_terminal(self) -> None:
-        """Note that a person types the lines at a terminal, so that an @ may ask to read a file outside the store."""
+        """Note that a person types the lines at a terminal, where an @ may read an outside file and /edit works."""
         self.state.files.is_at_terminal = True
 
     def cancel(self) -> None:
@@ -104,10 +108,11 @@ class Session:
         self.watcher.close()
         self.state.user.leave_conversation()
 
-    def _route(self, line: str) -> Events:
+    def _route(self, line: str, is_message: bool = False) -> Events:
         state = self.state
         name, argument = _split(line)
-        is_command = line.startswith("/") and "\n" not in line.strip()  # a paste is a message, however it begins
+        is_paste = "\n" in line.strip()
+        is_command = line.startswith("/") and not (is_message or is_paste)
         known = is_command and registry.lookup(name)
         if asked := self.question:
             if not known and (events := state.dialog.reply(line)) is not None:

@@ -17,6 +17,7 @@ from tests.support.terminal import Terminal
 
 ROOT = Path(__file__).parent.parent
 SETTINGS = re.findall(r"^#? ?([A-Z_]+)=", (ROOT / ".env.example").read_text(), re.MULTILINE)
+DESKTOP = ["DISPLAY", "WAYLAND_DISPLAY", "TMUX", "SSH_CONNECTION", "VISUAL", "EDITOR"]
 
 HANDBOOK = """# Greenhouse
 
@@ -58,10 +59,11 @@ def provider():
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, provider):
     """An empty home whose chat model and embedder are the loopback server, whatever the developer has set."""
-    for name in (*SETTINGS, "NO_COLOR", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE", "COLUMNS", "LINES"):
+    for name in (*SETTINGS, *DESKTOP, "NO_COLOR", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE", "COLUMNS", "LINES"):
         monkeypatch.delenv(name, raising=False)
     folder = tmp_path.resolve() / "home"
     variables = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": KEY, "EMBEDDING_MODEL": "words"}
+    variables["OLLAMA_HOST"] = provider.url.removesuffix("/v1")  # so that no test reaches a real Ollama
     for name, value in {**variables, "MEMORYBOT_HOME": str(folder), "TERM": "xterm"}.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)

@@ -1,29 +1,31 @@
-"""/help and /quit."""
+"""Commands that the front end carries out: /copy, /edit and /quit."""
 
 from memorybot.chat.state import SessionState
-from memorybot.commands.registry import all_commands, command, find
+from memorybot.commands.registry import command
 from memorybot.errors import UsageError
-from memorybot.events import Events, Quit, Result, Table
-
-_MORE = "/help COMMAND gives a command's arguments, and says more."
-_KEYS = "Tab completes, Alt-Enter adds a line, Ctrl-R searches, Ctrl-C stops an answer."
+from memorybot.events import Copy, Edit, Events, Quit
+from memorybot.text import printable
 
 
-@command("/help", "/h", "/?", takes="[COMMAND]", completes="command", instant=True, is_open=True)
-def show_help(state: SessionState, argument: str) -> Events:
-    """List the commands, or explain one."""
-    if not argument:
-        usable = [command for command in all_commands() if command.is_for(state.user)]
-        yield Table(("command", "does"), tuple((" ".join(command.names), command.brief) for command in usable))
-        yield Result(f"{_MORE}\n{_KEYS}" if state.user.is_owner else _MORE)
-        return
-    asked = find("/" + argument.lstrip("/"))
-    if not asked.is_for(state.user):
-        raise UsageError("That command is only for the owner.", "/help lists what you can use.")
-    yield Result(f"{' '.join([*asked.names, asked.takes]).strip()}\n{asked.summary}")
+@command("/copy")
+def copy(state: SessionState, _: str) -> Events:
+    """Copy the last answer to the clipboard. It is the Markdown, without citation marks."""
+    from memorybot.memory.excerpts import without_marks
+
+    if not (answers := [message for message in state.last_messages(2) if message.role == "assistant"]):
+        raise UsageError("This conversation has no answer to copy.", "Ask something first, or /resume an earlier one.")
+    yield Copy(printable(without_marks(answers[-1])).strip("\n"))
+
+
+@command("/edit", instant=True)
+def edit(state: SessionState, _: str) -> Events:
+    """Write a message in your editor. That is $VISUAL or $EDITOR, and an empty file sends nothing."""
+    if not state.files.is_at_terminal:
+        raise UsageError("/edit opens an editor, so it works only in a terminal.", "Send the message itself instead.")
+    yield Edit()
 
 
 @command("/quit", "/q", instant=True)
 def leave(_: SessionState, __: str) -> Events:
-    """Leave. Everything is already saved."""
+    """Leave. Everything is already saved. In a terminal, exit or quit alone does the same."""
     yield Quit()

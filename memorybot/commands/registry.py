@@ -12,7 +12,19 @@ from memorybot.errors import UsageError
 from memorybot.events import Events
 from memorybot.text import one_line
 
-MODULES = ("documents", "reading", "stores", "conversation", "facts", "search", "agenda", "history", "model", "general")
+MODULES = (
+    "documents",
+    "reading",
+    "stores",
+    "conversation",
+    "facts",
+    "search",
+    "agenda",
+    "history",
+    "model",
+    "help",
+    "general",
+)
 
 Run = Callable[[SessionState, str], Events]  # the text after the command's name
 Completes = Literal["path", "store", "source", "command", None]

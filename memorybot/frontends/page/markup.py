@@ -40,6 +40,11 @@ def plain(text: str, style: str = "") -> str:
     return f'<p class="plain {style}">{escape(printable(text))}</p>'
 
 
+def columns(text: str) -> str:
+    """Text that is lined up with spaces."""
+    return f"<pre>{escape(printable(text))}</pre>"
+
+
 def label(text: str) -> str:
     """Escape text for a widget's label, which is always read as Markdown."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", printable(text))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from memorybot.commands.registry import find
 from memorybot.errors import MemorybotError
-from memorybot.events import Failure, Question, Result
+from memorybot.events import Copy, Failure, Question, Result
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.sidebar import show_sidebar
 from memorybot.frontends.page.worker import Job, Snapshot, Worker
@@ -70,6 +71,11 @@ def _show_output(job: Job, last_said: str = "") -> None:
             continue
         if isinstance(event, Result) and job.command == "/logs":
             st.html(markup.log(event.text))
+        elif isinstance(event, Result) and job.command in find("/help").names:
+            st.html(markup.columns(event.text))
+        elif isinstance(event, Copy):  # a browser lets only a click write to the clipboard
+            st.caption("The button in this box's corner copies the answer.")
+            st.code(event.text, language=None, wrap_lines=True)
         elif html := markup.of_event(event):
             st.html(html)
 

@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from memorybot.events import Answered, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
+from memorybot.events import Answered, Copy, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
 from memorybot.frontends.rendering.progress import ProgressLine
 from memorybot.frontends.rendering.wording import source_list
 from memorybot.text import cite, one_line, printable
@@ -51,6 +51,10 @@ class PlainRenderer:
                 say(f"{text} ({shown})" if choices else text, "bold")
             case Notice(text, _, quiet):
                 self._aside(text, "dim" if quiet else "yellow")
+            case Copy(text):
+                from memorybot.frontends.rendering.clipboard import copy_answer
+
+                self.show(copy_answer(text))
             case Failure(error):
                 self.has_failed = True
                 self._aside(f"Error: {one_line(str(error))}", "red")

@@ -1,20 +1,24 @@
 """The read, act and render loop, on a terminal or over pipes."""
 
 import sys
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
 
 from memorybot import __version__
 from memorybot.app import Memorybot
 from memorybot.config import Settings
-from memorybot.events import Event, Failure, Notice, Progress, Quit, Text, finish
+from memorybot.errors import UsageError
+from memorybot.events import Edit, Event, Events, Failure, Notice, Progress, Quit, Result, Text, finish
 from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
 from memorybot.frontends.rendering.terminal import choose_renderer
 from memorybot.frontends.rendering.wording import unexpected
+from memorybot.redaction import without_keys
 from memorybot.session import Session
 from memorybot.text import printable
 
 _SMALL_MODEL = "It is a small model on this machine, and it makes things up.\n/setup connects a stronger one."
+_WORDS_TO_LEAVE = ("exit", "quit")
 
 
 def run_repl(bot: Memorybot, debug: bool) -> None:
@@ -33,7 +37,7 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
     while True:
         try:
             line = prompt.read()
-            if not _act(session, line, renderer(), debug):
+            if not _act(session, _handle(session, line, prompt.add_to_history), renderer(), debug):
                 return
             if line.strip() and not session.question:
                 print()
@@ -51,7 +55,7 @@ def _run_piped(session: Session, debug: bool) -> None:
     finish(session.start().follow(), renderer.show)
     session.watch()
     while line := _read_line(session):
-        if not _act(session, line.rstrip("\n"), renderer, debug):
+        if not _act(session, _handle(session, line.rstrip("\n")), renderer, debug):
             return
 
 
@@ -65,11 +69,37 @@ def _read_line(session: Session) -> str:
     return sys.stdin.readline()
 
 
-def _act(session: Session, line: str, renderer: PlainRenderer, debug: bool) -> bool:
-    """Handle one line. Returns whether to go on."""
+def _handle(session: Session, line: str, keep: Callable[[str], None] = lambda _: None) -> Events:
+    """Handle one line, with what only a terminal adds: a word that leaves, and the editor, whose text `keep` gets."""
+    word, choices = line.strip().lower(), session.question.choices if session.question else ()
+    if session.interactive and word in _WORDS_TO_LEAVE and word not in map(str.lower, choices):
+        line = "/quit"
+    with closing(session.handle(line)) as events:
+        for event in events:
+            yield from _edit(session, keep) if isinstance(event, Edit) else [event]
+
+
+def _edit(session: Session, keep: Callable[[str], None]) -> Events:
+    from memorybot.frontends.repl.editor import write_message
+
+    try:
+        message = write_message()
+    except UsageError as error:
+        yield Failure(error)
+        return
+    if not message:
+        yield Notice("The file is empty, so nothing was sent. An editor with a window needs its --wait option.")
+        return
+    keep(message)
+    yield Result(f"{without_keys(message)}\n")
+    yield from session.send(message)
+
+
+def _act(session: Session, events: Events, renderer: PlainRenderer, debug: bool) -> bool:
+    """Show what one line does. Returns whether to go on."""
     last: Event | None = None
     try:
-        with closing(session.handle(line)) as events:
+        with closing(events):
             for event in events:
                 if isinstance(event, Quit):
                     return False

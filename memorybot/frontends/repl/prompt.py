@@ -17,6 +17,7 @@ from memorybot.events import Event, Progress
 from memorybot.frontends.rendering.wording import describe
 from memorybot.frontends.repl.completion import CommandCompleter
 from memorybot.frontends.repl.history import PromptHistory
+from memorybot.frontends.repl.status import status_line
 from memorybot.session import Session
 from memorybot.text import printable
 
@@ -78,6 +79,10 @@ class Prompt:
         self._painted = time.monotonic()
         return self._editor.prompt(pre_run=self._show_news)
 
+    def add_to_history(self, message: str) -> None:
+        """Let Up bring back a message that was written elsewhere. A space keeps it from being taken for a command."""
+        self._editor.history.append_string(f" {message}" if message.startswith("/") else message)
+
     def stop_startup(self) -> Progress | None:
         """Stop a long task in the background, such as a sync. Returns how far it came, or None if there is none."""
         if progress := self._session.watcher.progress:
@@ -120,7 +125,5 @@ class Prompt:
         model = printable(state.workspace.settings.model.rpartition("/")[2])
         if not state.user.is_loaded:
             return f" {model} | starting"
-        preferences = state.user.preferences
-        counts = f"/cc {preferences.passages} | /mc {preferences.conversations}"
-        switches = f"window {'on' if preferences.window else 'off'}{' | think' * preferences.think}"
-        return f" {state.user.store_name} | {model} | {counts} | {switches}"
+        columns = self._editor.app.output.get_size().columns
+        return status_line(state.user.store_name, model, state.user.preferences, columns)

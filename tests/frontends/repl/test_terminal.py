@@ -22,7 +22,7 @@ def test_an_answer_is_markdown_with_its_sources(open_terminal, provider, handboo
     assert "Every ninth day [1]. Keep [red]this[/red], {that} and List<T>.\n\n • one\n • two" in terminal.text
     assert "\x1b]0;" not in terminal.raw
     assert "every ninth day" in provider.prompt()
-    terminal.enter("/cc 0", until="default | gpt-6-luna | /cc 0 | /mc 4 | window on")
+    terminal.enter("/cc 0", until="default | gpt-6-luna | documents off | 4 past chats | window on")
     provider.say("Second answer.")
     terminal.enter("And the orchids?", until="Second answer.")
     assert "rain water" not in provider.prompt()
