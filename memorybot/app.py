@@ -3,6 +3,8 @@
 import atexit
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -10,21 +12,24 @@ from typing import TYPE_CHECKING, Literal, Self
 from memorybot.chat.state import SessionState
 from memorybot.chat.upkeep import catch_up, is_due
 from memorybot.chat.user import Resume
+from memorybot.commands.facts import remember_fact
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Answered, Event, Question, Steps, T, finish
+from memorybot.services.facts import fact_histories
 from memorybot.services.following import follow_folders, followed, offer_to_follow
 from memorybot.services.forgetting import forget_words
 from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
 from memorybot.services.node_import import import_copied_files
+from memorybot.services.providers import switch_model
 from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.services.sources import add_sources, remove_sources
 from memorybot.services.stores import existing_store, open_store
 from memorybot.services.syncing import refresh, sync_store
 from memorybot.session import Session
-from memorybot.types import OWNER, Answer, Passage
+from memorybot.types import OWNER, Answer, Fact, Passage
 from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -152,32 +157,47 @@ class Memorybot:
         resume: bool = False,
         attached: str = "",
         files: Sequence[str | os.PathLike[str] | bytes] = (),
+        docs: bool = True,
+        memory: bool = True,
+        save: bool = True,
+        model: str = "",
+        marks: bool = True,
     ) -> Answer:
         """One turn in a new conversation or, with `resume`, in the store's last one.
 
         `attached` is text that follows the question, and from which no fact about the user is learnt.
         `files` are read for this conversation, and not added to the store. Each is a path, or a file's bytes.
+        Without `docs` the store is not searched, without `memory` nothing is recalled and no fact or note is sent,
+        and without `save` the exchange is not kept. `model` answers this turn alone, and is named as for /model.
+        Without `marks`, the answer and its events have no citation marks.
         """
-        self._workspace.warm_up_chat()
-        from memorybot.chat.turn import take_turn
+        with self._with_model(model) if model else nullcontext(self) as bot:
+            bot._workspace.warm_up_chat()
+            from memorybot.chat.citation_marks import without_citation_marks
+            from memorybot.chat.turn import take_turn
 
-        if self._is_store_open:
-            self._run(refresh(self._workspace, self._user.store_name))
-        self._open_store()
-        state = self._new_state("always" if resume else "never")
-        try:
-            for file in [files] if isinstance(files, str | os.PathLike | bytes) else files:
-                if isinstance(file, bytes):
-                    self._run(state.files.attach(file))
-                    continue
-                path = Path(os.path.expanduser(file))
-                if not path.exists() and len(stored := self._library().catalog.named(os.fspath(file))) == 1:
-                    state.files.new.append(stored[0].key)
-                else:
-                    self._run(state.files.attach(path))
-            return self._run(take_turn(state, question, attached))
-        finally:
-            state.user.leave_conversation()
+            state = bot._new_state("always" if resume else "never")
+            state.restrict(docs=docs, memory=memory, save=save)
+            files = [files] if isinstance(files, str | os.PathLike | bytes) else files
+            if docs or "@" in question or any(map(_is_off_disk, files)) or bot._is_store_new():
+                bot._refresh_store()
+            try:
+                for file in files:
+                    bot._attach(state, file)
+                turn = take_turn(state, question, attached)
+                return bot._run(turn if marks else without_citation_marks(turn, state.source_count))
+            finally:
+                state.user.leave_conversation()
+
+    def remember(self, text: str, *, instruction: bool = False) -> Fact | None:
+        """Keep a fact about the owner, or an `instruction` for every answer. None if it is known already."""
+        self._check_store()
+        return self._run(remember_fact(self._workspace, OWNER, self._user.store_name, text, instruction))
+
+    def facts(self) -> list[Fact]:
+        """The facts and instructions that hold now, as far as they can be seen from this store."""
+        self._check_store()
+        return [history[-1] for history in fact_histories(self._workspace, OWNER, self._user.store_name)]
 
     def import_history(self, path: str | os.PathLike[str]) -> None:
         """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
@@ -254,6 +274,31 @@ class Memorybot:
     def _new_state(self, resume: Resume, interactive: bool = False) -> SessionState:
         return SessionState(self._workspace, OWNER, self._store, resume, interactive)
 
+    def _with_model(self, name: str) -> "Memorybot":
+        """This home and store opened once more, so that this bot's sessions and upkeep keep their model."""
+        other = Memorybot(self._workspace.settings.home, self._store, on_event=self._on_event, reply=self._reply)
+        settings = self._workspace.settings
+        other._workspace.use_settings(settings)
+        try:
+            switch_model(other._workspace, name)
+        except BaseException:
+            other.close()
+            raise
+        if other._workspace.settings.provider not in ("local", "ollama"):  # with those, no text leaves the machine
+            # A new store keeps its first embedder, so a passing model must not choose that.
+            embedder = self._workspace.models.preferred_embedder
+            other._workspace.use_settings(replace(other._workspace.settings, embedding_model=embedder))
+        return other
+
+    def _attach(self, state: SessionState, file: str | os.PathLike[str] | bytes) -> None:
+        """Have the next turn point at a file or, if the disk has none of that name, at the store's source."""
+        if isinstance(file, bytes):
+            self._run(state.files.attach(file))
+        elif _is_off_disk(file) and len(stored := self._library().catalog.named(os.fspath(file))) == 1:
+            state.files.new.append(stored[0].key)
+        else:
+            self._run(state.files.attach(Path(os.path.expanduser(file))))
+
     def _library(self) -> "Library":
         return open_library(self._workspace, OWNER, self._user.store_name)
 
@@ -271,6 +316,15 @@ class Memorybot:
     def _bases(self) -> list[Path]:
         """Where a relative path is looked for."""
         return [Path.cwd(), self._workspace.settings.docs_dir]
+
+    def _is_store_new(self) -> bool:
+        name = self._user.store_name
+        return name != self._workspace.settings.default_store and not self._workspace.stores.has(name)
+
+    def _refresh_store(self) -> None:
+        if self._is_store_open:
+            self._run(refresh(self._workspace, self._user.store_name))
+        self._open_store()
 
     def _open_store(self) -> None:
         if not self._is_store_open:
@@ -290,6 +344,10 @@ class Memorybot:
             for event in self._dialog.reply(self._reply(question)) or ():
                 hear(event)
         return value
+
+
+def _is_off_disk(file: str | os.PathLike[str] | bytes) -> bool:
+    return not isinstance(file, bytes) and not Path(os.path.expanduser(file)).exists()
 
 
 def _stored_name(library: "Library", name: str) -> str:

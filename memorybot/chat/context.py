@@ -61,6 +61,8 @@ class TurnContext:
         self.facts: list[Fact] = []
 
     def find_facts(self) -> Events:
+        if not self._state.uses_memory:
+            return
         facts = self._workspace.memory.facts
         yield from facts.embed_new(self.query, self._scope)
         self.facts = yield from facts.relevant(self.query, self._scope)
@@ -95,7 +97,7 @@ class TurnContext:
         summary = self._workspace.memory.summaries.get(self._user.conversation)
         standing = [fact for fact in self.facts if fact.standing]
         return Slots(
-            notes=summary.notes,
+            notes=summary.notes if self._state.uses_memory else (),
             summary=(summary.text,) if summary.text and self._user.preferences.window else (),
             thought=(thought,) if thought else (),
             facts=tuple(_dated(one) for one in self.facts if not one.standing),

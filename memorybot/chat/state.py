@@ -1,5 +1,6 @@
 """The parts of one session, held together for the turn and the commands."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memorybot.chat.attached_files import AttachedFiles
@@ -34,6 +35,16 @@ class SessionState:
         self.user = CurrentUser(workspace, user, store, resume, lookups, on_leave=self._leave_conversation)
         self.dialog = Dialog(interactive)
         self.upkeep = Upkeep(workspace, user)
+        self.uses_memory = True  # its turns send facts and notes
+        self.is_recorded = True
+
+    def restrict(self, *, docs: bool, memory: bool, save: bool) -> None:
+        """Go without the documents, the memory or the record in this session. The saved preferences stay."""
+        usual = self.user.preferences
+        self.user.preferences = replace(
+            usual, passages=usual.passages if docs else 0, conversations=usual.conversations if memory else 0
+        )
+        self.uses_memory, self.is_recorded = memory, save
 
     def library(self) -> "Library":
         """The documents that this session may see now."""
@@ -45,6 +56,10 @@ class SessionState:
         from memorybot.memory.citations import Citations
 
         yield from self.files.restore(Citations.of_last(self.last_messages(1)).files)
+
+    def source_count(self) -> int:
+        """The highest number that the turn under way has given a source."""
+        return max((source.number for source in self.last_turn.sources), default=0)
 
     def last_messages(self, limit: int) -> list[Message]:
         return self.workspace.memory.conversations.last_messages(self.user.conversation, limit)

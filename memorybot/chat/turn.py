@@ -1,7 +1,7 @@
 """One turn, from the user's message to the recorded answer."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 
 from memorybot.chat.answering import announce, empty_answer, stream_request
@@ -96,7 +96,9 @@ def _draft(state: SessionState, context: TurnContext, rounds: Rounds) -> Iterato
     """The answer's draft. A turn that breaks off between its rounds is recorded too, as a cut answer."""
     last_turn, drafts = state.last_turn, state.workspace.memory.drafts
     last_turn.lookups = rounds.reports
-    with drafts.open(state.user.conversation, context.question, context.replaces) as draft:
+    conversation, question = state.user.conversation, context.question
+    unsaved = nullcontext(Draft(conversation, question, 0, (), 0))
+    with drafts.open(conversation, question, context.replaces) if state.is_recorded else unsaved as draft:
         try:
             yield draft
         finally:

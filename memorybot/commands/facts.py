@@ -1,15 +1,18 @@
 """Commands on what the bot knows: facts, notes, private stores, and forgetting."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memorybot.chat.state import SessionState
 from memorybot.commands.arguments import on_or_off, whole_argument
 from memorybot.commands.registry import command
 from memorybot.errors import UsageError
-from memorybot.events import Events, Result, Table
+from memorybot.events import Events, Result, Steps, Table
 from memorybot.services import facts
 from memorybot.services.forgetting import forget_words
+from memorybot.types import Fact
+from memorybot.workspace import Workspace
 
 if TYPE_CHECKING:
     from memorybot.memory.fact_histories import History
@@ -25,13 +28,19 @@ def remember(state: SessionState, argument: str) -> Events:
     """Keep a fact about you, or an instruction. One such as "answer in French" is sent with every turn."""
     text, flags = re.subn(r"^--instruction(?:\s+|$)|\s+--instruction$", "", argument)
     where = state.workspace, state.user.id, state.user.store_name
-    if not (remembered := facts.remember(*where, whole_argument(text), is_instruction=bool(flags))):
+    if (yield from remember_fact(*where, whole_argument(text), bool(flags))):
+        _have_it_judged(state)
+
+
+def remember_fact(workspace: Workspace, user: str, store: str, text: str, is_instruction: bool) -> Steps[Fact | None]:
+    """Keep a fact, and say what became of it. Returns None if it was known."""
+    if not (remembered := facts.remember(workspace, user, store, text, is_instruction=is_instruction)):
         yield Result("That is already known.")
-        return
+        return None
     fact, superseded = remembered
     kind = "Remembered, as an instruction for every answer." if fact.standing else "Remembered."
     yield Result(f'{kind} It supersedes "{superseded.value}".' if superseded else kind)
-    _have_it_judged(state)
+    return fact
 
 
 @command("/facts", takes="[history | edit N TEXT | delete N | keep N | instruction N]", is_open=True)
@@ -40,7 +49,7 @@ def list_facts(state: SessionState, argument: str) -> Events:
     where = state.workspace, state.user.id, state.user.store_name
     if argument.lower() in ("", "history"):
         histories = facts.fact_histories(*where)
-        yield _table(histories, bool(argument)) if histories else Result("No facts yet. /remember TEXT adds one.")
+        yield facts_table(histories, bool(argument)) if histories else Result("No facts yet. /remember TEXT adds one.")
     elif edit := re.fullmatch(r"edit\s+#?(\d{1,9})\s+(.+)", argument, re.IGNORECASE):
         edited = facts.edit_fact(*where, int(edit[1]), whole_argument(edit[2]))
         yield Result(f"Changed to{' the instruction' * edited.standing}: {edited}")
@@ -107,11 +116,16 @@ def _have_it_judged(state: SessionState) -> None:
         state.upkeep.start()
 
 
-def _table(histories: "list[History]", with_earlier: bool) -> Table:
+def facts_table(histories: "Sequence[History]", with_earlier: bool = False) -> Table:
     """Facts are numbered by their ids, so that deleting one does not renumber the others."""
     rows = []
     for history in histories:
         for fact in reversed(history if with_earlier else history[-1:]):
-            kind = "instruction" if fact.standing else "learnt" if fact.message_id else "told"
-            rows.append((str(fact.id), str(fact), str(fact.time.date()), kind if fact is history[-1] else "earlier"))
+            kind = kind_of(fact) if fact is history[-1] else "earlier"
+            told_by = f", via {fact.origin}" if fact.origin else ""
+            rows.append((str(fact.id), str(fact), str(fact.time.date()), kind + told_by))
     return Table(("", "fact", "said on", ""), tuple(rows))
+
+
+def kind_of(fact: Fact) -> str:
+    return "instruction" if fact.standing else "learnt" if fact.message_id else "told"

@@ -34,7 +34,7 @@ class Draft:
     citations: str = ""
     pieces: list[str] = field(default_factory=list)
     is_whole: bool | None = None  # until the model has ended it
-    file: IO[str] | None = None
+    file: IO[str] | None = None  # an answer that is not to be saved has none
 
     @property
     def text(self) -> str:
@@ -61,7 +61,8 @@ class Draft:
         self._write([astuple(self.conversation), question, self.source_count, self.log_lines, self.replaces])
 
     def _write(self, value: object) -> None:
-        print(json.dumps(value), file=self.file, flush=True)
+        if self.file:
+            print(json.dumps(value), file=self.file, flush=True)
 
 
 class Drafts:

@@ -1,4 +1,4 @@
-"""Upkeep in a process of its own, which `ask` leaves behind so that it can exit as soon as the answer ends."""
+"""Upkeep in a process of its own, which `ask` and `remember` leave behind so that they can exit at once."""
 
 import os
 import subprocess

@@ -11,7 +11,8 @@ import click
 
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Failure
-from memorybot.frontends.cli.subcommands import Run, cli
+from memorybot.frontends.cli.run import Run
+from memorybot.frontends.cli.subcommands import cli
 from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
 from memorybot.frontends.rendering.wording import unexpected
 from memorybot.interrupts import interrupt_when_safe

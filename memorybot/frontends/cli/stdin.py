@@ -1,11 +1,14 @@
-"""Reads what is piped to `ask`: text for the message, or a document."""
+"""Reads what is piped in: text, or for `ask` a document."""
 
 import os
 import sys
 from pathlib import Path
 
 from memorybot.config import Settings
-from memorybot.text import decode
+from memorybot.errors import UsageError
+from memorybot.text import decode, file_size
+
+_MOST_LINES_BYTES = 100_000
 
 
 def read_stdin(settings: Settings, *, has_question: bool) -> tuple[str, list[Path | bytes]]:
@@ -24,3 +27,12 @@ def read_stdin(settings: Settings, *, has_question: bool) -> tuple[str, list[Pat
     path = Path(os.path.realpath("/dev/stdin"))
     is_that_file = path.suffix and path.is_file() and path.suffix.lower() == signatures.suffix_of(data)
     return "", [path if is_that_file else data]
+
+
+def read_lines(*, is_asked_for: bool) -> list[str]:
+    """The lines of stdin that are not blank. A terminal is read only if that was asked for."""
+    if sys.stdin is None or (sys.stdin.isatty() and not is_asked_for):
+        return []
+    if len(data := sys.stdin.buffer.read(_MOST_LINES_BYTES + 1)) > _MOST_LINES_BYTES:
+        raise UsageError(f"More than {file_size(_MOST_LINES_BYTES)} were piped in.", "Add a long text as a document.")
+    return [line for line in decode(data).split("\n") if line.strip()] if data else []

@@ -1,0 +1,67 @@
+"""One run of the command: its global options, and the bot and the renderer that it has opened."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from memorybot.app import Listener, Memorybot
+from memorybot.config import find_home
+from memorybot.errors import MemorybotError, UsageError
+from memorybot.events import Failure, Question
+from memorybot.frontends.rendering.plain import PlainRenderer
+
+
+@dataclass
+class Run:
+    """One run of the program."""
+
+    home: str | None = None
+    store: str | None = None
+    debug: bool = False
+    renderer: PlainRenderer | None = None
+    bot: Memorybot | None = None
+
+    def open(self, renderer: PlainRenderer, on_event: Listener | None = None) -> Memorybot:
+        """Open the bot. Its events go to the renderer, or to `on_event`, which passes some of them on."""
+        self.renderer = renderer
+        reply = _read_reply if sys.stdin and sys.stdin.isatty() else None
+        self.bot = Memorybot(self.home, self.store, on_event=on_event or renderer.show, reply=reply)
+        return self.bot
+
+    def open_to_confirm(self, yes: bool, otherwise_not: str) -> Memorybot:
+        """Open it for work that needs a yes, from stdin or from --yes. Silence is none."""
+        self.renderer = PlainRenderer()
+        reply = None if yes else partial(_insist_on_reply, otherwise_not)
+        self.bot = Memorybot(self.home, self.store, on_event=self.renderer.show, reply=reply)
+        return self.bot
+
+    def for_each(self, arguments: Sequence[str], work: Callable[[str], object]) -> None:
+        """Do the work for each argument. A bad one among several is reported, and does not stop the rest."""
+        for argument in arguments:
+            try:
+                work(argument)
+            except UsageError as error:
+                if len(arguments) == 1 or not self.renderer:
+                    raise
+                self.renderer.show(Failure(error))
+
+    def leave_upkeep_behind(self) -> None:
+        """Start upkeep in a process of its own, if any is due."""
+        with suppress(MemorybotError, OSError):  # the result is out, and the work stays due
+            if self.bot and self.bot.is_upkeep_due():
+                from memorybot.frontends.cli import detached_upkeep
+
+                detached_upkeep.start(find_home(self.home))
+
+
+def _read_reply(_: Question) -> str:
+    return input("> ")
+
+
+def _insist_on_reply(otherwise_not: str, question: Question) -> str:
+    try:
+        return _read_reply(question)
+    except EOFError:
+        raise MemorybotError(f"Nobody confirmed, so nothing was {otherwise_not}.", "Add --yes.") from None
