@@ -15,7 +15,8 @@ _MARK = re.compile(rf"\[{_NUMBERS}\](?!\()|【{_NUMBERS}】")
 _RUN = rf"(?:{_MARK.pattern})(?:,? ?(?:{_MARK.pattern}))*+"
 _CODE_SPAN = r"(?P<ticks>`++)(?:.*?(?<!`)(?P=ticks)(?!`)|.*)"
 _INDEX = rf"(?:(?<![A-Za-z0-9_])[A-Za-z_][A-Za-z0-9_]*+|[)\]])(?:\[{_NUMBERS}\])+"  # arr[1], f(x)[1], [a link][1]
-_KEPT_OR_MARKS = re.compile(rf"{_CODE_SPAN}|{_INDEX}|(?P<marks> ?\({_RUN}\)| ?{_RUN})")
+_LIST = rf"(?:= ?|[A-Za-z0-9_]\(|\[){_RUN}"  # x = [1], f([1]), [[1], [2]]
+_KEPT_OR_MARKS = re.compile(rf"{_CODE_SPAN}|{_INDEX}|{_LIST}|(?P<marks> ?\({_RUN}\)| ?{_RUN})")
 # Outside a code span, nothing that follows the end of a word can change what comes before it.
 _SPAN_OR_WORD_END = re.compile(rf"{_CODE_SPAN}|(?P<end>[^\W\d](?= )|[{UNSPACED}])")
 _FENCE = re.compile(r"[\s>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}+(?!.*`)|~{3,})")

@@ -15,6 +15,7 @@ CITED = {
 }
 UNTOUCHED = [
     "Take arr[1], m[1][2], row2[3], m[i][1] and f(a, b)[1].",
+    "x = [1, 2]\nprint([1], [2])\ngrid = [[1], [2]]\nif y == [3]: pass",
     "A [1](https://example.org) and [a link][2].\n\n[2]: https://example.org",
     "````md\n```\nin [1]\n```\nstill in [2]\n````",
     "~~~\nx = [1]\n~~~",

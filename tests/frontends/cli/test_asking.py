@@ -45,7 +45,7 @@ def test_no_docs_sends_only_what_is_given(shell, provider, handbook, tmp_path):
 
 def test_no_memory_sends_no_conversation_fact_or_note(shell, provider, bot):
     bot.ask("My ferret eats at dawn.")
-    bot.ask("Hello")  # which ends the first conversation
+    bot.ask("I water on Sundays.")  # which ends the first conversation
     provider.keep(notes=["Ask about the vet."])
     bot.upkeep()
     bot.remember("My ferret is called Pip")
@@ -57,7 +57,7 @@ def test_no_memory_sends_no_conversation_fact_or_note(shell, provider, bot):
     shell("ask", "--no-save", "When does my ferret eat?")
     assert [text for text in private if text not in provider.prompt()] == []
     shell("ask", "--no-memory", "-c", "And then?")
-    assert [text for text in private if text in provider.prompt()] == ["at dawn"]
+    assert [text for text in (*private, "Sundays") if text in provider.prompt()] == ["Sundays"]
 
 
 def test_no_save_leaves_no_trace(shell, provider, handbook, home):
