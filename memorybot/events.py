@@ -17,6 +17,13 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """The answer that follows is the small embedded model's. It comes first, so that a cut answer is marked too."""
+
+    text: str = "Unchecked: the small model makes things up, and no source backs its words."
+
+
+@dataclass(frozen=True)
 class Answered:
     """The answer has ended and is recorded. It carries the sources."""
 
@@ -97,7 +104,9 @@ class Quit:
     """The user asked to leave."""
 
 
-Event = Text | Answered | Result | Table | Found | Progress | Question | Notice | Failure | Copy | Edit | Quit
+Event = (
+    Text | Unchecked | Answered | Result | Table | Found | Progress | Question | Notice | Failure | Copy | Edit | Quit
+)
 
 T = TypeVar("T")
 Steps = Generator[Event, None, T]  # work that reports as it goes and returns a value

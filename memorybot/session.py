@@ -13,6 +13,7 @@ from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Event, Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
 from memorybot.services.languages import suggest_multilingual
+from memorybot.services.ollama_offer import OllamaOffer
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
 from memorybot.services.watching import Watcher
@@ -26,7 +27,9 @@ class Session:
     def __init__(self, state: SessionState) -> None:
         self.state = state
         self.watcher = Watcher(state.workspace, lambda: state.user.store_name)
+        self.ollama = OllamaOffer(state.workspace, state.dialog)
         self._startup: Background | None = None
+        self._looking: Background | None = None  # for Ollama
 
     @property
     def settings(self) -> Settings:
@@ -47,12 +50,21 @@ class Session:
         is_reply = self.question is not None and self.question.secret
         return is_reply or without_keys(line) != line or bool(re.match(r"\s*/(setup\s+\S|forget)", line, re.I))
 
-    def start(self, on_event: Callable[[], None] = lambda: None) -> Background:
-        """Load libraries, models and indexes, and take up the changes in the files, while the user types."""
+    def start(self, on_event: Callable[[], None] = lambda: None, *, offers_ollama: bool = False) -> Background:
+        """Load libraries, models and indexes, and take up the changes in the files, while the user types.
+
+        A front end that `offers_ollama` calls `offer_ollama` later, when no line is being handled.
+        """
         if self._startup is None:
             self.state.upkeep.on_news = on_event
-            self._startup = self.state.workspace.run_in_background(_reporting(self._start()), on_event)
+            self._startup = self.state.workspace.run_in_background(_reporting(self._start(offers_ollama)), on_event)
         return self._startup
+
+    def offer_ollama(self) -> Events:
+        """Offer Ollama, if start-up's look for it finds one. That has ended if `ollama.is_ready`; else this waits."""
+        if self._looking:
+            self._looking.wait()
+        yield from _reporting(self.ollama.make())
 
     def watch(self, tell: Callable[[Event], None] | None = None) -> None:
         """Take up changes in the store's folders once start-up has ended. Without `tell`, notices wait as news."""
@@ -164,13 +176,15 @@ class Session:
             startup.cancel()  # Ctrl-C while waiting also stops what was waited for
         yield from self.state.upkeep.take()
 
-    def _start(self) -> Events:
+    def _start(self, offers_ollama: bool) -> Events:
         state = self.state
         if not state.user.is_owner:
             return
         if state.user.preferences.store != state.user.store_name:
             state.user.set_preferences(store=state.user.store_name)
         yield from announce_conversation(state)
+        if offers_ollama and self.settings.has_small_model:  # in a thread of its own, so that no line waits for it
+            self._looking = state.workspace.run_in_background(self.ollama.look(), state.upkeep.on_news)
         yield from open_store(state.workspace, state.user.store_name)
         if state.dialog.interactive:
             self._warm_up()

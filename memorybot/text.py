@@ -44,6 +44,11 @@ def one_line(text: str, width: int = 0) -> str:
     return line[: width - 1] + "…" if 0 < width < len(line) else line
 
 
+def quoted(text: str) -> str:
+    """Text with a bar before each line, which sets a source's words apart from ours."""
+    return "\n".join(f"│ {line}".rstrip() for line in text.split("\n"))
+
+
 def without_table_marks(text: str) -> str:
     """Drop a pipe table's bars and dashes. To an embedder they make all tables alike, and unlike any question."""
     return _TABLE_LINE.sub(lambda line: line[0].replace("|", "") if line[0].strip("|-: ") else "", text)

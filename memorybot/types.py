@@ -103,6 +103,8 @@ class Answer:
     sources: tuple[Source, ...]
     usage: Usage
     cut: bool = False
+    unchecked: bool = False  # the small embedded model wrote it, so its sources were sent but do not back it
+    best_passages: tuple[Passage, ...] = ()  # to show with an unchecked answer, in place of its sources
 
 
 @dataclass(frozen=True)

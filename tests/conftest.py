@@ -1,6 +1,7 @@
 import gc
 import os
 import re
+import socket
 import subprocess
 import sys
 from importlib.metadata import distribution
@@ -49,6 +50,15 @@ def certificates_are_read_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_real_ollama():
+    """For what starts outside a test, where `home` has not set OLLAMA_HOST: a port of ours that never listens."""
+    with socket.socket() as reserved, pytest.MonkeyPatch.context() as patch:
+        reserved.bind(("127.0.0.1", 0))
+        patch.setenv("OLLAMA_HOST", f"127.0.0.1:{reserved.getsockname()[1]}")
+        yield
+
+
 @pytest.fixture
 def provider():
     server = Provider()
@@ -71,6 +81,12 @@ def home(tmp_path, monkeypatch, provider):
     yield folder
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture
+def no_key(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "EMBEDDING_MODEL"):
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from memorybot.chat.state import SessionState
 from memorybot.errors import ProviderError, StoreError
-from memorybot.events import Answered, Event, Notice, Steps, Text, watched
+from memorybot.events import Answered, Event, Events, Notice, Steps, Text, Unchecked, watched
+from memorybot.memory.drafts import Draft
 from memorybot.memory.excerpts import cited_numbers
 from memorybot.models.protocols import Finish
-from memorybot.types import Answer, ChatMessage, Source, ToolSpec, Usage
+from memorybot.types import Answer, ChatMessage, Passage, Source, ToolSpec, Usage
 
 
 def stream_request(
@@ -42,14 +43,23 @@ def stream_request(
     return finish
 
 
-def announce(state: SessionState, text: str, sources: Sequence[Source], finish: Finish) -> Steps[Answer]:
-    """Report the answer with the sources that it cites, and say if it was cut."""
-    settings = state.workspace.settings
+def begin_answer(state: SessionState, draft: Draft) -> Events:
+    """Mark the small model's words as unchecked, for the user and in the record, before the first of them."""
+    if state.workspace.settings.has_small_model:
+        draft.is_unchecked = True
+        yield Unchecked()
+
+
+def announce(
+    state: SessionState, draft: Draft, sources: Sequence[Source], finish: Finish, best: tuple[Passage, ...] = ()
+) -> Steps[Answer]:
+    """Report the answer with the sources that it cites, and say if it was cut. An unchecked one cites none."""
+    settings, text, unchecked = state.workspace.settings, draft.text, draft.is_unchecked
     if not text.strip():
         raise empty_answer(settings.model, finish)
     cited = cited_numbers(text)
-    marked = tuple(replace(one, cited=one.cited or one.number in cited) for one in sources)
-    answer = Answer(text, marked, state.last_turn.usage or Usage(0, 0), finish.is_cut)
+    marked = tuple(replace(one, cited=not unchecked and (one.cited or one.number in cited)) for one in sources)
+    answer = Answer(text, marked, state.last_turn.usage or Usage(0, 0), finish.is_cut, unchecked, best)
     yield Answered(answer)
     if finish.reason == "length":
         yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")

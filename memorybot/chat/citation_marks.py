@@ -100,7 +100,8 @@ def without_citation_marks(turn: Steps[Answer], source_count: Callable[[], int])
                 yield from rest()
                 raise
             if isinstance(event, Answered):
-                yield from [*rest(), replace(event, answer=plain(event.answer))]
+                yield from rest()
+                yield replace(event, answer=plain(event.answer))
             elif not isinstance(event, Text):
                 yield event
             elif settled := marks.add(event.text, source_count()):

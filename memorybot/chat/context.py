@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memorybot.chat.pointing import Pointed, point
+from memorybot.chat.pointing import Pointed, best_of_each, point
 from memorybot.chat.prompt import Prompt, PromptBuilder
 from memorybot.chat.rounds import Rounds
 from memorybot.chat.slots import Slots
 from memorybot.chat.state import SessionState
 from memorybot.chat.templates import base_template
+from memorybot.chat.unchecked import best_passages
 from memorybot.documents.document import parse_location
 from memorybot.documents.library import Library
 from memorybot.documents.mentions import Mention, find_mentions, may_mention
@@ -59,6 +60,7 @@ class TurnContext:
         state.last_turn.vectors = self.query.vectors
         self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_wordless else []
         self.facts: list[Fact] = []
+        self.best_passages: tuple[Passage, ...] = ()  # only for the small model
 
     def find_facts(self) -> Events:
         if not self._state.uses_memory:
@@ -83,12 +85,18 @@ class TurnContext:
             self._said.add(notice)
             yield Notice(notice)
         sent = builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
-        pointed = yield from self._pointed_at(library)
+        mentions, found = self._mentions(library), documents
+        pointed = yield from self._pointed_at(library, mentions)
         builder.pin(pointed.passages, pointed.remarks)
         documents = [one for one in documents if one.source not in {passage.source for passage in pointed.passages}]
         recalled = yield from recall_conversations(
             workspace, self._scope, user.store_name, self.query, preferences.conversations, sent
         )
+        if workspace.settings.has_small_model and mentions and pointed.passages:
+            found = (yield from best_of_each(library, mentions, self.query)) or pointed.passages
+            self.best_passages = best_passages(self.question.text, found, ())
+        elif workspace.settings.has_small_model:
+            self.best_passages = best_passages(self.question.text, found, recalled)
         prompt: Prompt = builder.build(documents, recalled, self._on_sample(library, documents) if documents else "")
         context = LookupContext(workspace, user.id, library, seen_messages=sent, is_announced=True)
         return Rounds(prompt, self._lookups, context)
@@ -106,14 +114,18 @@ class TurnContext:
             instructions=tuple(_dated(fact) if len(standing) > 1 else str(fact) for fact in standing),
         )
 
-    def _pointed_at(self, library: Library) -> Steps[Pointed]:
-        """What the message points at, or else some of the files that an earlier one attached."""
-        files, message, counter = self._state.files, self.question.own_words, self._workspace.tokens
-        remarks = self._on_last_sources()
+    def _mentions(self, library: Library) -> list[Mention]:
+        """The files that come with the message, and the sources that it names."""
+        files, message = self._state.files, self.question.own_words
         mentions = [_mention_of(library, key) for key in files.new]
         if self._user.has_lookups and may_mention(message):
             found = find_mentions(message, library.catalog, files.aliases)
             mentions += [one for one in found if one.sources and (one.has_at_sign or self._user.preferences.passages)]
+        return mentions
+
+    def _pointed_at(self, library: Library, mentions: Sequence[Mention]) -> Steps[Pointed]:
+        """What the message points at, or else some of the files that an earlier one attached."""
+        files, counter, remarks = self._state.files, self._workspace.tokens, self._on_last_sources()
         if mentions:
             pointed = yield from point(library, mentions, self.query, self._builder.free_room(remarks), counter)
         elif files.paths and not self.query.is_wordless:

@@ -74,6 +74,14 @@ def point(
     return pointed
 
 
+def best_of_each(library: Library, mentions: Sequence[Mention], query: Query) -> Steps[list[Passage]]:
+    """The best passage of each part that the mentions name, with its score. What `point` sends is not ranked."""
+    best = []
+    for pointer in _pointers(library, mentions, Pointed()):
+        best += yield from library.rank(pointer.document, pointer.part.positions, _without(query, mentions), 1)
+    return best
+
+
 def _pointers(library: Library, mentions: Sequence[Mention], pointed: Pointed) -> list[Pointer]:
     """The parts that are named, each once. A name that fits several sources, or a wrong part, is said to be so."""
     named: dict[tuple[SourceName, str], None] = {}

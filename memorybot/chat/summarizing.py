@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from memorybot.chat.answering import announce, stream_request
+from memorybot.chat.answering import announce, begin_answer, stream_request
 from memorybot.chat.fences import fenced
 from memorybot.chat.state import SessionState
 from memorybot.chat.templates import load_template
@@ -72,10 +72,11 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str], repla
     state.last_turn.sources = sources = (Source(1, whole, cited=True),)
     yield Progress(f"Summarising {name}")
     with workspace.memory.drafts.open(state.user.conversation, question, replaces) as draft:
+        yield from begin_answer(state, draft)
         draft.cite(sources, state.files.paths)
         finish = yield from stream_request(state, _request(state, what, parts[0]), (), draft.add)
         draft.end(is_whole=not finish.is_cut)
-    yield from announce(state, draft.text, sources, finish)
+    yield from announce(state, draft, sources, finish)
 
 
 def _summarize_parts(state: SessionState, name: str, parts: Sequence[str], longest: int) -> Steps[list[str]]:

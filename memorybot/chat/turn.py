@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 
-from memorybot.chat.answering import announce, empty_answer, stream_request
+from memorybot.chat.answering import announce, begin_answer, empty_answer, stream_request
 from memorybot.chat.context import TurnContext
 from memorybot.chat.rounds import Rounds
 from memorybot.chat.state import SessionState
@@ -73,6 +73,7 @@ def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[An
 def _answer(state: SessionState, context: TurnContext, rounds: Rounds) -> Steps[Answer]:
     """Ask the model, run the lookups that it asks for, and ask again, until it answers."""
     with _draft(state, context, rounds) as draft:
+        yield from begin_answer(state, draft)
         while True:
             draft.cite(rounds.sources, state.files.paths)
             yield Progress(f"Asking {state.workspace.settings.model}")
@@ -88,7 +89,7 @@ def _answer(state: SessionState, context: TurnContext, rounds: Rounds) -> Steps[
         if not has_spoken:
             raise empty_answer(state.workspace.settings.model, finish)
         draft.end(is_whole=not finish.is_cut)
-    return (yield from announce(state, draft.text, rounds.sources, finish))
+    return (yield from announce(state, draft, rounds.sources, finish, context.best_passages))
 
 
 @contextmanager

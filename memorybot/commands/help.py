@@ -11,11 +11,11 @@ from memorybot.events import Events, Result
 GROUPS = {
     "Everyday": "/add-docs /sources /open /remember /new /retry /copy /edit /help /quit",
     "Documents": "/search /read /summarize /follow /add-url /add-youtube /remove /sync /reindex",
-    "Memory": "/recall /facts /notes /forget /private /reset /agenda",
+    "Memory": "/recall /facts /notes /forget /private /reset",
     "History": "/resume /logs /import /learn /export",
     "Stores": "/change-context-store /list-context-stores /rename-store /delete-store",
     "Each turn": "/why /context-config /memory-config /toggle-window-memory /think",
-    "Model": "/setup /model /usage",
+    "Services": "/setup /model /usage /agenda",
 }
 _COLUMNS = 80
 _MORE = "/help COMMAND gives a command's arguments, and says more."

@@ -5,7 +5,7 @@ from memorybot.commands.arguments import split_arguments, whole_argument, whole_
 from memorybot.commands.registry import command
 from memorybot.errors import UsageError
 from memorybot.events import Events, Result
-from memorybot.text import cite
+from memorybot.text import cite, quoted
 
 
 @command("/sources", takes="[PATTERN]", completes="source", is_lookup=True)
@@ -50,7 +50,7 @@ def open_source(state: SessionState, argument: str) -> Events:
         raise UsageError(f"The last answer has no source {number}.", "The numbers are those under the answer.")
     if not (around := surroundings(state.workspace, state.user.id, state.library(), cited)):
         raise UsageError(f"{cite(cited[0])} has changed or gone since that answer.", "Ask again.")
-    marked = "\n".join(f"│ {line}".rstrip() for line in around.text.split("\n"))
+    marked = quoted(around.text)
     yield Result("\n\n".join(filter(None, [f"[{number}] {cite(cited[0])}", around.before, marked, around.after])))
     if around.link:
         yield Result(around.link)

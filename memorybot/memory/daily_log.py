@@ -30,13 +30,20 @@ class DailyLog:
         self.folder = folder
 
     def append(
-        self, store: str, question: Message, answer: Message, citations: Sequence[str], *, skip_duplicate: bool = False
+        self,
+        store: str,
+        question: Message,
+        answer: Message,
+        citations: Sequence[str],
+        *,
+        mark: str = "",
+        skip_duplicate: bool = False,
     ) -> None:
-        cut = " (cut off)" if answer.status == "cut" else ""
+        marks = "".join(f" ({one})" for one in (mark, "cut off" if answer.status == "cut" else "") if one)
         parts = [
             f"{_heading(question.time)}, store {store}",
             f"**You**\n\n{_quote(question.text)}",
-            f"**memorybot**{cut}\n\n{_quote(answer.text)}",
+            f"**memorybot**{marks}\n\n{_quote(answer.text)}",
             "\n".join(f"- {citation}" for citation in citations),
         ]
         entry = printable("\n\n".join(filter(None, parts)) + "\n\n").encode()

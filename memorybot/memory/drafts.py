@@ -35,6 +35,7 @@ class Draft:
     pieces: list[str] = field(default_factory=list)
     is_whole: bool | None = None  # until the model has ended it
     file: IO[str] | None = None  # an answer that is not to be saved has none
+    is_unchecked: bool = False  # set before `cite`, which keeps it
 
     @property
     def text(self) -> str:
@@ -47,8 +48,8 @@ class Draft:
     def cite(self, sources: Sequence[Source], files: Sequence[str]) -> None:
         """Note all the sources that the answer has been given so far, and the conversation's attached files."""
         self.source_count = sources[-1].number if sources else 0
-        self.log_lines = [f"[{source.number}] {cite(source.passage)}" for source in sources]
-        self.citations = storable(Citations(sources, files).to_json())
+        self.log_lines = [f"[{source.number}] {cite(source.passage)}" for source in sources if not self.is_unchecked]
+        self.citations = storable(Citations(sources, files, self.is_unchecked).to_json())
         self._write([self.source_count, self.log_lines, self.citations])
 
     def end(self, is_whole: bool) -> None:
@@ -122,8 +123,9 @@ class Drafts:
                 elif not (may_be_recorded and self._conversations.has(conversation, question)):
                     self._conversations.append(conversation, [question, answer])
                 if conversation.user == OWNER:  # the logs are the owner's to read
+                    mark = "unchecked" if Citations.of_last([answer]).is_unchecked else ""
                     self._log.append(
-                        conversation.store, question, answer, draft.log_lines, skip_duplicate=may_be_recorded
+                        conversation.store, question, answer, draft.log_lines, mark=mark, skip_duplicate=may_be_recorded
                     )
         except (StoreError, OSError) as error:
             cause = describe_os_error(error) if isinstance(error, OSError) else error

@@ -10,7 +10,12 @@ from memorybot.config import OPENAI_URL, Limits, Settings
 from memorybot.errors import SettingsError
 
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "groq": "GROQ_API_KEY"}
-_URLS = {"openai": OPENAI_URL, "groq": "https://api.groq.com/openai/v1", "ollama": "http://localhost:11434/v1"}
+_OLLAMA_PORT = 11434
+_URLS = {
+    "openai": OPENAI_URL,
+    "groq": "https://api.groq.com/openai/v1",
+    "ollama": f"http://localhost:{_OLLAMA_PORT}/v1",
+}
 COMPATIBLE_PROVIDERS = tuple(_URLS)
 _REASONING_IS_OPTIONAL = r"gpt-6-(luna|sol)|gpt-5\.6"
 
@@ -35,17 +40,40 @@ class Endpoint:
 
     @property
     def is_on_this_machine(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(name).is_loopback
-        except ValueError:
-            return name == "localhost"
+        return _is_loopback(urlsplit(self.url).hostname or "")
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
+def ollama_host(value: str) -> str:
+    """The base address that a value of OLLAMA_HOST names. Empty unless it is on this machine.
+
+    Ollama reads it as [SCHEME://][HOST][:PORT], with the scheme's own port if only the port is missing. It is set
+    for other programs, so it must not be what sends the user's text to another machine.
+    """
+    value = value.strip("\"' ")
+    has_scheme = "://" in value
+    try:
+        parts = urlsplit(value if has_scheme else f"http://{f'[{value}]' if value in ('::', '::1') else value}")
+        port = parts.port or ({"http": 80, "https": 443}[parts.scheme] if has_scheme else _OLLAMA_PORT)
+    except (ValueError, KeyError):
+        return ""
+    name = parts.hostname or "0.0.0.0"
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(name, name)  # the server listens on every address
+    host = f"[{name}]" if ":" in name else name
+    return f"{parts.scheme}://{host}:{port}{parts.path.rstrip('/')}/v1" if _is_loopback(name) else ""
 
 
 def find_endpoint(settings: Settings, provider: str) -> Endpoint:
     """Read a provider's endpoint from the settings. Raises SettingsError for a bad address or key."""
     url_variable = f"{provider.upper()}_BASE_URL"
-    url = settings.values.get(url_variable, _URLS[provider])
+    host = settings.values.get("OLLAMA_HOST") if provider == "ollama" else None
+    url = settings.values.get(url_variable) or (host and ollama_host(host)) or _URLS[provider]
     if not re.fullmatch(r"https?://([^\s/]*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\S*)?", url, re.IGNORECASE):
         raise SettingsError(f"{url_variable} is not a web address.", "Write it like http://localhost:8080/v1.")
     key_variable = KEY_VARIABLES.get(provider, "")

@@ -5,7 +5,8 @@ import os
 from memorybot.config import PROVIDERS, load_settings, save_settings
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Failure, Notice, Progress, Result, Steps, finish
-from memorybot.models.endpoints import KEY_VARIABLES
+from memorybot.models.endpoints import KEY_VARIABLES, find_endpoint
+from memorybot.models.ollama import installed_models
 from memorybot.models.protocols import ChatModel
 from memorybot.types import ChatMessage
 from memorybot.workspace import Workspace
@@ -32,7 +33,7 @@ def switch_model(workspace: Workspace, name: str) -> None:
     workspace.use_settings(settings)
 
 
-def connect_provider(workspace: Workspace, provider: str, key: str = "") -> Steps[bool]:
+def connect_provider(workspace: Workspace, provider: str, key: str = "", model: str = "") -> Steps[bool]:
     """Try a provider and its key, and save both if it answers. Returns whether it did."""
     from memorybot.models.providers import Models
 
@@ -41,6 +42,11 @@ def connect_provider(workspace: Workspace, provider: str, key: str = "") -> Step
     if provider != old.provider and "MODEL" in old.values:
         changes["MODEL"] = ""  # it was another provider's
     settings = load_settings(old.home, changes)
+    if provider == "ollama" and not model and "MODEL" not in settings.values:  # it may not have our default
+        model = next(iter(installed_models(find_endpoint(settings, provider)) or ()), "")
+    if model:
+        changes["MODEL"] = model
+        settings = load_settings(old.home, changes)
     if provider != "local":
         yield Progress(f"Checking {provider}")
         try:

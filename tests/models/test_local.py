@@ -12,12 +12,6 @@ from tests.support.chat import write
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-@pytest.fixture
-def no_key(monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "EMBEDDING_MODEL"):
-        monkeypatch.delenv(name)
-
-
 def test_with_no_key_real_models_answer_from_a_document(run, no_key, home, monkeypatch):
     monkeypatch.setenv("MODEL", SMALLEST)
     write(home / "docs" / "pets.txt", "The name of the ferret is Pumpernickel.")
@@ -28,6 +22,10 @@ def test_with_no_key_real_models_answer_from_a_document(run, no_key, home, monke
     answer = json.loads(run("ask", "--json", "What is the name of the ferret?").stdout)
     assert "Pumpernickel" in answer["answer"]
     assert answer["sources"][0]["source"].endswith("pets.txt")
+    assert (answer["unchecked"], answer["best_passages"][0]["text"]) == (
+        True,
+        "The name of the ferret is Pumpernickel.",
+    )
 
     monkeypatch.delenv("MODEL")
     monkeypatch.setenv("LOCAL_MODEL", str(gguf_path(SMALLEST)))

@@ -58,6 +58,7 @@ class Provider:
         self.gate = lambda body: None  # may return a Refusal for any chat request
         self.headers = dict  # makes the extra headers of a success
         self.key = KEY
+        self.tags, self.gets = None, []  # Ollama's list of models, which is 404 without one; the paths asked for
         self.dimensions = 256
         self.speaks_base64 = True  # some compatible servers send lists of numbers instead
         self.closing = threading.Event()
@@ -119,6 +120,15 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
         except ConnectionError:
             self.close_connection = True  # the client was interrupted
+
+    def do_GET(self):
+        provider = self.server.provider
+        provider.gets.append(self.path)
+        tags = provider.tags() if callable(provider.tags) else provider.tags
+        if self.path == "/api/tags" and tags is not None:
+            self._send(200, json.dumps(tags))
+        else:
+            self._refuse(Refusal(404))
 
     def do_POST(self):
         provider = self.server.provider

@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from memorybot.config import find_home, load_settings
-from memorybot.events import Answered, Event, Notice
+from memorybot.events import Answered, Event, Notice, Unchecked
 from memorybot.frontends.cli.completion import complete_files
 from memorybot.frontends.cli.json_output import passage_json, print_json
 from memorybot.frontends.cli.run import Run
@@ -74,9 +74,10 @@ def ask(
 
 
 def _show_answer_alone(renderer: PlainRenderer, event: Event) -> None:
-    """Leave out the sources and the lines on lookups. Warnings and errors still go to stderr."""
-    if isinstance(event, Answered):
+    """Leave out the sources and the lines on lookups. Warnings go to stderr, as does what marks an unchecked answer."""
+    if isinstance(event, Unchecked | Answered):
         renderer.settle()
+        PlainRenderer(results=False).show(event)
     elif not (isinstance(event, Notice) and event.quiet):
         renderer.show(event)
 
@@ -87,7 +88,9 @@ def _answer_json(answer: Answer) -> dict[str, object]:
         for s in answer.sources
     ]
     usage = {**asdict(answer.usage), "total_tokens": answer.usage.prompt_tokens + answer.usage.completion_tokens}
-    return {"answer": answer.text, "sources": sources, "usage": usage}
+    best = [{"kind": passage.kind, **passage_json(passage)} for passage in answer.best_passages]
+    marks = {"unchecked": True, "best_passages": best} if answer.unchecked else {}
+    return {"answer": answer.text, "sources": sources, "usage": usage, **marks}
 
 
 COMMANDS = (ask,)

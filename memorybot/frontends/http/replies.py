@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from memorybot.errors import MemorybotError, UsageError
-from memorybot.events import Answered, Event, Failure, Found, Notice, Question, Result, Table, Text
+from memorybot.events import Answered, Event, Failure, Found, Notice, Question, Result, Table, Text, Unchecked
 from memorybot.text import cite
 from memorybot.types import Source
 
@@ -23,6 +23,8 @@ class Reply(BaseModel):
     choices: list[str] = Field(default=[], description="Not empty while a dialog waits. Send one as the next text.")
     sources: list[SourceReply] = []
     notices: list[str] = Field(default=[], description="Worth showing beside the text, such as a fact that was learnt.")
+    unchecked: bool = Field(default=False, description="The small model wrote the text, and `sources` do not back it.")
+    best_passages: list[SourceReply] = Field(default=[], description="To show with an unchecked text. Numbered 0.")
 
 
 class ReplyBuilder:
@@ -39,6 +41,10 @@ class ReplyBuilder:
                 return text
             case Answered(answer):
                 reply.sources = list(map(_source, answer.sources))
+                reply.best_passages = [_source(Source(0, passage)) for passage in answer.best_passages]
+            case Unchecked(text):
+                reply.unchecked = True
+                reply.notices.append(text)
             case Found(passages):
                 reply.sources = [_source(Source(number, one)) for number, one in enumerate(passages, 1)]
                 block = "\n\n".join(f"{cite(one)}\n{one.text}" for one in passages) or "Nothing found."

@@ -7,6 +7,7 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from memorybot.events import Event, Failure, Found, Notice, Quit, Result, Table
+from memorybot.frontends.rendering.wording import best_heading
 from memorybot.text import cite, printable
 from memorybot.types import Source
 
@@ -18,6 +19,7 @@ STYLE = """<style>
 .plain { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0 }
 .aside { opacity: .7; font-size: .9em }
 .failure { color: #d33 }
+.unchecked { color: #b70; font-size: .9em }
 .source { font-weight: 600; margin: .5em 0 0 }
 .log h2 { font-size: 1em; margin: 1em 0 .5em; padding: .7em 0 0; border-top: 1px solid #8884 }
 .log p { margin: 0 0 .3em }
@@ -55,6 +57,13 @@ def sources(sent: Sequence[Source]) -> str:
         plain(f"[{one.number}] {cite(one.passage)}{' (cited)' * one.cited}", "source")
         + plain(one.passage.text, "aside")
         for one in sent
+    )
+
+
+def best_passages(best: Sequence[Source]) -> str:
+    return "".join(
+        f"{plain(best_heading(one.passage), 'source')}<blockquote>{plain(one.passage.text)}</blockquote>"
+        for one in best
     )
 
 

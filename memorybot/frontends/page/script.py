@@ -6,11 +6,12 @@ import streamlit as st
 
 from memorybot.commands.registry import find
 from memorybot.errors import MemorybotError
-from memorybot.events import Copy, Failure, Question, Result
+from memorybot.events import Copy, Failure, Question, Result, Unchecked
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.sidebar import show_sidebar
 from memorybot.frontends.page.worker import Job, Snapshot, Worker
 from memorybot.frontends.rendering.wording import describe
+from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import without_marks
 from memorybot.text import one_line
 
@@ -49,11 +50,15 @@ def _show_conversation(worker: Worker, snapshot: Snapshot) -> str:
     transcript = worker.transcript(snapshot.conversation)
     for message, sources in transcript:
         with st.chat_message(message.role):
-            text = message.text if sources else without_marks(message)
+            if is_unchecked := Citations.of_last([message]).is_unchecked:
+                st.html(markup.plain(Unchecked.text, "unchecked"))
+            text = message.text if sources and not is_unchecked else without_marks(message)
             st.html(markup.plain(text) if message.role == "user" else markup.answer(text))
             if message.status == "cut":
                 st.caption("Cut off here.")
-            if sources:
+            if sources and is_unchecked:
+                st.html(markup.best_passages(sources))
+            elif sources:
                 st.expander(f"Sources ({len({one.number for one in sources})})").html(markup.sources(sources))
     return transcript[-1][0].text if transcript else ""
 
@@ -103,6 +108,8 @@ def _show_running(worker: Worker, job: Job) -> None:
         st.chat_message("user").html(markup.plain(job.line))
     with st.chat_message("assistant"):
         progress = job.progress
+        if job.is_unchecked:
+            st.html(markup.plain(Unchecked.text, "unchecked"))
         if job.answer:
             st.html(markup.answer(job.answer))
         elif progress and progress.total:

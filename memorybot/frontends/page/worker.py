@@ -8,7 +8,7 @@ from typing import ClassVar
 from uuid import uuid4
 
 from memorybot.errors import MemorybotError
-from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text
+from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text, Unchecked
 from memorybot.frontends.rendering.wording import unexpected
 from memorybot.session import Session
 from memorybot.types import Conversation, Message, Preferences, Source
@@ -25,6 +25,7 @@ class Job:
     is_secret: bool = False
     output: list[Event] = field(default_factory=list)  # apart from the answer
     answer: str = ""
+    is_unchecked: bool = False
     progress: Progress | None = None
     is_stopping: bool = False
     erasure: str = ""  # the memory's last erasure when it ended
@@ -67,7 +68,7 @@ class Worker:
         self._snapshot: Snapshot | None = None
         self._done: list[Job] = []
         self._pending: list[Job] = []
-        self._sources: dict[int, tuple[Source, ...]] = {}  # by the id of the answer
+        self._sources: dict[int, tuple[Source, ...]] = {}  # by the id of the answer; its best passages if unchecked
         self._queue(Job(None))
 
     def send(self, line: str, drawn: Question | None = None, notices: Sequence[Notice] = ()) -> None:
@@ -135,8 +136,11 @@ class Worker:
                     job.progress = event
                 elif isinstance(event, Text):
                     job.answer += event.text
+                elif isinstance(event, Unchecked):
+                    job.is_unchecked = True
                 elif isinstance(event, Answered):
-                    self._sources[self.session.transcript(1)[0].id] = event.answer.sources
+                    best = tuple(Source(0, passage) for passage in event.answer.best_passages)
+                    self._sources[self.session.transcript(1)[0].id] = best if job.is_unchecked else event.answer.sources
                 else:
                     job.output.append(event)
                 if job.is_stopping and isinstance(event, Text | Progress):  # any other reports work that is done
@@ -144,12 +148,13 @@ class Worker:
                     break
 
     def _start(self) -> Events:
-        startup = self.session.start()
+        startup = self.session.start(offers_ollama=True)
         self.session.watch()
         try:
             yield from startup.follow()
         finally:
             startup.cancel()
+        yield from self.session.offer_ollama()
 
     def _handle(self, job: Job, line: str) -> Events:
         """Pass a line to the session. It can answer only the very question that its tab showed."""

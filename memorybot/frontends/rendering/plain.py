@@ -4,10 +4,23 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from memorybot.events import Answered, Copy, Event, Failure, Found, Notice, Progress, Question, Result, Table, Text
+from memorybot.events import (
+    Answered,
+    Copy,
+    Event,
+    Failure,
+    Found,
+    Notice,
+    Progress,
+    Question,
+    Result,
+    Table,
+    Text,
+    Unchecked,
+)
 from memorybot.frontends.rendering.progress import ProgressLine
-from memorybot.frontends.rendering.wording import source_list
-from memorybot.text import cite, one_line, printable
+from memorybot.frontends.rendering.wording import best_heading, source_list
+from memorybot.text import cite, one_line, printable, quoted
 
 
 class PlainRenderer:
@@ -23,7 +36,7 @@ class PlainRenderer:
         if isinstance(event, Progress):
             self._progress.show(event)
             return
-        if not self._results and isinstance(event, Text | Answered):
+        if not self._results and isinstance(event, Text):
             return
         if isinstance(event, Text):
             self._progress.clear()
@@ -31,11 +44,18 @@ class PlainRenderer:
             self._answer(printable(event.text))
             return
         self.settle()
+        result = self._line if self._results else self._aside
         match event:
-            case Answered(answer) if answer.sources:
+            case Unchecked(text):
+                result(text, "yellow")
+            case Answered(answer) if answer.unchecked:
+                for passage in answer.best_passages:
+                    result(f"\n{best_heading(passage)}", "cyan")
+                    result(quoted(passage.text), "")
+            case Answered(answer) if answer.sources and self._results:
                 self._line("\n".join(["", *source_list(answer.sources)]), "dim")
             case Result(text):
-                (self._line if self._results else self._aside)(text, "")
+                result(text, "")
             case Table(columns, rows):
                 self._table(columns, [[one_line(printable(cell)) for cell in row] for row in rows])
             case Found(passages):

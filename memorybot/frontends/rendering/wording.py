@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memorybot.errors import MemorybotError
 from memorybot.events import Progress
 from memorybot.text import cite, file_size, one_line, printable
-from memorybot.types import Source
+from memorybot.types import Passage, Source
 
 _BAR_WIDTH = 20
 _UNCITED_SHOWN = {"document": 3, "memory": 2}
@@ -41,6 +41,10 @@ def source_list(sources: Sequence[Source]) -> list[str]:
     )
     heading = "Sources sent:" if len(shown) == len(by_number) else f"Sources sent (the best of {len(by_number)}):"
     return [heading, *(f"[{number}] {cite(by_number[number].passage)}" for number in shown)]
+
+
+def best_heading(passage: Passage) -> str:
+    return f"{'You said' if passage.kind == 'memory' else 'Best passage'}, word for word ({cite(passage)}):"
 
 
 def unexpected(error: Exception) -> MemorybotError:

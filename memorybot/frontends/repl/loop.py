@@ -52,7 +52,8 @@ def _run_on_terminal(session: Session, debug: bool) -> None:
 def _run_piped(session: Session, debug: bool) -> None:
     renderer = PlainRenderer()
     print(_banner(session.settings), file=sys.stderr)
-    finish(session.start().follow(), renderer.show)
+    finish(session.start(offers_ollama=True).follow(), renderer.show)
+    finish(session.offer_ollama(), renderer.show)
     session.watch()
     while line := _read_line(session):
         if not _act(session, _handle(session, line.rstrip("\n")), renderer, debug):

@@ -13,7 +13,7 @@ from prompt_toolkit.history import DummyHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
-from memorybot.events import Event, Progress
+from memorybot.events import Event, Progress, finish
 from memorybot.frontends.rendering.wording import describe
 from memorybot.frontends.repl.completion import CommandCompleter
 from memorybot.frontends.repl.history import PromptHistory
@@ -95,7 +95,7 @@ class Prompt:
 
     def _start(self) -> None:
         if self._startup is None:
-            self._startup = self._session.start(self._on_startup_event)
+            self._startup = self._session.start(self._on_startup_event, offers_ollama=True)
             self._session.watch()
 
     def _on_startup_event(self) -> None:
@@ -114,9 +114,15 @@ class Prompt:
         def show() -> None:
             for event in chain(startup.take() if startup else (), upkeep.take()):
                 self._show(event)
+            if self._can_offer_ollama():
+                finish(self._session.offer_ollama(), self._show)
 
-        if (startup and startup.has_events) or upkeep.news:
+        if (startup and startup.has_events) or upkeep.news or self._can_offer_ollama():
             run_in_terminal(show)
+
+    def _can_offer_ollama(self) -> bool:
+        """Only at an empty prompt: a line that was begun before the question is no reply to it."""
+        return self._session.ollama.is_ready and not self._editor.default_buffer.text
 
     def _bar(self) -> str:
         startup, state = self._startup, self._session.state
