@@ -67,7 +67,7 @@ def _write_backup(workspace: Workspace, path: Path) -> Events:
 def _records(workspace: Workspace, scratch: Path, *, must_be_whole: bool) -> Steps[tuple[Contents, bool]]:
     """Copies of the records, and whether they are all there."""
     from memorybot.storage.protocols import KINDS
-    from memorybot.storage.sql.sqlite import RECORD_FILE
+    from memorybot.storage.sql.peek import RECORD_FILE
 
     settings, embedded = workspace.settings, workspace.backends.embedded
     places = {"store": _place(settings, settings.stores_dir, "db"), "table": "tables"}

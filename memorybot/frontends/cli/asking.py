@@ -7,7 +7,7 @@ import click
 
 from memorybot.config import find_home, load_settings
 from memorybot.events import Answered, Event, Notice, Unchecked
-from memorybot.frontends.cli.completion import complete_files
+from memorybot.frontends.cli.completion import complete_files, complete_models
 from memorybot.frontends.cli.json_output import passage_json, print_json
 from memorybot.frontends.cli.run import Run
 from memorybot.frontends.cli.stdin import read_stdin
@@ -29,7 +29,13 @@ from memorybot.types import Answer
     help="Read FILE too, without adding it.",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Print the answer alone, without citation marks or sources.")
-@click.option("--model", default="", metavar="M", help="Let M answer this once: NAME, PROVIDER:NAME or a GGUF file.")
+@click.option(
+    "--model",
+    default="",
+    metavar="M",
+    shell_complete=complete_models,
+    help="Let M answer this once: NAME, PROVIDER:NAME or a GGUF file.",
+)
 @click.option("--no-docs", is_flag=True, help="Do not search the store. What -f or a pipe gives is still sent.")
 @click.option("--no-memory", is_flag=True, help="Send no past conversations, facts, instructions or notes.")
 @click.option("--no-save", is_flag=True, help="Keep no trace of the question or the answer.")

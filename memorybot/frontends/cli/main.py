@@ -55,8 +55,10 @@ def _exit_status(run: Run) -> int:
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return 130
-    except (BrokenPipeError, SystemExit):  # a signal, or a reader such as head has had enough
+    except BrokenPipeError:  # a reader such as head has had enough
         return 1
+    except SystemExit as stop:  # click's after Tab completion, or a signal's, which has no code
+        return 0 if stop.code == 0 else 1
     except Exception as error:
         if run.debug:
             print_traceback(error)

@@ -4,7 +4,6 @@ from functools import partial
 
 import click
 
-from memorybot.commands.facts import facts_table, kind_of
 from memorybot.config import find_home
 from memorybot.events import Notice, finish
 from memorybot.frontends.cli.completion import complete_files
@@ -13,8 +12,6 @@ from memorybot.frontends.cli.run import Run
 from memorybot.frontends.cli.stdin import read_lines
 from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.frontends.rendering.terminal import choose_renderer
-from memorybot.memory.daily_log import DailyLog
-from memorybot.services.search import read_logs
 from memorybot.types import Fact
 
 
@@ -37,6 +34,8 @@ def remember(run: Run, instruction: bool, text: tuple[str, ...]) -> None:
 @click.pass_obj
 def facts(run: Run, as_json: bool) -> None:
     """List the facts known about you, and your instructions."""
+    from memorybot.commands.facts import facts_table
+
     renderer = PlainRenderer(results=False) if as_json else choose_renderer()
     known = run.open(renderer).facts()
     if as_json:
@@ -86,10 +85,15 @@ def forget(run: Run, yes: bool, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def logs(run: Run, day: str, words: str) -> None:
     """Read the log of DAY (by default the latest), or search the logs."""
+    from memorybot.memory.daily_log import DailyLog
+    from memorybot.services.search import read_logs
+
     finish(read_logs(DailyLog(find_home(run.home) / "chat_logs"), day, words), PlainRenderer().show)
 
 
 def _fact_json(fact: Fact) -> dict[str, object]:
+    from memorybot.commands.facts import kind_of
+
     named = {name: getattr(fact, name) for name in ("subject", "value", "store", "origin")}
     return {"id": fact.id, "text": str(fact), "kind": kind_of(fact), "time": fact.time.isoformat(), **named}
 

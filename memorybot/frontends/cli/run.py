@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-from memorybot.app import Listener, Memorybot
 from memorybot.config import find_home
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Failure, Question
 from memorybot.frontends.rendering.plain import PlainRenderer
+
+if TYPE_CHECKING:
+    from memorybot.app import Listener, Memorybot
 
 
 @dataclass
@@ -21,21 +24,27 @@ class Run:
     store: str | None = None
     debug: bool = False
     renderer: PlainRenderer | None = None
-    bot: Memorybot | None = None
+    bot: "Memorybot | None" = None
 
-    def open(self, renderer: PlainRenderer, on_event: Listener | None = None) -> Memorybot:
+    def open_bot(
+        self, on_event: "Listener | None" = None, reply: Callable[[Question], str] | None = None
+    ) -> "Memorybot":
+        from memorybot.app import Memorybot  # only now, since Tab completion runs this module too
+
+        self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply)
+        return self.bot
+
+    def open(self, renderer: PlainRenderer, on_event: "Listener | None" = None) -> "Memorybot":
         """Open the bot. Its events go to the renderer, or to `on_event`, which passes some of them on."""
         self.renderer = renderer
         reply = _read_reply if sys.stdin and sys.stdin.isatty() else None
-        self.bot = Memorybot(self.home, self.store, on_event=on_event or renderer.show, reply=reply)
-        return self.bot
+        return self.open_bot(on_event or renderer.show, reply)
 
-    def open_to_confirm(self, yes: bool, otherwise_not: str) -> Memorybot:
+    def open_to_confirm(self, yes: bool, otherwise_not: str) -> "Memorybot":
         """Open it for work that needs a yes, from stdin or from --yes. Silence is none."""
         self.renderer = PlainRenderer()
         reply = None if yes else partial(_insist_on_reply, otherwise_not)
-        self.bot = Memorybot(self.home, self.store, on_event=self.renderer.show, reply=reply)
-        return self.bot
+        return self.open_bot(self.renderer.show, reply)
 
     def for_each(self, arguments: Sequence[str], work: Callable[[str], object]) -> None:
         """Do the work for each argument. A bad one among several is reported, and does not stop the rest."""

@@ -2,7 +2,6 @@
 
 import click
 
-from memorybot.app import Memorybot
 from memorybot.frontends.cli.run import Run
 
 
@@ -15,8 +14,7 @@ def serve(run: Run, port: int, host: str, lookups: bool) -> None:
     """Answer POST /messages for many users, each with a memory of their own."""
     from memorybot.frontends.cli.servers import run_service
 
-    run.bot = Memorybot(run.home, run.store)
-    run_service(run.bot, host, port, is_store_named=run.store is not None, lookups=lookups)
+    run_service(run.open_bot(), host, port, is_store_named=run.store is not None, lookups=lookups)
 
 
 @click.command()
@@ -26,8 +24,7 @@ def web(run: Run, port: int) -> None:
     """Chat in a browser, on this machine."""
     from memorybot.frontends.cli.servers import run_browser_page
 
-    run.bot = Memorybot(run.home, run.store)
-    run_browser_page(run.bot, port)
+    run_browser_page(run.open_bot(), port)
 
 
 @click.command()
@@ -37,8 +34,7 @@ def mcp(run: Run, read_only: bool) -> None:
     """Serve your documents and memory to another assistant, by the Model Context Protocol on stdio."""
     from memorybot.frontends.cli.servers import run_mcp_server
 
-    run.bot = Memorybot(run.home, run.store)
-    run_mcp_server(run.bot, run.store, read_only)
+    run_mcp_server(run.open_bot(), run.store, read_only)
 
 
 COMMANDS = (serve, web, mcp)

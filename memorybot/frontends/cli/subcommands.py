@@ -3,8 +3,7 @@
 import click
 
 from memorybot import __version__
-from memorybot.app import Memorybot
-from memorybot.frontends.cli import asking, documents, maintenance, memory, serving
+from memorybot.frontends.cli import asking, completion, documents, maintenance, memory, serving
 from memorybot.frontends.cli.completion import complete_folders, complete_stores
 from memorybot.frontends.cli.run import Run
 
@@ -29,8 +28,7 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
     if context.invoked_subcommand is None:
         from memorybot.frontends.repl.loop import run_repl
 
-        run.bot = Memorybot(home, store)
-        run_repl(run.bot, debug)
+        run_repl(run.open_bot(), debug)
 
 
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -47,3 +45,4 @@ for _subject in (asking, documents, memory, serving, maintenance):
                     [_name], hidden=True, expose_value=False, callback=_also_after_the_command, shell_complete=_complete
                 )
             )
+cli.add_command(completion.completion)

@@ -18,8 +18,8 @@ from memorybot.storage.files import FileChangeError, change_files, delete_folder
 from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
 from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.storage.sql.peek import RECORD_FILE
 
-RECORD_FILE = "record.sqlite"
 _TRASH = ".deleted"
 _CHECKED_BYTES = 10_000_000  # a larger record would slow the start. Its damage shows when a query or doctor meets it
 _DAMAGED = "It is damaged and was left as it is. Restore it from a backup."
