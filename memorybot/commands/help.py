@@ -9,13 +9,12 @@ from memorybot.errors import UsageError
 from memorybot.events import Events, Result
 
 GROUPS = {
-    "Everyday": "/add-docs /sources /open /remember /new /retry /copy /edit /help /quit",
-    "Documents": "/search /read /summarize /follow /add-url /add-youtube /remove /sync /reindex",
-    "Memory": "/recall /facts /notes /forget /private /reset",
+    "Everyday": "/add-docs /remember /new /copy /edit /help /quit",
+    "Documents": "/sources /open /search /read /summarize /follow /add-url /add-youtube /remove /sync /reindex",
+    "Memory": "/recall /facts /notes /forget /private /reset /agenda",
     "History": "/resume /logs /import /learn /export",
+    "Answers": "/retry /why /usage /setup /model /think /context-config /memory-config /toggle-window-memory",
     "Stores": "/change-context-store /list-context-stores /rename-store /delete-store",
-    "Each turn": "/why /context-config /memory-config /toggle-window-memory /think",
-    "Services": "/setup /model /usage /agenda",
 }
 _COLUMNS = 80
 _MORE = "/help COMMAND gives a command's arguments, and says more."

@@ -234,3 +234,25 @@ def test_what_a_terminal_erases_or_sets_shows_after_a_reload(page, provider, run
     settled(page, "My bike pin is 4242")
     expect(page.get_by_text("zarquon77")).to_have_count(0)
     expect(page.get_by_label("Passages (/cc)")).to_have_value("2")
+
+
+def test_with_no_key_ollama_is_offered_and_the_small_model_is_marked(no_key, provider, handbook, monkeypatch, request):
+    monkeypatch.setenv("MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+    monkeypatch.setenv("MAX_ANSWER_TOKENS", "8")
+    provider.tags = {"models": [{"name": "qwen3:8b"}]}
+    page = request.getfixturevalue("page")
+    settled(page, "Use its qwen3:8b")
+    page.get_by_role("button", name="no", exact=True).click()
+    settled(page, "The small model stays")
+    say(page, "When do I water the orchids?", until="Best passage")
+    page.reload()
+    see(page, "Unchecked: the small model")
+    expect(page.locator("blockquote")).to_contain_text("every ninth day, with rain water")
+    expect(page.get_by_text("Sources (")).to_have_count(0)
+
+
+def test_copy_shows_the_answer_in_a_box(page, provider):
+    provider.say("Every **ninth** day.")
+    say(page, "When?", until="ninth")
+    say(page, "/copy", until="copies the answer")
+    expect(page.get_by_test_id("stCode")).to_contain_text("Every **ninth** day.")

@@ -69,7 +69,7 @@ def test_in_a_terminal_help_names_every_command_on_one_screen(open_chat):
     chat.session.trust_terminal()
     shown = chat("/help")
     assert {name for command in all_commands() for name in command.names} <= set(shown.split())
-    assert len(shown.splitlines()) <= 22  # the prompt and the bar take two of 24
+    assert len(shown.splitlines()) <= 18  # the prompt, the room for its menu and the bar take six of 24
     assert max(map(len, shown.splitlines())) <= 80
     assert chat("/help ALL") == whole
 

@@ -51,7 +51,7 @@ class PlainRenderer:
             case Answered(answer) if answer.unchecked:
                 for passage in answer.best_passages:
                     result(f"\n{best_heading(passage)}", "cyan")
-                    result(quoted(passage.text), "")
+                    result(quoted(self._wrapped(passage.text)), "")
             case Answered(answer) if answer.sources and self._results:
                 self._line("\n".join(["", *source_list(answer.sources)]), "dim")
             case Result(text):
@@ -94,6 +94,10 @@ class PlainRenderer:
 
     def _end_answer(self) -> None:
         print(flush=True)
+
+    def _wrapped(self, text: str) -> str:
+        """Text to be quoted. Only a terminal has a width to fit."""
+        return text
 
     def _line(self, text: str, style: str = "") -> None:
         print(printable(text), flush=True)

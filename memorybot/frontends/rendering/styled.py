@@ -40,6 +40,10 @@ class StyledRenderer(PlainRenderer):
             if stream:
                 stream.end()
 
+    def _wrapped(self, text: str) -> str:
+        lines = Text(printable(text)).wrap(self._console, max(1, self._console.width - len("│ ")))
+        return "\n".join(line.plain for line in lines)
+
     def _line(self, text: str, style: str = "") -> None:
         if _LINK.fullmatch(text := printable(text)):  # unbroken, so that any terminal can open it
             self._console.print(Text(text, Style(link=text, underline=True)), soft_wrap=True)
