@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
 Role = Literal["user", "assistant"]
@@ -126,6 +127,8 @@ class Message:
     id: int = 0  # given by the record
     attached: int = 0  # how many characters at its end were piped in
     citations: str = ""  # an answer's sources and attached files, as JSON and without their text
+    # On its way in: what an earlier import may have stored for it, such as the start of a reply still being written.
+    earlier_texts: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def own_words(self) -> str:
@@ -154,6 +157,27 @@ class Fact:
         )
 
 
+class ConversationOrigin(NamedTuple):
+    """Where an imported conversation was held."""
+
+    program: str = ""
+    project: str = ""  # the folder in which a coding agent ran
+
+    @property
+    def project_name(self) -> str:
+        return PureWindowsPath(self.project).name or self.project  # a Windows path takes both kinds of slash
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [self.program, self.project and f"project {self.project_name}"]))
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """How many records of a history are of no known form."""
+
+    count: int = 1
+
+
 @dataclass(frozen=True)
 class Thread:
     """A conversation on its way in from another program, or from an export."""
@@ -162,6 +186,8 @@ class Thread:
     messages: tuple[Message, ...]
     store: str = ""
     has_exact_times: bool = True  # if not, a second import may date the same message differently
+    origin: ConversationOrigin = field(default_factory=ConversationOrigin)
+    may_be_fork: bool = False  # it may begin with a copy of another conversation's messages
 
     def identity(self, message: Message) -> tuple[object, ...]:
         return message.role, message.speaker, message.text, message.time if self.has_exact_times else None

@@ -53,7 +53,7 @@ def resume(state: SessionState, argument: str) -> Events:
     def go_on(number: int) -> Events:
         if not 0 < number <= len(earlier):
             raise UsageError(f"There is no earlier conversation {number}.", "/resume lists them.")
-        conversation, time, opening = earlier[number - 1]
+        conversation, time, opening, _ = earlier[number - 1]
         if not state.user.enter_conversation(conversation):
             raise UsageError("That conversation is open in another memorybot.", "Leave it there first.")
         yield Result(f'Going on with "{one_line(opening, 50)}" of {time:%Y-%m-%d}.')
@@ -63,7 +63,10 @@ def resume(state: SessionState, argument: str) -> Events:
     elif not earlier:
         yield Result("This store has no earlier conversation.")
     else:
-        rows = [(str(n), f"{time:%Y-%m-%d %H:%M}", one_line(text, 56)) for n, (_, time, text) in enumerate(earlier, 1)]
+        rows = [
+            (str(n), f"{time:%Y-%m-%d %H:%M}", one_line(f"({origin}) {text}" if any(origin) else text, 56))
+            for n, (_, time, text, origin) in enumerate(earlier, 1)
+        ]
         yield Table(("", "last message", "first line"), tuple(rows))
         if state.dialog.interactive:
             yield state.dialog.ask(

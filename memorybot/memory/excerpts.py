@@ -6,7 +6,7 @@ from datetime import date
 from memorybot.dates.periods import MONTHS
 from memorybot.ingest.split import split_text
 from memorybot.storage.sql.timeline import Place
-from memorybot.types import Message, Piece
+from memorybot.types import ConversationOrigin, Message, Piece
 
 VERSION = 1  # raise it with any change here, and every message is split and embedded again
 
@@ -38,13 +38,14 @@ def speaker_of(message: Message | Place) -> str:
     return message.speaker or message.role.capitalize()
 
 
-def split_message(message: Message, previous: Message | None) -> list[Piece]:
-    """Cut a message into passages, with its date and the message before it as keywords.
+def split_message(message: Message, previous: Message | None, origin: ConversationOrigin) -> list[Piece]:
+    """Cut a message into passages, with its date, its project and the message before it as keywords.
 
     A reply seldom names its own subject. Only the message itself is embedded: the rest would blur its vector.
     """
     text = without_marks(message)
     parts = split_text(text, _WHOLE_BYTES if len(text.encode()) <= _WHOLE_BYTES else _EXCERPT_BYTES)
     label = f"{date_in_words(message.time)}\n{message.speaker}"
+    label += f"\n{origin.project_name}" if origin.project else ""
     before = without_marks(previous)[-_PREVIOUS_CHARACTERS:] if previous else ""
     return [Piece(part, "", keywords=label if number else f"{label}\n{before}") for number, part in enumerate(parts)]

@@ -27,6 +27,7 @@ from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.storage.sql.database import Database, Lock
 from memorybot.storage.sql.erasure import ErasureRecord, Matches
 from memorybot.storage.sql.facts import FactRecord
+from memorybot.storage.sql.histories import HistoryRecord
 from memorybot.storage.sql.settings import SettingsRecord
 from memorybot.storage.sql.summaries import SummaryRecord
 from memorybot.storage.sql.timeline import Timeline
@@ -45,6 +46,7 @@ class Memory:
         self.conversations = ConversationRecord(self.database)
         self.summaries = SummaryRecord(self.database)
         self.settings = SettingsRecord(self.database)
+        self.histories = HistoryRecord(self.database)
         self.usage = UsageRecord(self.database)
         self.erasure = ErasureRecord(self.database)
         self.corpus = Corpus(self.database, backends, "The memory", models)

@@ -42,7 +42,7 @@ _BRIEF_CHARACTERS = (50, 250)
 class Excerpt:
     passage: Passage
     place: Place
-    heading: str  # the day, and the store if it is another
+    heading: str  # the day, the origin of an imported conversation, and the store if it is another
 
 
 def recall(
@@ -85,7 +85,8 @@ def in_time_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
 
 def excerpt_of(id: int, text: str, place: Place, score: float, store: str) -> Excerpt:
     """A message's text, dated and placed as it is seen from `store`."""
-    elsewhere = f", in the store {place.store}" if place.store != store else ""
+    elsewhere = f", from {place.origin}" if any(place.origin) else ""
+    elsewhere += f", in the store {place.store}" if place.store != store else ""
     location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
     passage = Passage(id, text, place.conversation_name, location, score, "memory")
     return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{elsewhere}")

@@ -76,6 +76,7 @@ def _amounts(found: "Matches", in_files: int) -> str:
         f"the summary of {count(len(found.summaries), 'conversation')}" if found.summaries else "",
         f"the notes of {count(len(found.notes), 'store')}" if found.notes else "",
         count(len(found.titles), "title") if found.titles else "",
+        f"the name of {count(len(found.projects), 'project')}" if found.projects else "",
         f"{count(in_files, 'mention')} in the logs and input history" if in_files else "",
     ]
     return ", ".join(filter(None, parts))
@@ -85,7 +86,9 @@ def _show(found: "Matches", phrase: "Phrase") -> Events:
     rows = [(str(fact.time.date()), "fact", one_line(str(fact), 56)) for fact in found.facts]
     for exchange in reversed(found.exchanges):
         message = next((one for one in exchange.messages if phrase.is_in(one.text)), exchange.messages[0])
-        rows.append((str(message.time.date()), message.speaker or message.role, phrase.around(message.text, 54)))
+        origin = one_line(str(found.origins[exchange.conversation_id]), 32)
+        who = ", ".join(filter(None, [message.speaker or message.role, origin]))
+        rows.append((str(message.time.date()), who, phrase.around(message.text, 54 - len(origin) // 2)))
     if rows:
         yield Table(("date", "", "text"), tuple(rows[:_SHOWN]))
     if len(rows) > _SHOWN:

@@ -20,6 +20,7 @@ def merge_history(workspace: Workspace, store: str, items: Iterable[Thread | Fac
     """Add what the memory lacks and has not forgotten. What names no store goes to `store`."""
     from memorybot.storage.sql.database import in_batches
     from memorybot.storage.sql.imports import ImportRecord
+    from memorybot.storage.sql.merging import merge_threads
 
     memory, resolve = workspace.memory, workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
@@ -35,7 +36,7 @@ def merge_history(workspace: Workspace, store: str, items: Iterable[Thread | Fac
     added = 0
     for number, batch in enumerate(in_batches(threads, _THREADS_PER_TRANSACTION)):
         yield Progress("Importing", number * _THREADS_PER_TRANSACTION, len(threads), "conversations")
-        added += memory.conversations.merge(batch, OWNER)
+        added += merge_threads(memory.database, batch, OWNER)
     yield from memory.split_messages()
     known = sum(len(thread.messages) for thread in threads) - added
     notes = [f"{known:,} already there"] * bool(known) + [f"{failures:,} unreadable"] * bool(failures)

@@ -1,7 +1,29 @@
-"""Format 4: a fact knows the assistant that gave it."""
+"""Format 4: a fact knows the assistant that gave it, a conversation its program and project; histories are followed."""
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
+
+_FOLLOWED_HISTORIES = """
+CREATE TABLE followed_histories (
+    home TEXT NOT NULL,
+    path TEXT NOT NULL,
+    store TEXT NOT NULL,
+    since {double} NOT NULL,
+    seen TEXT NOT NULL,
+    PRIMARY KEY (home, path)
+)
+"""
+_ANY_UUID = "________-____-____-____-____________"
 
 
 def migrate(connection: Connection) -> None:
-    connection.exec_driver_sql("ALTER TABLE facts ADD COLUMN origin TEXT NOT NULL DEFAULT ''")
+    for table, column in (("facts", "origin"), ("conversations", "program"), ("conversations", "project")):
+        connection.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
+    for program in ("ChatGPT", "Claude"):  # their importers have always named a conversation so
+        connection.execute(
+            text("UPDATE conversations SET program = :program WHERE name LIKE :name"),
+            {"program": program, "name": f"{program.lower()}-{_ANY_UUID}"},
+        )
+    is_postgres = connection.dialect.name == "postgresql"
+    connection.exec_driver_sql(_FOLLOWED_HISTORIES.format(double="DOUBLE PRECISION" if is_postgres else "DOUBLE"))
+    if is_postgres:  # its planner would keep samples of text that is erased
+        connection.exec_driver_sql("ALTER TABLE conversations ALTER project SET STATISTICS 0")

@@ -1,11 +1,11 @@
 """Conversations and their messages, in the memory's record."""
 
+import time
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, func, select
 
@@ -13,15 +13,15 @@ from memorybot.storage.sql.change_log import log_changes
 from memorybot.storage.sql.database import Database, set_meta
 from memorybot.storage.sql.facts import move_facts
 from memorybot.storage.sql.passages import delete_passages, replace_passages
-from memorybot.storage.sql.schema import conversations, facts, messages, notes, passages
-from memorybot.storage.sql.tombstones import Tombstones, message_key
-from memorybot.types import Conversation, Message, Piece, Thread
+from memorybot.storage.sql.schema import conversations, facts, followed_histories, messages, notes, passages
+from memorybot.types import OWNER, Conversation, ConversationOrigin, Message, Piece
 
-Splitter = Callable[[Message, Message | None], Sequence[Piece]]  # a message, and the one before it
+Splitter = Callable[[Message, Message | None, ConversationOrigin], Sequence[Piece]]  # the second is the one before
 
 _SPLIT_BATCH = 200
 _CURRENT = messages.c.status != "replaced"
-_WITH_CONVERSATION = select(messages, conversations.c.name).join(
+_ORIGIN = conversations.c["program", "project"]
+_WITH_CONVERSATION = select(messages, conversations.c.name, *_ORIGIN).join(
     conversations, conversations.c.id == messages.c.conversation_id
 )
 # Every turn waits for these two, and building a statement takes longer than running it.
@@ -41,6 +41,14 @@ class ConversationMessage:
 
     conversation: Conversation
     message: Message
+    origin: ConversationOrigin
+
+
+class ListedConversation(NamedTuple):
+    conversation: Conversation
+    updated: datetime  # the time of its last message
+    opening: str  # the start of its first
+    origin: ConversationOrigin
 
 
 class ConversationRecord:
@@ -81,34 +89,6 @@ class ConversationRecord:
             if not connection.scalar(select(messages.c.id).where(*beside, messages.c.text == new.text)):
                 append_messages(connection, conversation, [replace(new, status="replaced")], old.position)
 
-    def merge(self, threads: Sequence[Thread], user: str) -> int:
-        """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many."""
-        added = 0
-        undated = None
-        with self._database.write() as connection:
-            forgotten = Tombstones(connection, user)
-            for thread in threads:
-                if forgotten.has(thread.name):
-                    thread = replace(thread, name=forgotten.anonymous_name(thread.name))
-                if thread.has_exact_times:
-                    held = _stored_messages(connection, thread, user, conversations.c.name == thread.name)
-                else:  # its name depends on dates that another import of the same messages may not have had
-                    family = conversations.c.name.startswith(f"{thread.name.partition('-')[0]}-", autoescape=True)
-                    held = undated = (
-                        undated if undated is not None else _stored_messages(connection, thread, user, family)
-                    )
-                new = []
-                for message in thread.messages:
-                    held[thread.identity(message)] -= 1
-                    is_forgotten = forgotten.has if thread.has_exact_times else forgotten.use
-                    key = message_key(message, is_dated=thread.has_exact_times)
-                    if held[thread.identity(message)] < 0 and not is_forgotten(key):
-                        new.append(message)
-                if new:
-                    append_messages(connection, Conversation(thread.name, user, thread.store), new)
-                added += len(new)
-        return added
-
     def all_messages(self, user: str) -> Iterator[ConversationMessage]:
         """All of a user's messages, conversation by conversation."""
         query = _WITH_CONVERSATION.where(messages.c.user == user).order_by(
@@ -133,16 +113,21 @@ class ConversationRecord:
             row = connection.execute(query.limit(1)).first()
         return (Conversation(row.name, user, store), row.updated) if row else None
 
-    def recent(self, user: str, store: str, limit: int) -> list[tuple[Conversation, datetime, str]]:
-        """The newest conversations, each with the time of its last message and the start of its first."""
+    def recent(self, user: str, store: str, limit: int) -> list[ListedConversation]:
+        """The newest conversations."""
         first = select(func.substr(messages.c.text, 1, 200)).where(messages.c.conversation_id == conversations.c.id)
         opening = first.order_by(messages.c.position).limit(1).scalar_subquery()
-        query = select(conversations.c.name, conversations.c.updated, opening).where(
+        query = select(*conversations.c["name", "updated"], opening, *_ORIGIN).where(
             _owned_by(conversations, user, store)
         )
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(conversations.c.updated.desc()).limit(limit))
-            return [(Conversation(name, user, store), datetime.fromtimestamp(time), text) for name, time, text in rows]
+            return [
+                ListedConversation(
+                    Conversation(name, user, store), datetime.fromtimestamp(time), text, ConversationOrigin(*origin)
+                )
+                for name, time, text, *origin in rows
+            ]
 
     def characters(self, user: str) -> int:
         query = select(func.sum(func.length(messages.c.text))).where(messages.c.user == user, _CURRENT)
@@ -163,16 +148,15 @@ class ConversationRecord:
     def split_some(self, version: int, split: Splitter) -> int:
         """Give passages to some messages that have none, or those of an older version. Returns how many."""
         with self._database.write() as connection:
-            unsplit = select(messages).where(messages.c.split_version < version).limit(_SPLIT_BATCH)
+            unsplit = _WITH_CONVERSATION.where(messages.c.split_version < version).limit(_SPLIT_BATCH)
             rows = connection.execute(unsplit).all()
             for row in rows:
                 earlier = select(messages).where(
                     messages.c.conversation_id == row.conversation_id, messages.c.position < row.position, _CURRENT
                 )
                 before = connection.execute(earlier.order_by(messages.c.position.desc()).limit(1)).first()
-                pieces = (
-                    [] if row.status == "replaced" else split(to_message(row), to_message(before) if before else None)
-                )
+                previous = to_message(before) if before else None
+                pieces = [] if row.status == "replaced" else split(to_message(row), previous, to_origin(row))
                 replace_passages(connection, row.id, pieces, row.user, row.store)
             done = messages.c.id.in_([row.id for row in rows])
             connection.execute(messages.update().where(done).values(split_version=version))
@@ -184,22 +168,20 @@ class ConversationRecord:
             delete_passages(connection, _owned_by(passages, user, store))
             for table in (messages, conversations, facts, notes):
                 connection.execute(table.delete().where(_owned_by(table, user, store)))
+            if user == OWNER:  # or a followed transcript that grows would bring all of itself back
+                followed = followed_histories.update().values(since=time.time())
+                connection.execute(followed if store is None else followed.filter_by(store=store))
             begin_erasure(connection)
 
     def rename_store(self, old: str, new: str) -> None:
         with self._database.write() as connection:
             moved = connection.scalars(select(passages.c.id).where(passages.c.store == old)).all()
             connection.execute(notes.delete().where(notes.c.store == new))  # of a deleted store of that name
-            for table in (passages, messages, conversations, notes):
+            for table in (passages, messages, conversations, notes, followed_histories):
                 connection.execute(table.update().where(table.c.store == old).values(store=new))
             move_facts(connection, old, new)
             log_changes(connection, "text", moved)
             log_changes(connection, "vector", moved)
-
-
-def _stored_messages(connection: Connection, thread: Thread, user: str, which: ColumnElement[bool]) -> Counter[object]:
-    rows = connection.execute(_WITH_CONVERSATION.where(conversations.c.user == user, which))
-    return Counter(thread.identity(to_message(row)) for row in rows)
 
 
 def _owned_by(table: Table, user: str, store: str | None) -> ColumnElement[bool]:
@@ -247,7 +229,11 @@ def is_conversation(conversation: Conversation) -> ColumnElement[bool]:
 
 
 def _to_conversation_message(row: Row[*tuple[Any, ...]]) -> ConversationMessage:
-    return ConversationMessage(Conversation(row.name, row.user, row.store), to_message(row))
+    return ConversationMessage(Conversation(row.name, row.user, row.store), to_message(row), to_origin(row))
+
+
+def to_origin(row: Row[*tuple[Any, ...]]) -> ConversationOrigin:
+    return ConversationOrigin(row.program, row.project)
 
 
 def to_message(row: Row[*tuple[Any, ...]]) -> Message:

@@ -21,6 +21,7 @@ from memorybot.storage.sql.schema import (
     excluded_files,
     facts,
     followed_folders,
+    followed_histories,
     messages,
     notes,
     passages,
@@ -82,7 +83,7 @@ class RecordCopy:
                 for user, fact in self._missing_facts(old, new):  # the learnt ones came with their messages
                     add_facts(new, user, [replace(fact, message_id=0)])
                 if not self._marks:
-                    for table in (excluded_files, followed_folders, notes, usage):
+                    for table in (excluded_files, followed_folders, followed_histories, notes, usage):
                         own = {"home": home} if "home" in table.c else {}
                         _copy_rows(new, table, [{**row, **own} for row in old.execute(select(table)).mappings()])
 

@@ -10,17 +10,20 @@ from itertools import groupby
 from sqlalchemy import Connection, select
 
 from memorybot.storage.files import attempt_all
-from memorybot.storage.sql.conversations import begin_erasure, to_message
+from memorybot.storage.sql.conversations import begin_erasure, to_message, to_origin
 from memorybot.storage.sql.database import Database, get_meta, in_batches, set_meta
 from memorybot.storage.sql.facts import delete_facts, read_facts
 from memorybot.storage.sql.passages import delete_passages
 from memorybot.storage.sql.schema import conversations, messages, notes, passages
-from memorybot.storage.sql.tombstones import Tombstones, fact_keys, message_key
-from memorybot.types import Fact, Message
+from memorybot.storage.sql.tombstones import Tombstones, fact_keys, message_key, project_key
+from memorybot.types import ConversationOrigin, Fact, Message
 
 TextMatcher = Callable[[str], bool]
 
-_GENERATED_NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-[\da-f]{6}|node-[\w-]+|untitled-\w+")  # these say nothing
+_GENERATED_NAME = re.compile(  # these say nothing
+    r"\d{4}-\d\d-\d\d-\d{4}-[\da-f]{6}|node-[\w-]+|untitled-\w+"
+    r"|(?:claude-code|codex|gemini-cli|open-webui)-[\da-f-]{36}|llm-[\da-z]{26}|takeout-[\d-]{10}"
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Matches:
     summaries: Sequence[int]  # by conversation
     notes: Sequence[str]  # by store
     titles: dict[int, str]
+    projects: set[str]
+    origins: dict[int, ConversationOrigin]  # of the exchanges' conversations
 
 
 class ErasureRecord:
@@ -67,6 +72,8 @@ class ErasureRecord:
             for ids in in_batches([exchange.next_id for exchange in found.exchanges]):
                 delete_passages(connection, passages.c.parent_id.in_(ids))
                 connection.execute(messages.update().where(messages.c.id.in_(ids)).values(split_version=0))
+            for project in found.projects:
+                _erase_project(connection, user, project)
             for ids in in_batches(found.summaries):
                 connection.execute(conversations.update().where(conversations.c.id.in_(ids)).values(summary=""))
             citing = select(*messages.c["id", "citations"]).where(messages.c.user == user, messages.c.citations != "")
@@ -129,7 +136,17 @@ def _find(connection: Connection, user: str, holds: TextMatcher) -> Matches:
         [row.id for row in own if row.summary and (row.id in touched or holds(row.summary))],
         [row.store for row in noted if row.store in stores or holds(row.text)],
         {row.id: row.name for row in own if not _GENERATED_NAME.fullmatch(row.name) and holds(row.name)},
+        {row.project for row in own if row.project and holds(row.project)},
+        {row.id: to_origin(row) for row in own if row.id in touched},
     )
+
+
+def _erase_project(connection: Connection, user: str, project: str) -> None:
+    """Take a project off its conversations, and off their passages, which have it as a keyword."""
+    held_there = messages.c.conversation_id.in_(select(conversations.c.id).filter_by(user=user, project=project))
+    delete_passages(connection, passages.c.parent_id.in_(select(messages.c.id).where(held_there)))
+    connection.execute(messages.update().where(held_there).values(split_version=0))
+    connection.execute(conversations.update().filter_by(user=user, project=project).values(project=""))
 
 
 def _exchanges(thread: Iterable[Message]) -> Iterator[tuple[list[Message], int]]:
@@ -148,6 +165,7 @@ def _add_tombstones(connection: Connection, user: str, erased: Sequence[Message]
     tombstones.add(message_key(message, is_dated=True) for message in erased)
     tombstones.add(message_key(message, is_dated=False) for message in erased if message.origin == "import")
     tombstones.add([*(key for fact in found.facts for key in fact_keys(fact)), *found.titles.values()])
+    tombstones.add(map(project_key, found.projects))
     for id, name in found.titles.items():
         connection.execute(
             conversations.update().where(conversations.c.id == id), {"name": tombstones.anonymous_name(name)}

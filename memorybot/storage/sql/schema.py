@@ -117,6 +117,8 @@ conversations = Table(
     Column("origin", Text, nullable=False),
     Column("updated", Double, nullable=False),  # seconds since the epoch
     Column("summary", Text, nullable=False, default=""),
+    Column("program", Text, nullable=False, server_default=""),  # see ConversationOrigin
+    Column("project", Text, nullable=False, server_default=""),
     UniqueConstraint("user", "name", "store"),
     Index("ix_conversations_recent", "user", "store", "updated"),
     sqlite_autoincrement=True,
@@ -180,6 +182,17 @@ notes = Table(
     Column("text", Text, nullable=False),  # one note a line
 )
 
+# The owner's. They are in the memory's record.
+followed_histories = Table(
+    "followed_histories",
+    tables,
+    Column("home", Text, primary_key=True),
+    Column("path", Text, primary_key=True),  # percent-encoded
+    Column("store", Text, nullable=False),  # to which its conversations go
+    Column("since", Double, nullable=False),  # when that store's conversations were last erased, or 0
+    Column("seen", Text, nullable=False),  # a digest of each file's path, size and time when it was read
+)
+
 tombstones = Table(
     "tombstones", tables, Column("user", Text, nullable=False, index=True), Column("hash", Text, nullable=False)
 )
@@ -216,7 +229,7 @@ settings = Table(
 PERSONAL_COLUMNS = {
     "passages": ("text", "context", "keywords", "vector", "next_vector"),
     "messages": ("text", "speaker", "citations"),
-    "conversations": ("name", "summary"),
+    "conversations": ("name", "summary", "project"),
     "facts": ("subject", "value", "topics", "vectors", "key"),
     "notes": ("text",),
     "meta": ("value",),

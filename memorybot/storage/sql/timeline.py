@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.database import Database, in_batches
 from memorybot.storage.sql.schema import conversations, messages, passages
-from memorybot.types import Role
+from memorybot.types import ConversationOrigin, Role
 
 _GREETING_CHARACTERS = 20  # a message as short as this says nothing of its conversation's subject
 
 _PLACES = (
     select(*messages.c["id", "conversation_id", "position", "role", "speaker", "store"], conversations.c.name)
-    .add_columns(messages.c.time)
+    .add_columns(messages.c.time, *conversations.c["program", "project"])
     .join(conversations, conversations.c.id == messages.c.conversation_id)
     .where(messages.c.id.in_(bindparam("ids", expanding=True)), messages.c.status != "replaced")
 )
@@ -43,6 +43,12 @@ class Place(NamedTuple):
     store: str
     conversation_name: str
     iso_time: str
+    program: str
+    project: str
+
+    @property
+    def origin(self) -> ConversationOrigin:
+        return ConversationOrigin(self.program, self.project)
 
     @property
     def time(self) -> datetime:

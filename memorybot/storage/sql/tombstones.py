@@ -12,7 +12,7 @@ from memorybot.types import Fact, Message
 
 
 class Tombstones:
-    """One user's salted hashes of forgotten messages, facts and titles."""
+    """One user's salted hashes of forgotten messages, facts, titles and projects."""
 
     def __init__(self, connection: Connection, user: str) -> None:
         self._connection = connection
@@ -48,6 +48,11 @@ class Tombstones:
 def message_key(message: Message, *, is_dated: bool) -> object:
     """What identifies a message in a tombstone."""
     return message.role, message.text.strip(), message.time.timestamp() if is_dated else None
+
+
+def project_key(project: str) -> object:
+    """What identifies a conversation's project in a tombstone."""
+    return "project", project
 
 
 def fact_key(fact: Fact) -> object:

@@ -1,0 +1,117 @@
+"""Merges imported conversations into the record: only what it lacks and has not forgotten."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from memorybot.storage.sql.conversations import append_messages, to_message
+from memorybot.storage.sql.database import Database
+from memorybot.storage.sql.passages import delete_passages
+from memorybot.storage.sql.schema import conversations, messages, passages
+from memorybot.storage.sql.tombstones import Tombstones, message_key, project_key
+from memorybot.types import Conversation, Message, Thread
+
+_MESSAGES = select(messages).join(conversations, conversations.c.id == messages.c.conversation_id)
+_SHORTEST_COPY = 2  # messages. One question may have been put to two sessions at once
+
+_Held = defaultdict[object, list[int]]  # the ids of the stored messages that nothing has matched yet, by identity
+
+
+def merge_threads(database: Database, threads: Sequence[Thread], user: str) -> int:
+    """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many."""
+    with database.write() as connection:
+        merge = _Merge(connection, user)
+        return sum(map(merge.add, threads))
+
+
+class _Merge:
+    """One transaction's merge into one user's memory."""
+
+    def __init__(self, connection: Connection, user: str) -> None:
+        self._connection = connection
+        self._user = user
+        self._forgotten = Tombstones(connection, user)
+        self._undated: _Held | None = None
+
+    def add(self, thread: Thread) -> int:
+        if self._forgotten.has(thread.name):
+            thread = replace(thread, name=self._forgotten.anonymous_name(thread.name))
+        if self._forgotten.has(project_key(thread.origin.project)):
+            thread = replace(thread, origin=thread.origin._replace(project=""))
+        if new := self._new_messages(thread) if thread.has_exact_times else self._new_undated_messages(thread):
+            append_messages(self._connection, Conversation(thread.name, self._user, thread.store), new)
+        if any(thread.origin):
+            unlabelled = conversations.update().filter_by(user=self._user, name=thread.name, program="", project="")
+            self._connection.execute(unlabelled, thread.origin._asdict())
+        return len(new)
+
+    def _new_messages(self, thread: Thread) -> list[Message]:
+        held, copied = self._held(thread, conversations.c.name == thread.name), self._count_copied(thread)
+        new, is_question_forgotten = [], False
+        for position, message in enumerate(thread.messages):
+            is_forgotten = self._is_forgotten(message)
+            if message.role == "user":  # an answer that came after the erasure would repeat its question's words
+                is_question_forgotten = is_forgotten
+            if not (self._match(thread, message, held) or is_forgotten or is_question_forgotten or position < copied):
+                new.append(message)
+        return new
+
+    def _new_undated_messages(self, thread: Thread) -> list[Message]:
+        if self._undated is None:  # its name depends on dates that another import of the same messages may not have had
+            family = conversations.c.name.startswith(f"{thread.name.partition('-')[0]}-", autoescape=True)
+            self._undated = self._held(thread, family)
+        return [
+            message
+            for message in thread.messages
+            if not self._match(thread, message, self._undated)
+            and not any(self._forgotten.use(message_key(form, is_dated=False)) for form in _forms(message))
+        ]
+
+    def _held(self, thread: Thread, which: ColumnElement[bool]) -> _Held:
+        held: _Held = defaultdict(list)
+        for row in self._connection.execute(_MESSAGES.where(conversations.c.user == self._user, which)):
+            held[thread.identity(to_message(row))].append(row.id)
+        return held
+
+    def _match(self, thread: Thread, message: Message, held: _Held) -> bool:
+        """Whether the message is stored, using that match up. One stored with an earlier text gets the present one."""
+        for form in _forms(message):
+            if ids := held.get(thread.identity(form)):
+                id = ids.pop()
+                if form.text != message.text:
+                    delete_passages(self._connection, passages.c.parent_id == id)
+                    self._connection.execute(
+                        messages.update().filter_by(id=id).values(text=message.text, split_version=0)
+                    )
+                return True
+        return False
+
+    def _is_forgotten(self, message: Message) -> bool:
+        return any(self._forgotten.has(message_key(form, is_dated=True)) for form in _forms(message))
+
+    def _count_copied(self, thread: Thread) -> int:
+        """How many of its first messages a fork has copied from other conversations of its program and project."""
+        if not thread.may_be_fork:
+            return 0
+        elsewhere = _MESSAGES.where(
+            messages.c.user == self._user,
+            messages.c.store == thread.store,  # or a private store would hide the start of an open conversation
+            conversations.c.name != thread.name,
+            conversations.c.program == thread.origin.program,
+            conversations.c.project == thread.origin.project,
+        )
+
+        def is_copy(message: Message) -> bool:
+            same = elsewhere.where(messages.c.time == message.time.isoformat(), messages.c.text == message.text)
+            return self._is_forgotten(message) or self._connection.execute(same.limit(1)).first() is not None
+
+        copied = len(list(takewhile(is_copy, thread.messages)))
+        return copied if copied >= _SHORTEST_COPY else 0
+
+
+def _forms(message: Message) -> list[Message]:
+    """The message, and each form in which an earlier import may have stored it."""
+    return [message, *(replace(message, text=text) for text in message.earlier_texts)]
