@@ -65,7 +65,14 @@ def test_the_users_own_words_are_shown_and_the_models_never(bot, provider):
 
 def test_a_like_question_does_not_hide_the_document(bot):
     bot.ask(QUESTION)
-    assert PASSAGE in bot.ask("When do I water the orchids, then?").best_passages[-1].text
+    assert PASSAGE in bot.ask("When do I water the orchids, then?").best_passages[0].text
+
+
+def test_a_remark_that_only_stands_out_among_remarks_is_not_shown(bot):
+    for remark in ("My bike is red.", "The train was late.", "Lunch is at noon.", "I drink water at work."):
+        bot.ask(remark)
+    [best] = bot.ask(QUESTION).best_passages
+    assert PASSAGE in best.text
 
 
 def test_of_a_named_file_the_best_passage_is_shown_and_not_the_first(bot, tmp_path):
