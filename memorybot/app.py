@@ -185,7 +185,9 @@ class Memorybot:
                 for file in files:
                     bot._attach(state, file)
                 turn = take_turn(state, question, attached)
-                return bot._run(turn if marks else without_citation_marks(turn, state.source_count))
+                if not marks:
+                    turn = without_citation_marks(turn, lambda: state.last_turn.sources, f"{question}\n{attached}")
+                return bot._run(turn)
             finally:
                 state.user.leave_conversation()
 

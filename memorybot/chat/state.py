@@ -57,10 +57,6 @@ class SessionState:
 
         yield from self.files.restore(Citations.of_last(self.last_messages(1)).files)
 
-    def source_count(self) -> int:
-        """The highest number that the turn under way has given a source."""
-        return max((source.number for source in self.last_turn.sources), default=0)
-
     def last_messages(self, limit: int) -> list[Message]:
         return self.workspace.memory.conversations.last_messages(self.user.conversation, limit)
 

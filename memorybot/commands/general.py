@@ -10,11 +10,12 @@ from memorybot.text import printable
 @command("/copy")
 def copy(state: SessionState, _: str) -> Events:
     """Copy the last answer to the clipboard. It is the Markdown, without citation marks."""
-    from memorybot.memory.excerpts import without_marks
+    from memorybot.chat.citation_marks import answer_without_marks
 
-    if not (answers := [message for message in state.last_messages(2) if message.role == "assistant"]):
+    messages = state.last_messages(2)
+    if not any(message.role == "assistant" for message in messages):
         raise UsageError("This conversation has no answer to copy.", "Ask something first, or /resume an earlier one.")
-    yield Copy(printable(without_marks(answers[-1])).strip("\n"))
+    yield Copy(printable(answer_without_marks(messages, state.last_turn.sources)).strip("\n"))
 
 
 @command("/edit", instant=True)

@@ -1,8 +1,21 @@
 import pytest
 
 from memorybot.chat.citation_marks import MarkFilter
+from memorybot.types import Passage, Source
+
+TEXTS = [
+    "Water the orchids every ninth day, with rain water.",
+    "The café's lease[7] ends in May. Its items are insured.",
+    "def second(parts):\n    return parts[0] and words[i]",
+]
+SOURCES = [Source(number, Passage(number, text, "a.md", "", 0)) for number, text in enumerate(TEXTS, 1)]
 
 CITED = {
+    "Water the orchids[1]. The lease[2] ends in May[1][2]!": "Water the orchids. The lease ends in May!",
+    "Orchids are watered rarely[1, 2]. Use arr[1].": "Orchids are watered rarely. Use arr[1].",
+    "- rain water[1]\n- **the lease[2]**, soon": "- rain water\n- **the lease**, soon",
+    "Water it (every ninth day)[1]. `f(x)` takes rain[1].": "Water it (every ninth day). `f(x)` takes rain.",
+    "Water them [1], and read arr[1].": "Water them, and read arr[1].",
     "Every ninth day [1].": "Every ninth day.",
     "Both [1][2], all [1, 2,3] and these [1], [3]. So ([2]) it is [1-3]": "Both, all and these. So it is",
     "It ended.[2] In 2024[1], **twice**[3]!": "It ended. In 2024, **twice**!",
@@ -14,6 +27,13 @@ CITED = {
     "See [1]:\n```py\nx = [1]\n```\nDone [2].": "See:\n```py\nx = [1]\n```\nDone.",
 }
 UNTOUCHED = [
+    "The second element is arr[1]. To water the orchids, pass arr[1] to it.",
+    "It returns parts[3]. Then words[3].",
+    "The lease is in rows[2].",
+    "Water is in self.water[1], $water[1], rain_water[1] and rainWater[1].",
+    "Call items[2].strip or items[2](), then set items[2] += 1",
+    "def last(items):\n  return items[2]",
+    "first = items[2]",
     "Take arr[1], m[1][2], row2[3], m[i][1] and f(a, b)[1].",
     "x = [1, 2]\nprint([1], [2])\ngrid = [[1], [2]]\nif y == [3]: pass",
     "A [1](https://example.org) and [a link][2].\n\n[2]: https://example.org",
@@ -29,10 +49,10 @@ UNTOUCHED = [
 @pytest.mark.parametrize(("text", "wanted"), [*CITED.items(), *zip(UNTOUCHED, UNTOUCHED, strict=True)])
 def test_only_real_marks_go_however_the_stream_is_cut(text, wanted):
     for size in range(1, len(text) + 1):
-        marks = MarkFilter()
-        shown = [marks.add(text[at : at + size], 3) for at in range(0, len(text), size)]
-        assert "".join(shown) + marks.end(3) == wanted
+        marks = MarkFilter(lambda: SOURCES, "What is in rows[1]?")
+        shown = [marks.add(text[at : at + size]) for at in range(0, len(text), size)]
+        assert "".join(shown) + marks.end() == wanted
 
 
 def test_words_are_shown_before_their_line_ends():
-    assert MarkFilter().add("Every ninth [1] day in [", 1) == "Every ninth day in"
+    assert MarkFilter(lambda: SOURCES).add("Every ninth [1] day in [") == "Every ninth day in"

@@ -12,12 +12,12 @@ def tools(provider):
 
 
 def test_quiet_prints_the_answer_alone(shell, provider, handbook):
-    provider.say(*["Every ninth day [1]. See days[1] and [77]."] * 3)
-    assert shell("ask", "-q", "Water the orchids?").stdout == "Every ninth day. See days[1] and [77].\n"
-    assert "Every ninth day [1]." in shell("logs").stdout
+    provider.say(*["Every ninth day[1]. See arr[1] and [77]."] * 3)
+    assert shell("ask", "-q", "Water the orchids?").stdout == "Every ninth day. See arr[1] and [77].\n"
+    assert "Every ninth day[1]." in shell("logs").stdout
     assert "Sources:\n[1] handbook.md" in shell("ask", "Water the orchids?").stdout
     answer = json.loads(shell("ask", "-q", "--json", "Water the orchids?").stdout)
-    assert answer["answer"] == "Every ninth day. See days[1] and [77]."
+    assert answer["answer"] == "Every ninth day. See arr[1] and [77]."
     assert answer["sources"][0]["cited"]
 
 

@@ -49,6 +49,12 @@ def test_copy_gives_the_last_answer_also_after_a_restart(open_chat, provider, ha
     assert clipboard == ["Every **ninth** day.\n\n`a[1]` é"]
 
 
+def test_copy_takes_out_marks_and_leaves_code(open_chat, provider, handbook, clipboard):
+    provider.say("Water the orchids[1]. Read arr[1].\n\n~~~\nx = [1]\n~~~")
+    open_chat()("When do I water the orchids?", "/copy")
+    assert clipboard == ["Water the orchids. Read arr[1].\n\n~~~\nx = [1]\n~~~"]
+
+
 def test_copy_says_when_there_is_no_clipboard(open_chat, monkeypatch):
     monkeypatch.setattr(pyperclip, "copy", pyperclip.init_no_clipboard()[0])
     assert "nothing was copied" in open_chat()("Hello", "/copy")
