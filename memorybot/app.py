@@ -18,6 +18,7 @@ from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Answered, Event, Question, Steps, T, finish
 from memorybot.services.facts import fact_histories
+from memorybot.services.followed_history import follow_history, take_up_histories, unfollow_history
 from memorybot.services.following import follow_folders, followed, offer_to_follow
 from memorybot.services.forgetting import forget_words
 from memorybot.services.history import export_history, import_history
@@ -64,6 +65,7 @@ class Memorybot:
         self._user = self._new_state("never").user
         self._dialog = Dialog(interactive=reply is not None)
         self._is_store_open = False
+        self._has_taken_up_histories = False
         atexit.register(self.close)
 
     def add(self, *sources: str | os.PathLike[str], follow: bool | Literal["ask"] = False) -> "Report":
@@ -119,6 +121,8 @@ class Memorybot:
             self._open_store()
         elif not self._is_store_open:
             self._run(import_copied_files(self._workspace, name))
+        if memory:
+            self._take_up_histories()
         if k is None:
             k = self._user.preferences.conversations if memory else self._user.preferences.passages
         options = SearchOptions(memory, source, exact, str(since or ""), str(until or ""))
@@ -181,6 +185,8 @@ class Memorybot:
             files = [files] if isinstance(files, str | os.PathLike | bytes) else files
             if docs or "@" in question or any(map(_is_off_disk, files)) or bot._is_store_new():
                 bot._refresh_store()
+            if memory:
+                bot._take_up_histories()
             try:
                 for file in files:
                     bot._attach(state, file)
@@ -201,9 +207,21 @@ class Memorybot:
         self._check_store()
         return [history[-1] for history in fact_histories(self._workspace, OWNER, self._user.store_name)]
 
-    def import_history(self, path: str | os.PathLike[str]) -> None:
-        """Take in a chat export, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice."""
-        self._run(import_history(self._workspace, self._user.store_name, Path(os.path.expanduser(path)), self._dialog))
+    def import_history(self, path: str | os.PathLike[str], *, follow: bool = False) -> None:
+        """Take in exports, transcripts, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice.
+
+        With `follow`, what is new there is taken up at each start.
+        """
+        take_in = follow_history if follow else import_history
+        self._run(take_in(self._workspace, self._user.store_name, Path(os.path.expanduser(path)), self._dialog))
+
+    def followed_histories(self) -> dict[Path, str]:
+        """The histories that the home follows, each with the store that it goes to."""
+        return {history.path: history.store for history in self._workspace.memory.histories.all()}
+
+    def unfollow_history(self, path: str | os.PathLike[str]) -> None:
+        """Stop following the histories at or under a path. Their conversations stay."""
+        self._run(unfollow_history(self._workspace, Path(os.path.expanduser(path))))
 
     def learn(self) -> None:
         """Learn facts from the imported conversations that it has not read yet, after confirming the tokens."""
@@ -327,6 +345,11 @@ class Memorybot:
         if self._is_store_open:
             self._run(refresh(self._workspace, self._user.store_name))
         self._open_store()
+
+    def _take_up_histories(self) -> None:
+        if not self._has_taken_up_histories:
+            self._run(take_up_histories(self._workspace))
+            self._has_taken_up_histories = True
 
     def _open_store(self) -> None:
         if not self._is_store_open:

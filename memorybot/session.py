@@ -12,6 +12,7 @@ from memorybot.config import Settings
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.events import Event, Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
+from memorybot.services.followed_history import take_up_histories
 from memorybot.services.languages import suggest_multilingual
 from memorybot.services.ollama_offer import OllamaOffer
 from memorybot.services.stores import open_store
@@ -186,6 +187,7 @@ class Session:
         if offers_ollama and self.settings.has_small_model:  # in a thread of its own, so that no line waits for it
             self._looking = state.workspace.run_in_background(self.ollama.look(), state.upkeep.on_news)
         yield from open_store(state.workspace, state.user.store_name)
+        yield from take_up_histories(state.workspace)
         if state.dialog.interactive:
             self._warm_up()
         corpora = state.workspace.stores.open(state.user.store_name).corpus, state.workspace.memory.corpus

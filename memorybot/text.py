@@ -18,6 +18,10 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def decode(data: bytes) -> str:
     """Turn a file's bytes into text, whatever its encoding and line ends."""
+    return io.TextIOWrapper(io.BytesIO(data), detect_encoding(data), errors="replace").read()
+
+
+def detect_encoding(data: bytes) -> str:
     import chardet
 
     # This era has Unicode and the Windows code pages. The DOS, Mac and ISO ones would win on many short texts.
@@ -26,7 +30,7 @@ def decode(data: bytes) -> str:
     # chardet also gives up on a short text with a few control characters, such as a coloured log.
     if encoding is None and b"\0" in data:
         raise SourceError("It is binary data, not text.", "Convert it to text or PDF.")
-    return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8", errors="replace").read()
+    return encoding or "utf-8"
 
 
 def storable(text: str) -> str:

@@ -127,7 +127,7 @@ class Message:
     id: int = 0  # given by the record
     attached: int = 0  # how many characters at its end were piped in
     citations: str = ""  # an answer's sources and attached files, as JSON and without their text
-    # On its way in: what an earlier import may have stored for it, such as the start of a reply still being written.
+    # On its way in: what an earlier import may have stored for it, such as the text with markup or a key.
     earlier_texts: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property

@@ -164,4 +164,4 @@ def test_damaged_node_files_are_read_or_named(tmp_path, docstore, log):
 )
 def test_an_exported_message_comes_back(text, name, time):
     message = Message("assistant", text, time.replace(tzinfo=UTC), name, "cut", "import", 2)
-    assert list(jsonl.read(jsonl.write(Conversation(name, "", "s"), message))) == [Thread(name, (message,), "s")]
+    assert list(jsonl.read([jsonl.write(Conversation(name, "", "s"), message)])) == [Thread(name, (message,), "s")]

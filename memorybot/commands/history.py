@@ -4,16 +4,28 @@ import os
 from pathlib import Path
 
 from memorybot.chat.state import SessionState
-from memorybot.commands.arguments import whole_argument
+from memorybot.commands.arguments import take_options, whole_argument
 from memorybot.commands.registry import command
+from memorybot.errors import UsageError
 from memorybot.events import Events
+from memorybot.services.followed_history import follow_history, show_histories, unfollow_history
 from memorybot.services.history import export_history, import_history
 
 
-@command("/import", takes="PATH", completes="path")
+@command("/import", takes="[--follow|--unfollow] PATH", completes="path")
 def import_command(state: SessionState, argument: str) -> Events:
-    """Take in old chats. It reads a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
-    yield from import_history(state.workspace, state.user.store_name, _path(argument), state.dialog)
+    """Take in old chats. They are other assistants' exports or transcripts. --follow alone lists what is followed."""
+    options, name = take_options(argument, "/import", (), ("--follow", "--unfollow"))
+    path = Path(os.path.expanduser(name))
+    if len(options) > 1 or not (name or "--follow" in options):
+        raise UsageError("/import takes a path, and either --follow or --unfollow.", "Write /import --follow FOLDER.")
+    if not name:
+        yield from show_histories({one.path: one.store for one in state.workspace.memory.histories.all()})
+    elif "--unfollow" in options:
+        yield from unfollow_history(state.workspace, path)
+    else:
+        take_in = follow_history if options else import_history
+        yield from take_in(state.workspace, state.user.store_name, path, state.dialog)
 
 
 @command("/learn")

@@ -13,6 +13,7 @@ from memorybot.models.tokens import estimate
 from memorybot.redaction import without_keys
 from memorybot.retrieval.query import Query
 from memorybot.services.facts import fact_histories
+from memorybot.services.followed_history import take_up_histories
 from memorybot.services.lookups.context import LookupContext, LookupResult
 from memorybot.services.lookups.registry import ON_MEMORY, Lookup
 from memorybot.services.search import open_library
@@ -63,8 +64,9 @@ class Assistant:
         return name
 
     def take_up_changes(self, store: str) -> Events:
-        """Take up the changes in a store's files."""
+        """Take up the changes in a store's files, and what is new in the followed histories."""
         yield from open_store(self._workspace, store)
+        yield from take_up_histories(self._workspace)
 
     def look_up(self, lookup: Lookup, store: str, arguments: str) -> Steps[LookupResult]:
         """Run a lookup with a model's JSON arguments, after embedding what other processes have only recorded."""

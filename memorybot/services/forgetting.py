@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from memorybot.dialog import Dialog
 from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Progress, Result, Table
+from memorybot.services.followed_history import take_up_histories
 from memorybot.text import count, one_line, some_of, storable
 from memorybot.types import OWNER
 from memorybot.workspace import Workspace
@@ -30,6 +31,8 @@ def forget_words(
 
     memory, words = workspace.memory, storable(words)
     phrase = Phrase(words)
+    if user == OWNER:  # or the next start would bring in a transcript that holds the words already
+        yield from take_up_histories(workspace, embeds=False)
     yield Progress("Searching")
     memory.drafts.recover()
     found = memory.erasure.find(user, phrase.is_in)

@@ -6,6 +6,7 @@ from pathlib import Path
 from memorybot.dialog import Dialog
 from memorybot.errors import SourceError
 from memorybot.events import Events, Progress, Result
+from memorybot.services.followed_history import take_up_histories
 from memorybot.services.indexing import index_waiting
 from memorybot.services.merging import merge_history
 from memorybot.services.node_import import import_node, offer_node_settings
@@ -16,7 +17,7 @@ from memorybot.workspace import Workspace
 
 
 def import_history(workspace: Workspace, store: str, path: Path, dialog: Dialog) -> Events:
-    """Import a chat export, JSON Lines or a Node.js memorybot's folder. What names no store goes to `store`."""
+    """Import exports, transcripts or a Node.js memorybot's folder. What names no store goes to `store`."""
     from memorybot.ingest.history.files import read_history
     from memorybot.ingest.history.node import NodeFolder
 
@@ -35,6 +36,7 @@ def export_history(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
     from memorybot.ingest.history import jsonl
 
     def write() -> Events:
+        yield from take_up_histories(workspace)
         written = 0
         # A scratch folder beside it, so that a failure leaves an older export as it was.
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export") as scratch:
@@ -42,7 +44,7 @@ def export_history(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
             new.touch(mode=0o600)
             with new.open("w", encoding="utf-8", newline="\n") as file:
                 for said in workspace.memory.conversations.all_messages(OWNER):
-                    file.write(jsonl.write(said.conversation, said.message))
+                    file.write(jsonl.write(said.conversation, said.message, said.origin))
                     written += 1
                 facts = workspace.memory.facts.record.all(OWNER)
                 file.writelines(map(jsonl.write_fact, facts))

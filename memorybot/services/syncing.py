@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from memorybot.dialog import Dialog
 from memorybot.events import Event, Events, Failure, Notice, Result, Steps, T, as_notices, watched
+from memorybot.services.followed_history import take_up_histories
 from memorybot.services.indexing import index_waiting
 from memorybot.text import short_name, some_of
 from memorybot.workspace import Workspace
@@ -58,7 +59,7 @@ def refresh(
 
 
 def sync_store(workspace: Workspace, store: str, dialog: Dialog) -> Steps["Report"]:
-    """Take up every change, also of copies, and embed all that is waiting, in the memory too."""
+    """Take up every change, also of copies and followed histories, and embed all that is waiting, in the memory too."""
     from memorybot.documents.sync.run import syncing
 
     ingestion = workspace.ingestion(store)
@@ -66,6 +67,7 @@ def sync_store(workspace: Workspace, store: str, dialog: Dialog) -> Steps["Repor
 
     def embed() -> Events:
         yield Result(f"Store {store}: {ingestion.report}.")
+        yield from take_up_histories(workspace, embeds=False)
         yield from workspace.memory.split_messages()
         yield from index_waiting(workspace, [ingestion.store.corpus, workspace.memory.corpus], dialog)
 

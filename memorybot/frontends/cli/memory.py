@@ -47,11 +47,29 @@ def facts(run: Run, as_json: bool) -> None:
 
 
 @click.command("import")
-@click.argument("path", shell_complete=complete_files)
+@click.option("--follow", is_flag=True, help="Take up what is new there at each start. Alone, list what is followed.")
+@click.option("--unfollow", is_flag=True, help="Stop following it. Its conversations stay.")
+@click.argument("path", required=False, shell_complete=complete_files)
 @click.pass_obj
-def import_(run: Run, path: str) -> None:
-    """Take in a ChatGPT or Claude export, JSON Lines, or a Node.js memorybot's folder."""
-    run.open(PlainRenderer()).import_history(path)
+def import_(run: Run, follow: bool, unfollow: bool, path: str | None) -> None:
+    """Take in other assistants' exports and transcripts, as a file or a folder.
+
+    It reads ChatGPT, Claude, Claude Code, Codex, Gemini CLI, llm, Open WebUI, Google Takeout, JSON Lines, and a
+    Node.js memorybot's folder.
+    """
+    from memorybot.services.followed_history import show_histories
+
+    if follow and unfollow:
+        raise click.UsageError("Give either --follow or --unfollow.")
+    if not (path or follow):
+        raise click.UsageError("Missing argument 'PATH'.")
+    bot = run.open(renderer := PlainRenderer())
+    if not path:
+        finish(show_histories(bot.followed_histories()), renderer.show)
+    elif unfollow:
+        bot.unfollow_history(path)
+    else:
+        bot.import_history(path, follow=follow)
 
 
 @click.command()

@@ -1,10 +1,26 @@
 """Reads one conversation of a ChatGPT export."""
 
+import json
+import re
 from typing import Any
 
+from memorybot.ingest.history import common
 from memorybot.ingest.history.times import parse_time
 from memorybot.text import storable
 from memorybot.types import Message, Thread
+
+# A kind and its fields, between private-use characters. Older exports have citations in brackets with a dagger.
+_MARKUP = re.compile(
+    r"( ?)(?:\ue200([^\ue200\ue201]*+)\ue201"
+    r"|\ue200[^\s\ue200]*+"  # of an answer that was stopped half way
+    r"|【[\d:]+†[^【】\n]*+】)"
+)
+_FIELD = "\ue202"
+_STRAY_MARK = re.compile("[\ue200-\ue206]")  # such as those around a cited sentence
+
+
+def is_conversation(item: dict[str, Any]) -> bool:
+    return "mapping" in item
 
 
 def read(item: dict[str, Any]) -> Thread:
@@ -14,26 +30,39 @@ def read(item: dict[str, Any]) -> Thread:
         time = message.get("create_time") or time
         role = message["author"]["role"]
         if role in ("user", "assistant") and (text := _visible_text(message)):
-            messages.append(Message(role, text, parse_time(time), origin="import"))
+            messages.append(without_markup(Message(role, text, parse_time(time), origin="import")))
     # Not the title: a conversation that was renamed between two exports is still the same one.
     name = item.get("id") or item.get("conversation_id") or item["create_time"]
-    return Thread(storable(f"chatgpt-{name}"), tuple(messages))
+    return common.thread(f"chatgpt-{name}", messages, common.origin("ChatGPT"))
+
+
+def without_markup(message: Message) -> Message:
+    """The message without citations and widgets. An entity keeps its name, and a link its words."""
+
+    def shown(markup: re.Match[str]) -> str:
+        words = _words_of(*(markup[2] or "").split(_FIELD))
+        is_in_a_word = markup.string[markup.end() : markup.end() + 1].isalnum()
+        return markup[1] + words if words or is_in_a_word else ""
+
+    text = _STRAY_MARK.sub("", _MARKUP.sub(shown, message.text))
+    return message if text == message.text else common.revised(message, storable(text).strip())
+
+
+def _words_of(kind: str, first_field: str = "", *_: str) -> str:
+    if kind.endswith("entity"):
+        try:
+            return str(json.loads(first_field)[1])
+        except (*common.FORM_ERRORS, RecursionError):
+            return ""
+    return first_field if kind == "url" else ""
 
 
 def _current_branch(item: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return the messages from the root to the current node. Other branches are edits and regenerated answers."""
-    nodes = dict(item["mapping"])
-    key = item.get("current_node")
-    if key not in nodes:
-        parents = {node.get("parent") for node in nodes.values()}
-        leaves = [key for key in reversed(nodes) if key not in parents]
-        key = max(leaves, key=lambda leaf: (nodes[leaf].get("message") or {}).get("create_time") or 0, default=None)
-    branch = []
-    while node := nodes.pop(key, None):  # popped, so that a loop of parents ends
-        if node.get("message"):
-            branch.append(node["message"])
-        key = node.get("parent")
-    return branch[::-1]
+    nodes = {key: node for key, node in dict(item["mapping"]).items() if node}
+    parents = {key: node.get("parent") for key, node in nodes.items()}
+    times = {key: (node.get("message") or {}).get("create_time") or 0 for key, node in nodes.items()}
+    branch = common.kept_branch(parents, times, item.get("current_node"))
+    return [nodes[key]["message"] for key in branch if nodes[key].get("message")]
 
 
 def _visible_text(message: dict[str, Any]) -> str:

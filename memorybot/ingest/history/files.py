@@ -1,91 +1,108 @@
-"""Finds the conversations in a file, a zip or an unpacked export, and tells the formats apart by their keys."""
+"""Reads the histories in a file, a zip or a folder, a conversation at a time."""
 
-import json
-import zipfile
-import zlib
-from collections.abc import Iterator
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath
-from typing import Any
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from memorybot.config import Limits
 from memorybot.errors import SourceError
-from memorybot.ingest.history import chatgpt, claude, jsonl
-from memorybot.ingest.limits import check_history, check_nesting
-from memorybot.text import decode
-from memorybot.types import Fact, Thread
+from memorybot.ingest.history import llm
+from memorybot.ingest.history.claude import ManifestError
+from memorybot.ingest.history.finding import HistoryFile, files_in, members_of
+from memorybot.ingest.history.formats import Item, reader_of
+from memorybot.ingest.limits import check_history
+from memorybot.ingest.nesting import Nesting
+from memorybot.types import Skipped
 
-_EXPORT_FILES = "conversations*.json"
-_FOLDERS_DOWN = 3  # not the whole tree, in case it is a home folder
-_READER_OF_KEY = {"mapping": chatgpt.read, "chat_messages": claude.read}
-_FORMATS = "Give a ChatGPT or Claude export, a JSON Lines file, or the folder of a Node.js memorybot."
-
-
-def read_history(path: Path, limits: Limits) -> Iterator[Thread | Fact | SourceError]:
-    """Yield a history's conversations and facts, and an error for each item or line that cannot be read."""
-    found = False
-    for name, data in _contents(path, limits):
-        found = True
-        text = decode(data)
-        if text.lstrip().startswith("["):
-            check_nesting(data, limits)
-            yield from _read_array(name, text)
-        elif text.lstrip().startswith("{") or name.lower().endswith(".jsonl"):
-            for line in text.split("\n"):  # each alone, since a broken one leaves brackets open
-                if line.count("[") + line.count("{") > limits.max_json_depth:
-                    check_nesting(line.encode(errors="replace"), limits)
-            yield from jsonl.read(text)
-        else:
-            raise SourceError(f"{name} is not a chat history.", _FORMATS)
-    if not found:
-        raise SourceError(f"{path} holds no conversations.json.", _FORMATS)
+_EXPECTED = (
+    "Give a ChatGPT, Claude or Open WebUI export, Gemini's activity in a Google Takeout (as JSON, not HTML), "
+    "the transcripts of Claude Code (~/.claude/projects), Codex (~/.codex) or Gemini CLI (~/.gemini/tmp), "
+    "llm's logs.db, a JSON Lines file by its own path, or the folder of a Node.js memorybot."
+)
+_TELLING_NAME = re.compile(r"^(?:conversations|session-|logs\.db)|\.jsonl", re.IGNORECASE)
+_ZIP = b"PK\x03\x04"
 
 
-def _contents(path: Path, limits: Limits) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and bytes of each history file in a file, a folder or a zip."""
-    if path.is_dir() or not zipfile.is_zipfile(path):
-        for file in _export_files(path) if path.is_dir() else [path]:
-            check_history(file.stat().st_size, limits)
-            if file.suffix.lower() == ".zip":
-                raise SourceError(f"{file} is a damaged or incomplete zip.", "Download it again.")
-            yield file.name, file.read_bytes()
-        return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            # Only these count towards the limit: the pictures beside them are never unpacked.
-            members = [one for one in archive.infolist() if fnmatch(PurePosixPath(one.filename).name, _EXPORT_FILES)]
-            check_history(sum(one.file_size for one in members), limits)
-            for member in members:
-                yield member.filename, archive.read(member)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise SourceError(f"{path} cannot be unpacked: {error}.", "Download it again.") from error
+class NoHistoryError(SourceError):
+    """Nothing in a file or a folder has a format that can be imported."""
 
 
-def _export_files(folder: Path) -> list[Path]:
-    """Find the export's files at the shallowest depth that has any. Unpacking a zip often adds a folder or two."""
-    levels = (sorted(folder.glob("*/" * depth + _EXPORT_FILES)) for depth in range(_FOLDERS_DOWN + 1))
-    return next(filter(None, levels), [])
+def read_history(path: Path, limits: Limits) -> Iterator[Item]:
+    """Yield a history's conversations and facts, counts of unknown records, and an error for each unreadable part."""
+    if path.is_dir():
+        return read_found(path, files_in(path), limits)
+    return _Unpacking(limits).read(HistoryFile.at(path), Nesting(limits))
 
 
-def _read_array(name: str, text: str) -> Iterator[Thread | Fact | SourceError]:
-    """Read a JSON array of ChatGPT or Claude conversations, or of memorybot's own messages."""
-    try:
-        items: list[Any] = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise SourceError(f"{name} is not valid JSON: {error}.", "Export or download it again.") from error
-    if items and isinstance(items[0], dict) and "role" in items[0]:  # our own messages, saved as one array
-        yield from jsonl.read("\n".join(map(json.dumps, items)))
-        return
-    readers = [
-        next((read for key, read in _READER_OF_KEY.items() if isinstance(item, dict) and key in item), None)
-        for item in items
-    ]
-    if items and not any(readers):
-        raise SourceError(f"{name} is not a chat history.", _FORMATS)
-    for number, (item, read) in enumerate(zip(items, readers, strict=True), 1):
+def read_found(place: Path, files: Iterable[HistoryFile], limits: Limits) -> Iterator[Item]:
+    """Read those of a folder's files that are histories. Raises NoHistoryError if none is."""
+    return _read_each(place, files, lambda file: _Unpacking(limits).read(file, Nesting(limits)))
+
+
+def _read_each(
+    place: Path, files: Iterable[HistoryFile], read: Callable[[HistoryFile], Iterator[Item]]
+) -> Iterator[Item]:
+    """Read the files of a folder or a zip. One that fails does not stop the others.
+
+    The failure of a file that neither its name nor its content shows to be a history
+    is reported only if nothing else was found.
+    """
+    is_any_read, failures, doubts = False, [], list[SourceError]()
+    for file in files:
+        is_history = False
         try:
-            if read is None:
-                raise KeyError("messages")
-            yield read(item)
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, OSError) as error:
-            yield SourceError(f"Conversation {number} of {name} has an unknown form ({type(error).__name__}: {error}).")
+            for item in read(file):
+                is_history = is_any_read = True
+                yield item
+        except (SourceError, OSError) as caught:
+            error = caught if isinstance(caught, SourceError) else _unreadable(file, caught)
+            if isinstance(error, NoHistoryError) and not file.is_expected:
+                continue
+            if is_history or file.is_expected or _TELLING_NAME.search(file.path.name):
+                failures.append(error)
+            else:
+                doubts.insert(0 if isinstance(error, ManifestError) else len(doubts), error)
+    if not is_any_read:
+        nothing = NoHistoryError(f"{place} holds no conversations.json, and no transcript.", _EXPECTED)
+        raise [*failures, *doubts, nothing][0]
+    yield from failures
+
+
+def _unreadable(file: HistoryFile, error: OSError) -> SourceError:
+    return SourceError(f"{file.path} cannot be read: {error.strerror or error}.", "Check its permissions.")
+
+
+class _Unpacking:
+    """Reads one file on disk, and keeps all that is packed in it within the limits."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._size = 0
+
+    def read(self, file: HistoryFile, nesting: Nesting) -> Iterator[Item]:
+        """Yield at least one item for a history, even an empty one, or raise."""
+        signature = file.head(len(llm.SIGNATURE))
+        if signature.startswith(_ZIP) or file.path.suffix.lower() == ".zip":
+            yield from self._read_zip(file, nesting)
+            return
+        if signature == llm.SIGNATURE and file.is_on_disk and llm.is_log(file.path):
+            yield Skipped(0)
+            yield from llm.read(file.path)
+            return
+        if file.is_expected:
+            check_history(file.size, self._limits)
+        if not (reader := reader_of(file, self._limits)):
+            raise NoHistoryError(f"{file.path.name} is not a chat history.", _EXPECTED)
+        yield Skipped(0)
+        size, encoding = file.measure(self._limits)
+        self._size += size
+        check_history(self._size, self._limits)
+        yield from reader(encoding)
+
+    def _read_zip(self, file: HistoryFile, nesting: Nesting) -> Iterator[Item]:
+        inside = nesting.inside()
+        if not file.is_on_disk:
+            nesting.take(1, file.size)
+        with members_of(file) as members:
+            check_history(self._size + sum(one.size for one in members if one.is_expected), self._limits)
+            yield from _read_each(file.path, members, lambda member: self.read(member, inside))

@@ -2,14 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from memorybot.errors import SourceError
+from memorybot.ingest.history import chatgpt, common
 from memorybot.ingest.history.times import parse_time
 from memorybot.text import one_line, storable
-from memorybot.types import Conversation, Fact, Message, Role, Status, Thread
+from memorybot.types import Conversation, ConversationOrigin, Fact, Message, Role, Status, Thread
 
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _NOT_CONVERSATION = ("system", "developer", "tool")
@@ -17,7 +18,7 @@ _STATUSES: dict[str, Status] = {"cut": "cut", "replaced": "replaced"}
 _FORM = 'A line is {"conversation", "role", "content", "time"}, with the role user or assistant and an ISO time.'
 
 
-def write(conversation: Conversation, message: Message) -> str:
+def write(conversation: Conversation, message: Message, origin: ConversationOrigin | None = None) -> str:
     """Return a message as one line of the format."""
     line = {
         "conversation": conversation.name,
@@ -28,6 +29,8 @@ def write(conversation: Conversation, message: Message) -> str:
         "time": message.time.isoformat(),
         "status": _STATUSES.get(message.status),
         "source_count": message.source_count or None,
+        "origin": origin and (origin.program or None),
+        "project": origin and (origin.project or None),
     }
     return json.dumps({key: value for key, value in line.items() if value is not None}) + "\n"
 
@@ -39,21 +42,27 @@ def write_fact(fact: Fact) -> str:
     return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics, "key": fact.key, **origin}) + "\n"
 
 
-def read(text: str) -> Iterator[Thread | Fact | SourceError]:
+def read(lines: Iterable[str]) -> Iterator[Thread | Fact | SourceError]:
     """Yield the facts and an error for each bad line, and then the conversations."""
     threads: dict[tuple[str, str], list[Message]] = defaultdict(list)
-    for number, line in enumerate(text.split("\n"), 1):
+    origins: dict[tuple[str, str], ConversationOrigin] = {}
+    for number, line in enumerate(lines, 1):
         try:
             fields = _fields(line) if line.strip() else {}
             if "fact" in fields and "role" not in fields:
                 yield _fact(fields)
             elif fields and (message := _message(fields)):
-                threads[_text(fields, "conversation"), _text(fields, "store", "")].append(message)
+                key = _text(fields, "conversation"), _text(fields, "store", "")
+                # An earlier release imported, and so exported, ChatGPT's markup.
+                threads[key].append(chatgpt.without_markup(message) if key[0].startswith("chatgpt-") else message)
+                if not any(origins.get(key, ())):
+                    origins[key] = common.origin(fields.get("origin"), fields.get("project"))
         except (ValueError, RecursionError) as error:
             yield SourceError(f"Line {number}: {one_line(str(error), 120)}.", _FORM)
     for (name, store), messages in threads.items():
         # An export names the store, and is in the order spoken, which its times need not show: clocks get set back.
-        yield Thread(name, tuple(messages if store else sorted(messages, key=lambda message: message.time)), store)
+        spoken = messages if store else sorted(messages, key=lambda message: message.time)
+        yield Thread(name, tuple(one for one in spoken if one.text), store, origin=origins[name, store])
 
 
 def _fields(line: str) -> dict[str, Any]:

@@ -18,8 +18,8 @@ class FollowedHistory:
 
     path: Path
     store: str
-    since: float = 0
-    seen: frozenset[str] = frozenset()
+    since: float
+    seen: frozenset[str]
 
 
 class HistoryRecord:
@@ -36,10 +36,11 @@ class HistoryRecord:
                 for path, store, since, seen in connection.execute(query.order_by(followed_histories.c.path))
             ]
 
-    def follow(self, path: Path, store: str) -> None:
+    def follow(self, path: Path, store: str, seen: Collection[str]) -> None:
         with self._database.write() as connection:
             connection.execute(followed_histories.delete().filter_by(**self._key(path)))
-            connection.execute(followed_histories.insert().values(**self._key(path), store=store, since=0, seen=""))
+            row = {**self._key(path), "store": store, "since": 0, "seen": " ".join(seen)}
+            connection.execute(followed_histories.insert(), row)
 
     def unfollow(self, path: Path) -> None:
         with self._database.write() as connection:

@@ -1,8 +1,9 @@
 """Merges imported conversations into the record: only what it lacks and has not forgotten."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import takewhile
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -17,7 +18,31 @@ from memorybot.types import Conversation, Message, Thread
 _MESSAGES = select(messages).join(conversations, conversations.c.id == messages.c.conversation_id)
 _SHORTEST_COPY = 2  # messages. One question may have been put to two sessions at once
 
-_Held = defaultdict[object, list[int]]  # the ids of the stored messages that nothing has matched yet, by identity
+
+class _Held:
+    """The stored messages that no imported one has matched yet."""
+
+    def __init__(self, thread: Thread, stored: Iterable[Message]) -> None:
+        self._identity = thread.identity
+        self._same: dict[object, list[Message]] = defaultdict(list)
+        self._answers: dict[datetime, set[str]] = defaultdict(set)
+        for message in stored:
+            self._same[thread.identity(message)].append(message)
+            if message.role == "assistant":
+                self._answers[message.time].add(message.text)
+
+    def __bool__(self) -> bool:
+        return bool(self._same)
+
+    def take(self, message: Message) -> Message | None:
+        """The stored message that is this one, with its present text or an earlier one."""
+        return next((same.pop() for form in _forms(message) if (same := self._same.get(self._identity(form)))), None)
+
+    def take_part(self, message: Message) -> Message | None:
+        """The stored answer that is this one, where either was read while it was still being written."""
+        texts = self._answers.get(message.time, ())
+        alike = tuple(text for text in texts if text.startswith(message.text) or message.text.startswith(text))
+        return self.take(replace(message, earlier_texts=alike)) if alike else None
 
 
 def merge_threads(database: Database, threads: Sequence[Thread], user: str) -> int:
@@ -49,13 +74,22 @@ class _Merge:
         return len(new)
 
     def _new_messages(self, thread: Thread) -> list[Message]:
-        held, copied = self._held(thread, conversations.c.name == thread.name), self._count_copied(thread)
+        held = self._held(thread, conversations.c.name == thread.name)
+        copied = self._count_copied(thread, is_new=not held) if thread.may_be_fork else 0
+        matches = list(map(held.take, thread.messages))
         new, is_question_forgotten = [], False
-        for position, message in enumerate(thread.messages):
+        for position, (message, stored) in enumerate(zip(thread.messages, matches, strict=True)):
             is_forgotten = self._is_forgotten(message)
             if message.role == "user":  # an answer that came after the erasure would repeat its question's words
                 is_question_forgotten = is_forgotten
-            if not (self._match(thread, message, held) or is_forgotten or is_question_forgotten or position < copied):
+            is_unwanted = is_forgotten or is_question_forgotten
+            if not stored and thread.origin.program and (stored := held.take_part(message)):
+                is_unwanted |= len(stored.text) > len(message.text)
+            if is_unwanted:
+                continue
+            if stored:
+                self._revise(stored, message.text)
+            elif position >= copied:
                 new.append(message)
         return new
 
@@ -66,43 +100,32 @@ class _Merge:
         return [
             message
             for message in thread.messages
-            if not self._match(thread, message, self._undated)
+            if not self._undated.take(message)
             and not any(self._forgotten.use(message_key(form, is_dated=False)) for form in _forms(message))
         ]
 
     def _held(self, thread: Thread, which: ColumnElement[bool]) -> _Held:
-        held: _Held = defaultdict(list)
-        for row in self._connection.execute(_MESSAGES.where(conversations.c.user == self._user, which)):
-            held[thread.identity(to_message(row))].append(row.id)
-        return held
+        rows = self._connection.execute(_MESSAGES.where(conversations.c.user == self._user, which))
+        return _Held(thread, map(to_message, rows))
 
-    def _match(self, thread: Thread, message: Message, held: _Held) -> bool:
-        """Whether the message is stored, using that match up. One stored with an earlier text gets the present one."""
-        for form in _forms(message):
-            if ids := held.get(thread.identity(form)):
-                id = ids.pop()
-                if form.text != message.text:
-                    delete_passages(self._connection, passages.c.parent_id == id)
-                    self._connection.execute(
-                        messages.update().filter_by(id=id).values(text=message.text, split_version=0)
-                    )
-                return True
-        return False
+    def _revise(self, stored: Message, text: str) -> None:
+        if stored.text != text:
+            delete_passages(self._connection, passages.c.parent_id == stored.id)
+            self._connection.execute(messages.update().filter_by(id=stored.id).values(text=text, split_version=0))
 
     def _is_forgotten(self, message: Message) -> bool:
         return any(self._forgotten.has(message_key(form, is_dated=True)) for form in _forms(message))
 
-    def _count_copied(self, thread: Thread) -> int:
+    def _count_copied(self, thread: Thread, *, is_new: bool) -> int:
         """How many of its first messages a fork has copied from other conversations of its program and project."""
-        if not thread.may_be_fork:
-            return 0
         elsewhere = _MESSAGES.where(
             messages.c.user == self._user,
-            messages.c.store == thread.store,  # or a private store would hide the start of an open conversation
             conversations.c.name != thread.name,
             conversations.c.program == thread.origin.program,
             conversations.c.project == thread.origin.project,
         )
+        if is_new:  # or a private store could hide the start of a conversation in an open one
+            elsewhere = elsewhere.where(messages.c.store == thread.store)
 
         def is_copy(message: Message) -> bool:
             same = elsewhere.where(messages.c.time == message.time.isoformat(), messages.c.text == message.text)
