@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memorybot.dialog import Dialog
-from memorybot.errors import SourceError, UsageError
+from memorybot.errors import MemorybotError, SourceError, UsageError
 from memorybot.events import Events, Notice, Progress, Result, Steps, as_notices
 from memorybot.services.indexing import index_waiting
 from memorybot.services.merging import MergeReport, merge_history, merge_items
@@ -50,7 +50,10 @@ def take_up_histories(workspace: Workspace, *, embeds: bool = True) -> Events:
     """Add what is new in the followed histories. A failure comes as a notice, since other work is waiting."""
     added = 0
     for history in workspace.memory.histories.all():
-        added += yield from _take_up(workspace, history)
+        try:
+            added += yield from _take_up(workspace, history)
+        except (MemorybotError, OSError) as error:  # such as a full disk. The next start tries again
+            yield Notice(f"What is new in {history.path} was not taken up. {error}")
     if added and embeds:
         yield from as_notices(index_waiting(workspace, [workspace.memory.corpus], None))
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memorybot import Memorybot
-from memorybot.errors import SourceError, UsageError
+from memorybot.errors import SourceError, StoreError, UsageError
 from memorybot.events import finish
 from memorybot.services.assistants import Assistant
 from memorybot.storage.sql.merging import merge_threads
@@ -179,3 +179,16 @@ def test_following_from_the_shell(run, transcript, tmp_path):
     run("import", "--unfollow", "projects")
     assert run("import", "--follow").stdout == ""
     assert "Missing argument" in run("import", status=2).stderr
+
+
+def test_a_record_that_cannot_be_written_puts_the_catch_up_off(open_chat, bot, transcript, monkeypatch):
+    def full_disk(*_):
+        raise StoreError("The disk is full.")
+
+    bot.import_history("projects", follow=True)
+    write_lines(transcript, claude_session(*SWARM, "And wasps?"))
+    with monkeypatch.context() as patch:
+        patch.setattr("memorybot.storage.sql.merging.merge_threads", full_disk)
+        shown = open_chat()("/recall swarm")
+    assert ("not taken up. The disk is full." in shown, SWARM[0] in shown) == (True, True)
+    assert after_a_start() == [*SWARM, "And wasps?"]
