@@ -56,7 +56,7 @@ def missing_extra(feature: str, extra: str) -> SettingsError:
 def message_too_long(cause: str) -> UsageError:
     return UsageError(
         f"The message is too long: {cause}.",
-        "Save it to a file and add it as a document with /add-docs, or raise MAX_PROMPT_TOKENS.",
+        "Save it to a file and add it as a document with /add-docs or memorybot add, or raise MAX_PROMPT_TOKENS.",
     )
 
 

@@ -79,7 +79,7 @@ def find_endpoint(settings: Settings, provider: str) -> Endpoint:
     key_variable = KEY_VARIABLES.get(provider, "")
     key = settings.values.get(key_variable, "")
     if key_variable and not key and url == _URLS[provider]:
-        raise SettingsError(f"{key_variable} is not set.", f"Run /setup, or set it in {settings.env_file}.")
+        raise SettingsError(f"{key_variable} is not set.", f"Run /setup in the chat, or set it in {settings.env_file}.")
     if not re.fullmatch(r"[!-~]*", key):
         raise SettingsError(f"{key_variable} holds a space or a character that no key has.", "Copy the key again.")
     # The SDK refuses an empty key, though a local server needs none.

@@ -29,7 +29,7 @@ def switch_model(workspace: Workspace, name: str) -> None:
     if settings.local_model and not settings.local_model.is_file():
         raise UsageError(f"There is no file {settings.local_model}.", "Give the whole path of a GGUF file.")
     if name and not is_file and (settings.model != name or len(name.split()) > 1):
-        raise UsageError(f"{provider} has no model {name}.", "Write it like /model groq:openai/gpt-oss-20b.")
+        raise UsageError(f"{provider} has no model {name}.", "Name a model like groq:openai/gpt-oss-20b.")
     workspace.use_settings(settings)
 
 

@@ -65,7 +65,7 @@ def remove_sources(workspace: Workspace, store: str, name: str, bases: Sequence[
         yield from stop_following(workspace, store, folders, keys, dialog)
         return
     if not keys:
-        raise UsageError(f"This store has no source {name}.", "/sources lists them.")
+        raise UsageError(f"This store has no source {name}.", "/sources, or memorybot sources, lists them.")
 
     def remove() -> Events:
         prefixes = tuple(one.prefix for one in followed(workspace, store))

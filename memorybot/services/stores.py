@@ -7,7 +7,7 @@ from memorybot.errors import UsageError
 from memorybot.events import Events, Notice, Result
 from memorybot.services.node_import import import_copied_files
 from memorybot.services.syncing import refresh
-from memorybot.text import count
+from memorybot.text import count, some_of
 from memorybot.types import OWNER
 from memorybot.workspace import Workspace
 
@@ -53,8 +53,14 @@ def existing_store(workspace: Workspace, name: str) -> str:
     """A store's name as it is spelled on record. Raises if there is no such store."""
     name = workspace.resolve_store(name)
     if not workspace.stores.has(name):
-        raise UsageError(f"There is no store {name}.", "/lcs lists them.")
+        raise unknown_store(workspace, name)
     return name
+
+
+def unknown_store(workspace: Workspace, name: str) -> UsageError:
+    """The error for a wrong name. It lists the default store too, which is created when it is first used."""
+    names = list(dict.fromkeys([workspace.settings.default_store, *workspace.store_names()]))
+    return UsageError(f"There is no store {name}.", f"The stores are: {some_of(names, 20)}.")
 
 
 def _create_store(workspace: Workspace, name: str) -> Events:

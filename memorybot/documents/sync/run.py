@@ -80,7 +80,8 @@ def sync(
     if is_first_run:
         store.database.set_meta(loaded, "yes")
         if not store.sources.count():
-            yield Notice(f"There are no documents in {settings.docs_dir} yet. Put some there, or use /add-docs PATH.")
+            how = "Put some there, or use /add-docs PATH or memorybot add PATH."
+            yield Notice(f"There are no documents in {settings.docs_dir} yet. {how}")
     return waiting
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from memorybot.app import Memorybot
-from memorybot.errors import MemorybotError, SettingsError, UsageError, missing_extra
+from memorybot.errors import MemorybotError, SettingsError, missing_extra
 from memorybot.events import Notice, finish
 from memorybot.frontends.rendering.plain import PlainRenderer
 from memorybot.types import OWNER
@@ -51,10 +51,11 @@ def run_browser_page(bot: Memorybot, port: int) -> None:
 
 def run_mcp_server(bot: Memorybot, store: str | None, read_only: bool) -> None:
     workspace, log = bot.session().state.workspace, PlainRenderer(results=False).show
-    if store is not None:
-        names = [workspace.settings.default_store, *workspace.store_names()]
-        if workspace.resolve_store(store) not in names:
-            raise UsageError(f"There is no store {store}.", f"The stores are: {', '.join(dict.fromkeys(names))}.")
+    names = [workspace.settings.default_store, *workspace.store_names()]
+    if store is not None and workspace.resolve_store(store) not in names:
+        from memorybot.services.stores import unknown_store
+
+        raise unknown_store(workspace, store)
     if sys.stdin and sys.stdin.isatty():
         log(Notice("This waits for an MCP client on stdin: add it to your assistant's settings. Ctrl-C stops it."))
     from memorybot.frontends.mcp.server import serve

@@ -46,7 +46,9 @@ def _ranked(context: LookupContext, text: str, sources: Sequence[SourceName] | N
             repeated += [f"[{number}]"] * (len(new) < context.limit)
         else:
             new.append(passage)
-    shown = context.fitting(new[: context.limit], lambda passage: tokens_of(passage, context.count))
+    shown = new[: context.limit]
+    if sum(tokens_of(one, lambda text: len(text.encode())) for one in shown) > context.room:  # at most a token a byte
+        shown = context.fitting(shown, lambda passage: tokens_of(passage, context.count))
     return LookupResult(
         passages=tuple(shown),
         after=sentences(

@@ -41,3 +41,10 @@ def test_sync_says_nothing_of_the_homes_own_files(shell, home, tmp_path):
     shell("add", "--follow", tmp_path)
     done = shell("sync")
     assert (done.stdout, done.stderr) == ("Store default: no changes.\n", "")
+
+
+def test_an_error_in_the_shell_names_no_command_that_only_the_chat_has(shell):
+    shell("--store", "work", "ask", "Hello")
+    for command in (["facts"], ["sync"], ["remember", "I like tea"]):
+        assert "The stores are: default, work." in shell("--store", "wrok", *command, status=2).stderr
+    assert "memorybot sources" in shell("remove", "missing.md", status=2).stderr
