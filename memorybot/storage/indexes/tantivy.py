@@ -24,6 +24,7 @@ from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 _POSITION_ID = 0
 _WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
+_FEW_IDS = 200  # are quicker to ask for one by one than as a set, which tantivy first compiles
 _META = "meta.json"  # tantivy's list of segments, the one file that it rewrites
 _CHECKSUMS = "checksums.json"  # ours: the CRC-32 of each of tantivy's files, by name
 
@@ -272,7 +273,10 @@ def _filters(scope: Scope) -> Clauses:
     if scope.among is not None:
         ranges, rest = ranges_and_rest(scope.among)
         parts = [Query.range_query(_SCHEMA, "id", FieldType.Integer, run.start, run[-1]) for run in ranges]
-        parts += [Query.term_set_query(_SCHEMA, "id", rest)] if rest else []
+        if len(rest) > _FEW_IDS:
+            parts.append(Query.term_set_query(_SCHEMA, "id", rest))
+        else:
+            parts += [Query.term_query(_SCHEMA, "id", id, "basic") for id in rest]
         among = Query.boolean_query([(Occur.Should, part) for part in parts])
         clauses.append((Occur.Must, Query.const_score_query(among, 0.0)))
     return clauses
