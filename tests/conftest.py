@@ -2,6 +2,7 @@ import gc
 import os
 import re
 import socket
+import ssl
 import subprocess
 import sys
 from importlib.metadata import distribution
@@ -42,7 +43,7 @@ def certificates_are_read_once():
     load, contexts = httpcore2.default_ssl_context, {}
 
     def cached(**options):
-        key = os.environ.get("SSL_CERT_FILE")
+        key = os.environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths(), *options.values()
         return contexts.get(key) or contexts.setdefault(key, load(**options))
 
     with pytest.MonkeyPatch.context() as patch:

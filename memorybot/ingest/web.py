@@ -9,7 +9,9 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import httpx
+from socksio import SOCKSError
 
+from memorybot import network
 from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.limits import check_size
@@ -25,6 +27,7 @@ _SUFFIX_OF_TYPE = {
     "text/plain": ".txt",
 }
 _UNKNOWN_TYPES = ("", "application/octet-stream", "binary/octet-stream")
+_HEADERS = {"User-Agent": AGENT, "Accept-Encoding": "gzip"}
 _CHECK_ADDRESS = "Check the address and your connection."
 
 
@@ -86,16 +89,15 @@ class Client:
     def __init__(self, start: httpx.URL, limits: Limits) -> None:
         self.limits = limits
         self._start = start
-        try:
-            self._client = httpx.Client(headers={"User-Agent": AGENT, "Accept-Encoding": "gzip"})
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-            raise SourceError(
-                f"The proxy or certificate settings cannot be used ({one_line(str(error), 100)}).",
-                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
-            ) from error
+        self._clients: dict[tuple[bool, str], httpx.Client] = {}
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     def close(self) -> None:
-        self._client.close()
+        with self._lock:
+            self._is_closed = True
+            for client in self._clients.values():
+                client.close()
 
     def get(self, url: httpx.URL, seconds: float) -> Reply:
         """Fetch an address. Raises SourceError if that fails, takes too long or brings too much."""
@@ -103,18 +105,31 @@ class Client:
         trusted = start.userinfo and site_of(url) == site_of(start) and url.scheme in (start.scheme, "https")
         auth = (start.username, start.password) if trusted else None
         try:
-            with self._client.stream("GET", url, auth=auth, timeout=max(seconds, 0.001)) as response:
+            with self._client_for(url).stream("GET", url, auth=auth, timeout=max(seconds, 0.001)) as response:
                 media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
                 suffix = _suffix(url, media_type)
                 data = self._body(response, began + seconds) if response.is_success and suffix else b""
         except httpx.TimeoutException as error:
             raise _too_slow(self.limits) from error
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, SOCKSError, UnicodeError) as error:
+            is_unconnected = isinstance(error, httpx.ConnectError | httpx.ProxyError | SOCKSError)
+            if is_unconnected and (known := network.connection_error(error, str(url), SourceError)):
+                raise known from None
             cause = one_line(str(error) or type(error).__name__, 100)
             raise SourceError(f"It could not be fetched ({cause}).", _CHECK_ADDRESS) from error
         location = response.headers["location"] if response.has_redirect_location else ""
         taken = time.monotonic() - began
         return Reply(response.status_code, location, media_type, suffix, response.charset_encoding, data, taken)
+
+    def _client_for(self, url: httpx.URL) -> httpx.Client:
+        """A redirect can lead to this machine or away from it, and only one of the two takes the proxy."""
+        route = network.is_this_machine(url.host), url.scheme
+        with self._lock:
+            if self._is_closed:
+                raise _too_slow(self.limits)
+            if route not in self._clients:
+                self._clients[route] = network.make_client(httpx.Client, str(url), SourceError, headers=_HEADERS)
+            return self._clients[route]
 
     def _body(self, response: httpx.Response, deadline: float) -> bytes:
         # httpx unpacks each chunk whole, which only a single round of gzip or deflate keeps within bounds.
@@ -124,7 +139,7 @@ class Client:
         body = bytearray()
         for chunk in response.iter_bytes():
             check_size(len(body) + len(chunk), self.limits.max_page_mb, "a web page", "MAX_PAGE_MB")
-            if time.monotonic() > deadline or self._client.is_closed:
+            if time.monotonic() > deadline or self._is_closed:
                 raise _too_slow(self.limits)
             body += chunk
         return bytes(body)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 from memorybot.errors import SourceError
@@ -46,22 +46,12 @@ def video_id(text: str) -> str | None:
 
 def fetch_transcript(video: str, language: str) -> Fetched:
     """Fetch a video's captions, in the given language if it has them."""
-    import requests
     from youtube_transcript_api import YouTubeTranscriptApi
 
-    class Session(requests.Session):
-        """Adds a timeout, and keeps the video's title. The library sets none, and discards the title."""
-
-        title = ""
-
-        def request(self, *arguments: Any, **options: Any) -> requests.Response:
-            response = super().request(*arguments, **{**options, "timeout": TIMEOUT_SECONDS})
-            if response.ok and urlsplit(response.url).path.endswith("/player"):
-                self.title = one_line(response.json().get("videoDetails", {}).get("title", ""))
-            return response
+    from memorybot.ingest.youtube_session import Session
 
     address = f"https://www.youtube.com/watch?v={video}"
-    with Session() as session:
+    with Session(TIMEOUT_SECONDS) as session:
         try:
             tracks = YouTubeTranscriptApi(http_client=session).list(video)
             track = min(tracks, key=lambda track: _rank(track, language), default=None)
@@ -101,6 +91,8 @@ def _to_source_error(error: Exception) -> SourceError:
     import requests
     import youtube_transcript_api as api
 
+    from memorybot.network import connection_error
+
     match error:
         case api.TranscriptsDisabled():
             return SourceError("The video has no captions, or they are disabled.", "Add a text about it instead.")
@@ -128,7 +120,8 @@ def _to_source_error(error: Exception) -> SourceError:
         case requests.Timeout():
             return SourceError(f"YouTube did not answer within {TIMEOUT_SECONDS} seconds.", "Try again later.")
         case requests.ConnectionError():
-            return SourceError("YouTube cannot be reached.", "Check your network connection and proxy settings.")
+            unreachable = SourceError("YouTube cannot be reached.", "Check your network connection.")
+            return connection_error(error, "https://www.youtube.com", SourceError) or unreachable
     return SourceError(
         "YouTube's reply was empty or broken.", "Try again later. If it lasts, upgrade youtube-transcript-api."
     )

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import openai
+from socksio import SOCKSError
 
 from memorybot.errors import ProviderBusyError, ProviderError
 from memorybot.models.endpoints import KEY_VARIABLES, Endpoint
 from memorybot.models.rejections import FailedCallError, RejectedError, UnknownPathError, says_no_tools, says_too_long
+from memorybot.network import connection_error, make_client
 from memorybot.text import one_line
 
 _CONNECT_SECONDS = 5
@@ -17,13 +19,8 @@ _CONNECT_SECONDS = 5
 
 def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None]) -> openai.OpenAI:
     """Make the SDK's client for an endpoint. `on_headers` gets the headers of each response."""
-    try:
-        client = openai.DefaultHttpxClient(event_hooks={"response": [lambda reply: on_headers(reply.headers)]})
-    except (ImportError, OSError, ValueError) as error:  # not chained: a proxy's address may hold a password
-        raise ProviderError(
-            f"The proxy or certificate settings cannot be used ({type(error).__name__}).",
-            "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
-        ) from None
+    hooks = {"response": [lambda reply: on_headers(reply.headers)]}
+    client = make_client(openai.DefaultHttpxClient, endpoint.url, ProviderError, event_hooks=hooks)
     # Retries are ours: the SDK would also retry an exhausted quota, and would sleep without telling the user.
     return openai.OpenAI(
         base_url=endpoint.url,
@@ -47,7 +44,9 @@ def explained(
     except openai.APITimeoutError:
         hint = f"Check the network and try again. For a slow model, raise {limit}."
         raise ProviderError(f"{endpoint.host} did not answer in time.", hint) from None
-    except openai.APIConnectionError:
+    except (openai.APIConnectionError, SOCKSError) as error:
+        if known := connection_error(error, endpoint.url, ProviderError):
+            raise known from None
         hint = (
             "Check that its server is running." if endpoint.is_on_this_machine else "Check the network and try again."
         )

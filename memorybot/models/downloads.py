@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,14 @@ def wait_for_lock(folder: Path) -> Steps[AbstractContextManager[object]]:
 
 def download(repository: str, filename: str) -> Steps[Path]:
     """Download one file of a repository into the hub's cache, and return its path."""
-    from huggingface_hub import hf_hub_download
+    from memorybot import network
+
+    network.check_proxies(ProviderError)
+    if network.uses_socks():  # the hub's helper for large files has a client of its own, which may go round it
+        os.environ.setdefault("HF_HUB_DISABLE_XET", "1")
+    network.exempt_this_machine([os.environ.get("HF_ENDPOINT", "")])
+
+    from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
@@ -52,8 +60,10 @@ def download(repository: str, filename: str) -> Steps[Path]:
     try:
         path: str = yield from in_thread(lambda: hf_hub_download(repository, filename, tqdm_class=SilentBar), progress)
     except Exception as error:  # the hub's client and its HTTP library share no base class
+        is_the_disk = isinstance(error, OSError) and error.errno is not None
+        known = None if is_the_disk else network.connection_error(error, constants.ENDPOINT, ProviderError)
         raise ProviderError(
             f"Cannot download {repository} from Hugging Face ({type(error).__name__}).",
-            "Check the network and the free disk space, or run /setup to use a provider.",
+            str(known or "Check the network and the free disk space, or run /setup to use a provider."),
         ) from error
     return Path(path)

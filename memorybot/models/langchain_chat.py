@@ -110,6 +110,8 @@ class LangChainModel:
     def _create(self, max_tokens: int) -> "BaseChatModel":
         from langchain.chat_models import init_chat_model
 
+        from memorybot.network import exempt_this_machine
+
         provider, model = self._settings.provider, self._settings.model
         if not model:
             raise SettingsError(
@@ -118,6 +120,7 @@ class LangChainModel:
             )
         # LangChain's packages read their keys from the environment, and know nothing of the home's .env.
         os.environ.update(self._settings.values)
+        exempt_this_machine(self._settings.values.values())
         with self._explained():
             try:
                 created: BaseChatModel = init_chat_model(model, model_provider=provider, max_tokens=max_tokens)

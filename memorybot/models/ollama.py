@@ -3,6 +3,7 @@
 from typing import Any
 
 from memorybot.config import PROVIDERS
+from memorybot.errors import ProviderError
 from memorybot.models.endpoints import Endpoint
 
 _SECONDS = 2
@@ -11,13 +12,19 @@ _SECONDS = 2
 def installed_models(endpoint: Endpoint) -> list[str] | None:
     """The chat models that run on that server: our default first, then the newest. None if no Ollama answers there."""
     import httpx
+    from socksio import SOCKSError
+
+    from memorybot.network import make_client
 
     url = f"{endpoint.url.rstrip('/').removesuffix('/v1')}/api/tags"
     try:
-        reply = httpx.get(url, timeout=_SECONDS, trust_env=not endpoint.is_on_this_machine).raise_for_status()
+        with make_client(httpx.Client, url, ProviderError, timeout=_SECONDS) as client:
+            reply = client.get(url).raise_for_status()
         names = [model["name"].removesuffix(":latest") for model in reply.json()["models"] if _is_for_chat(model)]
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
-        return None  # nothing listens there, or another program does
+    except (ProviderError, SOCKSError, httpx.HTTPError, httpx.InvalidURL):
+        return None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None  # another program listens there
     return sorted(names, key=lambda name: name != PROVIDERS["ollama"].model)
 
 

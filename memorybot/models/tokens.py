@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -82,14 +83,21 @@ class TokenCounter:
     def _load(self) -> None:
         import tiktoken
 
+        from memorybot import network
+
         # Its default is the temporary folder, which a restart empties.
         if "DATA_GYM_CACHE_DIR" not in os.environ:
             cache = platformdirs.user_cache_path("memorybot", appauthor=False) / "tiktoken"
             os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(cache))
-        try:
-            self._encoding = tiktoken.get_encoding(_ENCODING)
-        except (OSError, ValueError):
-            return  # offline: the estimate serves, and the next start tries again
+        network.respell_socks()
+        with suppress(OSError, ValueError):  # offline: the estimate serves, and the next start tries again
+            try:
+                self._encoding = tiktoken.get_encoding(_ENCODING)
+            except OSError as error:
+                # It can be given certificates only in a way that affects the whole process, so that comes second.
+                if network.certificate_failure(error) and (file := network.certificate_file()):
+                    os.environ.setdefault("REQUESTS_CA_BUNDLE", file)
+                    self._encoding = tiktoken.get_encoding(_ENCODING)
 
 
 def request_texts(messages: Sequence[ChatMessage], tools: Sequence[ToolSpec] = ()) -> list[str]:

@@ -1,5 +1,6 @@
 """Chooses where records and indexes live. Each server is a setting of its own, and is imported only if set."""
 
+import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -102,4 +103,6 @@ class Backends:
             return None
         from memorybot.storage.indexes.elastic import Elastic
 
-        return Elastic(url)
+        file = self.settings.values.get("ELASTICSEARCH_CA_FILE")
+        authority = self.settings.home / os.path.expanduser(file) if file else None
+        return Elastic(url, authority=authority, api_key=self.settings.values.get("ELASTICSEARCH_API_KEY", ""))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from todoist_api_python import models
     from todoist_api_python.api import TodoistAPI
 
+_URL = "https://api.todoist.com"
 _PAGE_SIZE = 200
 _MOST_PAGES = 100
 
@@ -59,6 +60,9 @@ class Todoist:
     @contextmanager
     def _api(self, *, writes: bool = False) -> Iterator["TodoistAPI"]:
         import httpx
+        from socksio import SOCKSError
+
+        from memorybot.network import connection_error, make_client
 
         try:
             from dataclass_wizard.errors import JSONWizardError
@@ -69,13 +73,15 @@ class Todoist:
             raise SettingsError("TODOIST_API_TOKEN holds a character that no token has.", "Copy it again.")
         unsure = "It may have been done all the same: look at /agenda before you ask again."
         hint = unsure if writes else "Try again later."
+        client = make_client(httpx.Client, _URL, ToolError)
         try:
-            with TodoistAPI(self._token) as api:
+            with TodoistAPI(self._token, client=client) as api:
                 yield api
         except httpx.HTTPStatusError as error:
             raise _refusal(error.response.status_code, writes, hint) from None
-        except httpx.ConnectError:
-            raise ToolError("The connection to Todoist failed.", "Check the network and try again.") from None
+        except (httpx.ConnectError, httpx.ProxyError, SOCKSError) as error:
+            failed = ToolError("The connection to Todoist failed.", "Check the network and try again.")
+            raise connection_error(error, _URL, ToolError) or failed from None
         except httpx.HTTPError:
             raise ToolError("Todoist did not answer.", hint) from None
         except (JSONWizardError, TypeError, ValueError):

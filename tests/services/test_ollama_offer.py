@@ -93,7 +93,7 @@ def test_another_program_on_the_port_is_not_offered(start, ollama, tags):
 )
 def test_it_does_not_look_after_a_choice_or_beyond_this_machine(start, monkeypatch, variables):
     asked = []
-    monkeypatch.setattr(httpx, "get", lambda url, **_: asked.append(url))
+    monkeypatch.setattr(httpx.Client, "get", lambda _, url: asked.append(url))
     os.environ.update(variables)
     assert (start()[1], asked) == ("", [])
 

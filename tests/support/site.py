@@ -1,6 +1,7 @@
 """A loopback web site that records requests, and can redirect, refuse, stall or drip."""
 
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,12 +22,14 @@ def redirect(target):
 
 
 class Site:
-    """`pages` maps a path to HTML or to a Resource. Any other path is a 404."""
+    """`pages` maps a path to HTML, a Resource, or a list of them to send in turn. Any other path is a 404."""
 
     def __init__(self, pages=None):
         self.pages = dict(pages or {})
         self.requests = []  # paths
         self.headers = []
+        self.bodies = []  # of the requests that have one
+        self.times = []
         self._closed = threading.Event()
         site = self
 
@@ -34,6 +37,14 @@ class Site:
             def do_GET(self):
                 with suppress(ConnectionError):
                     site._answer(self)
+
+            do_HEAD = do_GET
+
+            def do_POST(self):
+                site.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+                self.do_GET()
+
+            do_PUT = do_POST
 
             def log_message(self, *arguments):
                 pass
@@ -50,13 +61,18 @@ class Site:
     def _answer(self, handler):
         self.requests.append(handler.path)
         self.headers.append(handler.headers)
+        self.times.append(time.monotonic())
         page = self.pages.get(handler.path, Resource("<p>There is no such page.</p>", status=404))
+        if isinstance(page, list):
+            page = page.pop(0) if len(page) > 1 else page[0]
         page = page if isinstance(page, Resource) else Resource(page)
         self._closed.wait(page.delay)
         handler.send_response(page.status)
         for name, value in {"Content-Type": page.type, **page.headers}.items():
             handler.send_header(name, value)
         handler.end_headers()
+        if handler.command == "HEAD":
+            return
         handler.wfile.write(page.body.encode() if isinstance(page.body, str) else page.body)
         while page.drip and not self._closed.wait(0.02):
             handler.wfile.write(b" ")

@@ -1,12 +1,17 @@
 """The keyword index in Elasticsearch or OpenSearch, over the REST calls that they share."""
 
 import json
+import re
+import ssl
 from collections.abc import Collection, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import httpx
 
+from memorybot.errors import IndexDownError, SettingsError
+from memorybot.network import connection_error, make_client
 from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes import terms
 from memorybot.storage.indexes.remote import (
@@ -42,15 +47,29 @@ _INDEX_DEFINITION = {
 Clause = dict[str, Any]
 
 
+class _BadRequestError(IndexDownError):
+    """The server refused what a request says."""
+
+
 class Elastic(Server):
     """The connection to an Elasticsearch or OpenSearch server."""
 
-    def __init__(self, url: str, client: Any = None) -> None:
-        """Connect to `url`, or use a program's `client`: httpx with a base URL, opensearch-py or elasticsearch."""
+    def __init__(self, url: str, client: Any = None, authority: Path | None = None, api_key: str = "") -> None:
+        """Connect to `url`, or use a program's `client`: httpx with a base URL, opensearch-py or elasticsearch.
+
+        `authority` is the file of the certificate that signed the server's own, if the system does not know it.
+        """
         super().__init__("Elasticsearch", "ELASTICSEARCH_URL" if client is None else "the client", url)
         self._client = client
+        self._url = url if client is None else ""
         if client is None:
-            self._client = httpx.Client(base_url=url)
+            options: dict[str, Any] = {"verify": _trusting(authority)} if authority else {}
+            if api_key:
+                if not re.fullmatch(r"[\w+/=-]+", api_key, re.ASCII):
+                    raise SettingsError("ELASTICSEARCH_API_KEY is not a key.", "Copy the key's encoded form.")
+                options["headers"] = {"authorization": f"ApiKey {api_key}"}
+                url = str(httpx.URL(url).copy_with(userinfo=b""))  # or a password would take the key's place
+            self._client = make_client(httpx.Client, url, SettingsError, base_url=url, **options)
 
     def request(self, method: str, path: str, body: object = None) -> Any:
         """Send a request and return its JSON, or None for a 404. A body that is a string is sent as lines of JSON."""
@@ -60,9 +79,19 @@ class Elastic(Server):
             status, reply = self._send(method, path, content, {"content-type": kind, "accept": "application/json"})
             if status in (401, 403):
                 raise self.error(f"refused the credentials, or the request (HTTP {status})")
+            if status == 400:
+                failure = self.error("failed (HTTP 400)")
+                raise _BadRequestError(failure.message, failure.hint)
             if status >= 300 and status != 404:
                 raise self.error(f"failed (HTTP {status})")
         return None if status == 404 else reply
+
+    def create_index(self, name: str, definition: dict[str, Any]) -> None:
+        """Create an index. A serverless project refuses settings for shards and replicas, and a partial `_source`."""
+        try:
+            self.request("PUT", f"/{name}", definition)
+        except _BadRequestError:
+            self.request("PUT", f"/{name}", {"mappings": {"properties": definition["mappings"]["properties"]}})
 
     def _send(self, method: str, path: str, content: str | None, headers: dict[str, str]) -> tuple[int, Any]:
         client = self._client
@@ -77,6 +106,8 @@ class Elastic(Server):
         except Exception as error:  # each client has exceptions of its own, with no common base
             if isinstance(status := getattr(error, "status_code", None), int):
                 return status, None
+            if self._url and (known := connection_error(error, self._url, IndexDownError, "ELASTICSEARCH_CA_FILE")):
+                raise IndexDownError(f"Cannot use {self.label}. {known.message}", known.hint) from None
             raise self.error(f"does not answer ({type(error).__name__})") from None
 
 
@@ -143,7 +174,7 @@ class ElasticIndex(RemoteIndex):
 
     def _apply(self, batch: Batch) -> None:
         if not self._exists:
-            self._server.request("PUT", f"/{self.name}", _INDEX_DEFINITION)
+            self._server.create_index(self.name, _INDEX_DEFINITION)
             self._exists = True
         gone = set(batch.ids) - {entry.id for entry in batch.entries}
         lines: list[dict[str, Any]] = [{"delete": {"_id": str(id)}} for id in gone]
@@ -172,6 +203,17 @@ class ElasticIndex(RemoteIndex):
 
     def _refresh(self) -> None:
         self._server.request("POST", f"/{self.name}/_refresh")
+
+
+def _trusting(authority: Path) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=authority)
+    except OSError:
+        hint = "Set ELASTICSEARCH_CA_FILE to a copy of the server's config/certs/http_ca.crt."
+        raise SettingsError(f"No certificate could be read from {authority}.", hint) from None
+    # Older servers made their authority without a key usage, which Python demands from 3.13 on.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def _filters(scope: Scope) -> list[Clause]:

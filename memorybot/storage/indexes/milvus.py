@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from memorybot import network
 from memorybot.errors import IndexDownError, missing_extra
 from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes.remote import (
@@ -36,13 +37,19 @@ _CONSISTENT = {"consistency_level": "Strong", **_WRITE_OPTIONS}  # the default c
 class Milvus(Server):
     """The connection to a Milvus server, made when it is first needed."""
 
+    http_port = 19530
+
     def __init__(self, values: Mapping[str, str]) -> None:
         variable = "MILVUS_URI" if "MILVUS_URI" in values else "ZILLIZ_URI"
         super().__init__("Milvus", variable, values[variable])
         if not find_spec("pymilvus"):
             raise missing_extra(variable, "milvus")
         login = {name: values.get(f"MILVUS_{name.upper()}", "") for name in ("token", "user", "password")}
-        self._arguments = {"uri": values[variable], **login}
+        self._arguments: dict[str, Any] = {"uri": values[variable], **login}
+        if network.is_this_machine(self.address[0]):
+            self._arguments["grpc_options"] = {"grpc.enable_http_proxy": 0}
+        if "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH" not in os.environ:  # gRPC brings certificates of its own
+            self._arguments["server_pem_path"] = network.certificate_file()
         self._client: Any = None
         self._lock = threading.Lock()
 
@@ -50,11 +57,7 @@ class Milvus(Server):
     def client(self) -> Iterator[Any]:
         """Lend the client, and turn its failures into an IndexDownError without secrets."""
         with self.circuit_breaker():
-            try:
-                socket.create_connection(self.address, CONNECT_SECONDS).close()  # the client is slow to give up
-            except OSError as error:
-                self._client = None
-                raise self.error(f"does not answer ({error.strerror or 'timed out'})") from None
+            self._probe()
             pymilvus = _pymilvus()
             import grpc
 
@@ -68,6 +71,21 @@ class Milvus(Server):
                 for secret in filter(None, (self._arguments[name] for name in ("uri", "token", "password"))):
                     detail = detail.replace(secret, "[hidden]")
                 raise self.error(f"failed ({one_line(detail, 150)})") from None
+
+    def _probe(self) -> None:
+        """Fail at once if nothing listens, since the client is slow to give up. Behind a proxy, only it can tell."""
+        # gRPC takes only an HTTP proxy, by these names, whether or not the server has TLS.
+        proxy = os.environ.get("grpc_proxy") or os.environ.get("https_proxy") or os.environ.get("http_proxy", "")  # noqa: SIM112
+        if proxy.startswith("http://") and not network.goes_directly(self._arguments["uri"]):
+            return
+        try:
+            socket.create_connection(self.address, CONNECT_SECONDS).close()
+        except OSError as error:
+            self._client = None
+            cause = f"does not answer ({error.strerror or 'timed out'})"
+            if network.proxy_variable(self._arguments["uri"]):
+                cause += ", and its client takes a proxy only as https_proxy=http://host:port"
+            raise self.error(cause) from None
 
 
 class MilvusIndex(RemoteIndex):

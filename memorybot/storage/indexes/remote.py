@@ -23,10 +23,12 @@ _LOCK_WAIT_SECONDS = 15  # several batches of another process, unless that was s
 class Server:
     """An index server's address, and the errors that name it."""
 
+    http_port = 80  # for an http:// address that names none
+
     def __init__(self, product: str, variable: str, url: str) -> None:
         try:
             parts = urlsplit(url)
-            self.address = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+            self.address = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else self.http_port)
         except ValueError:
             parts = urlsplit("")
         if (
