@@ -179,6 +179,13 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class PrivateStore:
+    """An export says that a store is private. This comes before the store's conversations and facts."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Thread:
     """A conversation on its way in from another program, or from an export."""
 

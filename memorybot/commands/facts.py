@@ -8,7 +8,7 @@ from memorybot.chat.state import SessionState
 from memorybot.commands.arguments import on_or_off, whole_argument
 from memorybot.commands.registry import command
 from memorybot.errors import UsageError
-from memorybot.events import Events, Result, Steps, Table
+from memorybot.events import Events, Notice, Result, Steps, Table
 from memorybot.services import facts
 from memorybot.services.forgetting import forget_words
 from memorybot.types import Fact
@@ -53,6 +53,8 @@ def list_facts(state: SessionState, argument: str) -> Events:
     elif edit := re.fullmatch(r"edit\s+#?(\d{1,9})\s+(.+)", argument, re.IGNORECASE):
         edited = facts.edit_fact(*where, int(edit[1]), whole_argument(edit[2]))
         yield Result(f"Changed to{' the instruction' * edited.standing}: {edited}")
+        if int(edit[1]) in state.workspace.memory.facts.record.ids(state.user.id):
+            yield Notice("That holds only in this private store. The others keep the old wording.")
         _have_it_judged(state)
     elif delete := re.fullmatch(r"(?:delete|remove)\s+#?(\d{1,9})", argument, re.IGNORECASE):
         deleted = facts.delete_fact(*where, int(delete[1]))

@@ -4,6 +4,7 @@ A key is given when a fact is stored and is never worked out again, so no change
 """
 
 import re
+import unicodedata
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,13 @@ from memorybot.types import Fact
 History = list[Fact]  # the values of one thing, oldest first
 
 _ONE_OF_SEVERAL = "+"  # begins the key of a fact that another on the same subject does not supersede
+# What only parts words. Any other sign may tell two values apart, as in C# and C++, A+ and A-, or $5 and €5.
+_BETWEEN_WORDS = re.compile(
+    r"""[\s_"'`“”„‘’«»()\[\]「」¿¡…—。、，！？،؟।]"""
+    r"|[.,;:!?](?!\w)"  # after a word
+    r"|(?<=[^\W\d])[-.,;:](?=[^\W\d])"  # between letters
+    r"|(?<!\S)[-–](?!\S)"  # between spaces
+)
 
 
 def histories_of(facts: Iterable[Fact]) -> list[History]:
@@ -32,7 +40,7 @@ def key_for(subject: str, known: Sequence[Fact], *, adds: bool = False) -> str:
     if not (name := _words(subject)):
         return uuid.uuid4().hex
     same = (fact.key for fact in reversed(known) if _words(fact.subject) == name)
-    return next((key for key in same if not key.startswith(_ONE_OF_SEVERAL)), name)
+    return next((key for key in same if not key.startswith(_ONE_OF_SEVERAL)), _as_key(name))
 
 
 def joined(facts: Iterable[Fact], one: str, other: str) -> list[Fact]:
@@ -63,9 +71,14 @@ def repeated_by(fact: Fact, histories: Iterable[History]) -> Fact | None:
     return None
 
 
+def _as_key(name: str) -> str:
+    return f"_{name}" if name.startswith(_ONE_OF_SEVERAL) else name
+
+
 def _plain_value(fact: Fact) -> str:
     return _words(subject_and_value(fact.value)[1])
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold())) or text
+    """A text without its letter case, its spacing and the punctuation of its sentences."""
+    return " ".join(_BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", text.casefold())).split()) or text

@@ -32,7 +32,7 @@ class FileEraser:
 
     def erase(self, words: str, asked: Sequence[Sequence[str]]) -> None:
         """Erase what holds the words, and the questions, given with their times, whose answers did."""
-        phrase, questions = Phrase(words), {text.strip() for text, _ in asked}
+        phrase, questions = Phrase(words, any_accents=True), {text.strip() for text, _ in asked}
 
         def erase_in_history(path: Path) -> None:
             entries = self._history()

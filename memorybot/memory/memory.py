@@ -114,8 +114,9 @@ class Memory:
     def forget(self, user: str, words: str) -> Matches:
         """Erase all that holds the words. For the owner, that includes the logs and the input history."""
         self.drafts.recover()
-        self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, Phrase(words).is_in, words, False))
-        erased = self.erasure.erase(user, Phrase(words).is_in, words, has_files=user == OWNER)
+        phrase = Phrase(words, any_accents=True)
+        self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, phrase.is_in, words, False))
+        erased = self.erasure.erase(user, phrase.is_in, words, has_files=user == OWNER)
         self.finish_erasure()
         return erased
 

@@ -37,18 +37,22 @@ def remember(
 
 
 def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -> Fact:
-    """Replace a fact's current value, and return the new one. Its subject, kind and earlier values stay."""
+    """Replace a fact's current value, and return the new one. Its subject, kind and earlier values stay.
+
+    What is typed in a private store stays there: it supersedes a shared fact, which the other stores keep.
+    """
     from memorybot.memory.fact_syntax import is_instruction
     from memorybot.memory.facts import told_fact
 
     record = workspace.memory.facts.record
     *earlier, current = _history_ending_in(workspace, user, store, id)
-    edited = told_fact(text, current.store, record.all(user))
+    is_walled_off = current.store != store and store in workspace.memory.private_stores(user)
+    edited = told_fact(text, store if is_walled_off else current.store, record.all(user))
     if current.standing or is_instruction(current.value):  # the latter was made a plain fact on purpose
         edited = _marked(edited, current.standing)
-    if current.subject or earlier:
+    if current.subject or earlier or is_walled_off:
         edited = replace(edited, subject=current.subject, topics=current.topics, key=current.key)
-    record.change(user, add=[edited], delete=[current.id])
+    record.change(user, add=[edited], delete=[] if is_walled_off else [current.id])
     return edited
 
 

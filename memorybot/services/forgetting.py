@@ -30,7 +30,7 @@ def forget_words(
     from memorybot.retrieval.phrase import Phrase
 
     memory, words = workspace.memory, storable(words)
-    phrase = Phrase(words)
+    phrase = Phrase(words, any_accents=True)
     if user == OWNER:  # or the next start would bring in a transcript that holds the words already
         yield from take_up_histories(workspace, embeds=False)
     yield Progress("Searching")

@@ -37,17 +37,18 @@ def export_history(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
 
     def write() -> Events:
         yield from take_up_histories(workspace)
-        written = 0
+        written, private = 0, workspace.memory.private_stores(OWNER)
         # A scratch folder beside it, so that a failure leaves an older export as it was.
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export") as scratch:
             new = Path(scratch, path.name)
             new.touch(mode=0o600)
             with new.open("w", encoding="utf-8", newline="\n") as file:
                 for said in workspace.memory.conversations.all_messages(OWNER):
-                    file.write(jsonl.write(said.conversation, said.message, said.origin))
+                    is_private = said.conversation.store in private
+                    file.write(jsonl.write(said.conversation, said.message, said.origin, is_private=is_private))
                     written += 1
                 facts = workspace.memory.facts.record.all(OWNER)
-                file.writelines(map(jsonl.write_fact, facts))
+                file.writelines(jsonl.write_fact(fact, is_private=fact.store in private) for fact in facts)
             new.replace(path)
         and_facts = f" and {count(len(facts), 'fact')}" if facts else ""
         yield Result(f"Exported {count(written, 'message')}{and_facts} to {path}.")

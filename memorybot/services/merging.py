@@ -9,10 +9,10 @@ from memorybot.errors import SourceError
 from memorybot.events import Events, Failure, Notice, Progress, Result
 from memorybot.redaction import without_keys, without_own_keys
 from memorybot.text import count
-from memorybot.types import OWNER, Fact, Message, Skipped, Thread
+from memorybot.types import OWNER, Fact, Message, PrivateStore, Skipped, Thread
 from memorybot.workspace import Workspace
 
-Items = Iterable[Thread | Fact | Skipped | SourceError]
+Items = Iterable[Thread | Fact | PrivateStore | Skipped | SourceError]
 
 _THREADS_PER_TRANSACTION = 100
 _CHARACTERS_PER_TRANSACTION = 5_000_000
@@ -63,6 +63,7 @@ def merge_items(workspace: Workspace, store: str, items: Items, report: MergeRep
     memory, resolve = workspace.memory, workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
     batch: list[Thread] = []
+    private = memory.private_stores(OWNER)
     facts, characters, error = [], 0, None
     try:
         for item in items:
@@ -73,6 +74,10 @@ def merge_items(workspace: Workspace, store: str, items: Items, report: MergeRep
                 characters += sum(len(message.text) for message in item.messages)
             elif isinstance(item, Fact):
                 facts.append(replace(item, store=store_of(item.store)))
+            elif isinstance(item, PrivateStore) and (name := store_of(item.name)) not in private:
+                private.add(name)
+                memory.set_private(OWNER, name, True)
+                yield Notice(f"The store {name} is private, as it was in the export.")
             elif isinstance(item, Skipped):
                 report.skipped += item.count
             elif isinstance(item, SourceError):

@@ -133,3 +133,25 @@ def test_words_in_the_name_of_a_source_cost_the_log_only_that_line(open_chat, ho
     chat("When does the heron nest?", "/forget divorce")
     assert files_holding(home / "chat_logs", "divorce") == []
     assert "> When does the heron nest?" in chat("/logs")
+
+
+@pytest.mark.parametrize(
+    ("typed", "said", "other"),
+    [
+        ("Renee", "Renée", "Renées"),
+        ("RENÉE dupre", "Renee Dupre\u0301", "Renée met Dupré"),
+        ("Soren Lukasz", "Søren Łukasz", "Sørensen Łukasz"),
+        ("Nguyen Duc", "Nguyễn Đức", "Nguyễn Đứcs"),
+        ("Ελενη", "Ελένη", "Ελένης"),
+        ("Алена", "Алёна", "Алёне"),
+        ("かき", "かき", "かぎ"),
+        ("काम", "काम", "कम"),
+    ],
+)
+def test_forget_ignores_accents_and_never_goes_by_stem(open_chat, home, typed, said, other):
+    chat = open_chat()
+    chat(f"I owe {said} ninety euros.", f"/remember {said} has a beard", f"Then {other} came.")
+    write(home / ".input_history", f"\n# 1\n+I owe {said} ninety euros.\n\n# 2\n+/search {said} xylophone\n")
+    assert "Erased 1 exchange, 1 fact, 3 mentions" in chat(f"/forget {typed}")
+    assert [files_holding(home, word) for word in ("ninety", "beard", "xylophone")] == [[], [], []]
+    assert other in chat("/logs today")

@@ -14,9 +14,9 @@ from memorybot.ingest.history.common import FORM_ERRORS
 from memorybot.ingest.history.finding import HistoryFile
 from memorybot.ingest.history.streams import array_items, document, line_records
 from memorybot.ingest.limits import check_nesting
-from memorybot.types import Fact, Skipped, Thread
+from memorybot.types import Fact, PrivateStore, Skipped, Thread
 
-Item = Thread | Fact | Skipped | SourceError
+Item = Thread | Fact | PrivateStore | Skipped | SourceError
 Reader = Callable[[str], Iterator[Item]]  # it takes the file's encoding
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +10,7 @@ from memorybot.errors import SourceError
 from memorybot.ingest.history import chatgpt, common
 from memorybot.ingest.history.times import parse_time
 from memorybot.text import one_line, storable
-from memorybot.types import Conversation, ConversationOrigin, Fact, Message, Role, Status, Thread
+from memorybot.types import Conversation, ConversationOrigin, Fact, Message, PrivateStore, Role, Status, Thread
 
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _NOT_CONVERSATION = ("system", "developer", "tool")
@@ -18,7 +18,9 @@ _STATUSES: dict[str, Status] = {"cut": "cut", "replaced": "replaced"}
 _FORM = 'A line is {"conversation", "role", "content", "time"}, with the role user or assistant and an ISO time.'
 
 
-def write(conversation: Conversation, message: Message, origin: ConversationOrigin | None = None) -> str:
+def write(
+    conversation: Conversation, message: Message, origin: ConversationOrigin | None = None, *, is_private: bool = False
+) -> str:
     """Return a message as one line of the format."""
     line = {
         "conversation": conversation.name,
@@ -31,24 +33,36 @@ def write(conversation: Conversation, message: Message, origin: ConversationOrig
         "source_count": message.source_count or None,
         "origin": origin and (origin.program or None),
         "project": origin and (origin.project or None),
+        "private": is_private or None,
     }
-    return json.dumps({key: value for key, value in line.items() if value is not None}) + "\n"
+    return _as_line(line)
 
 
-def write_fact(fact: Fact) -> str:
+def write_fact(fact: Fact, *, is_private: bool = False) -> str:
     """Return a fact as one line of the format."""
-    line = {"fact": fact.value, "subject": fact.subject, "store": fact.store, "time": fact.time.isoformat()}
-    origin = {"origin": fact.origin} if fact.origin else {}
-    return json.dumps({**line, "instruction": fact.standing, "topics": fact.topics, "key": fact.key, **origin}) + "\n"
+    line = {
+        "fact": fact.value,
+        "subject": fact.subject,
+        "store": fact.store,
+        "time": fact.time.isoformat(),
+        "instruction": fact.standing,
+        "topics": fact.topics,
+        "key": fact.key,
+        "origin": fact.origin or None,
+        "private": is_private or None,
+    }
+    return _as_line(line)
 
 
-def read(lines: Iterable[str]) -> Iterator[Thread | Fact | SourceError]:
-    """Yield the facts and an error for each bad line, and then the conversations."""
+def read(lines: Iterable[str]) -> Iterator[Thread | Fact | PrivateStore | SourceError]:
+    """Yield the private stores, the facts and an error for each bad line, and then the conversations."""
     threads: dict[tuple[str, str], list[Message]] = defaultdict(list)
     origins: dict[tuple[str, str], ConversationOrigin] = {}
     for number, line in enumerate(lines, 1):
         try:
             fields = _fields(line) if line.strip() else {}
+            if str(fields.get("private")).strip().lower() in ("true", "1") and fields.get("store"):
+                yield PrivateStore(_text(fields, "store"))
             if "fact" in fields and "role" not in fields:
                 yield _fact(fields)
             elif fields and (message := _message(fields)):
@@ -63,6 +77,10 @@ def read(lines: Iterable[str]) -> Iterator[Thread | Fact | SourceError]:
         # An export names the store, and is in the order spoken, which its times need not show: clocks get set back.
         spoken = messages if store else sorted(messages, key=lambda message: message.time)
         yield Thread(name, tuple(one for one in spoken if one.text), store, origin=origins[name, store])
+
+
+def _as_line(fields: Mapping[str, object]) -> str:
+    return json.dumps({key: value for key, value in fields.items() if value is not None}) + "\n"
 
 
 def _fields(line: str) -> dict[str, Any]:
