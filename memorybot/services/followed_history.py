@@ -34,7 +34,7 @@ def follow_history(workspace: Workspace, store: str, path: Path, dialog: Dialog)
     if path.is_dir() and NodeFolder.find(path):
         raise UsageError("A Node.js memorybot's folder cannot be followed.", "Import it without --follow.")
     yield Progress(f"Reading {path.name}")
-    files = _files(path)
+    files = _files(workspace, path)
     try:
         yield from merge_history(workspace, store, read_found(path, files.values(), workspace.settings.limits))
     except NoHistoryError as error:
@@ -79,7 +79,7 @@ def _take_up(workspace: Workspace, history: "FollowedHistory") -> Steps[int]:
     """Read the files that are new or have changed, and return how many messages that added."""
     from memorybot.ingest.history.files import NoHistoryError, read_found
 
-    path, files = history.path, _files(history.path)
+    path, files = history.path, _files(workspace, history.path)
     changed = [file for state, file in files.items() if state not in history.seen]
 
     def new_items() -> Iterator["Item"]:
@@ -104,8 +104,11 @@ def _take_up(workspace: Workspace, history: "FollowedHistory") -> Steps[int]:
     return report.added
 
 
-def _files(path: Path) -> dict[str, "HistoryFile"]:
-    """The files that may be histories, each by a digest that changes when it does."""
+def _files(workspace: Workspace, path: Path) -> dict[str, "HistoryFile"]:
+    """The files that may be histories, each by a digest that changes when it does.
+
+    Those of another followed history within it are left to that, whose store may be private.
+    """
     from memorybot.ingest.history.finding import HistoryFile, files_in
 
     def state(file: HistoryFile) -> str:
@@ -116,7 +119,9 @@ def _files(path: Path) -> dict[str, "HistoryFile"]:
                     digest.update(f"{status.st_size} {status.st_mtime_ns} ".encode())
         return digest.hexdigest()[:16]
 
-    return {state(file): file for file in ([HistoryFile.at(path)] if os.path.isfile(path) else files_in(path))}
+    files = [HistoryFile.at(path)] if os.path.isfile(path) else files_in(path)
+    inner = [one.path for one in workspace.memory.histories.all() if path in one.path.parents]
+    return {state(file): file for file in files if not any(map(file.path.is_relative_to, inner))}
 
 
 def _readable(files: Mapping[str, "HistoryFile"]) -> list[str]:

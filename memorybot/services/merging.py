@@ -62,6 +62,7 @@ def merge_items(workspace: Workspace, store: str, items: Items, report: MergeRep
 
     memory, resolve = workspace.memory, workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
+    private = memory.private_stores(OWNER)
     batch: list[Thread] = []
     private = memory.private_stores(OWNER)
     facts, characters, error = [], 0, None
@@ -84,13 +85,13 @@ def merge_items(workspace: Workspace, store: str, items: Items, report: MergeRep
                 report.failures += 1
                 yield from [Failure(item)] * (report.failures <= _FAILURES_SHOWN)
             if len(batch) >= _THREADS_PER_TRANSACTION or characters >= _CHARACTERS_PER_TRANSACTION:
-                report.added += merge_threads(memory.database, batch, OWNER)
+                report.added += merge_threads(memory.database, batch, OWNER, private)
                 batch, characters = [], 0
             if isinstance(item, Thread):
                 yield Progress("Importing", report.conversations, 0, "conversations")
     except SourceError as caught:
         error = caught
-    report.added += merge_threads(memory.database, batch, OWNER) if batch else 0
+    report.added += merge_threads(memory.database, batch, OWNER, private) if batch else 0
     yield from memory.split_messages()
     if facts:
         report.facts = memory.facts.record.merge(OWNER, _with_keys(facts))

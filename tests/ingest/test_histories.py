@@ -95,6 +95,33 @@ def test_claude_code_reaches_behind_a_compaction_even_if_its_link_loops(tmp_path
     assert Read(write_lines(tmp_path / "s.jsonl", lines)).said == ["u: One?", "a: One.", "u: Two?"]
 
 
+@pytest.mark.parametrize("first", [{}, {"subtype": "compact_boundary", "logicalParentUuid": "elsewhere"}])
+def test_claude_code_leaves_out_a_rewound_turn_when_the_root_is_in_another_file(tmp_path, first):
+    lines = [
+        claude_line(1, "system", parent=99, **first),
+        claude_line(2, "user", "One?"),
+        claude_line(3, "user", "Rewound."),
+        claude_line(4, "user", "Two?", parent=2),
+    ]
+    assert Read(write_lines(tmp_path / "s.jsonl", lines)).said == ["u: One?", "u: Two?"]
+
+
+def test_a_transcript_that_a_crash_ended_in_zeros(tmp_path):
+    path = write_lines(tmp_path / "s.jsonl", claude_session("One?", "One."))
+    path.write_bytes(path.read_bytes() + b'{"text": "\xe6' + bytes(4_096))
+    read = Read(path)
+    assert (read.said, read.skipped) == (["u: One?", "a: One."], 1)
+
+
+def test_early_codex_has_its_context_among_the_events(tmp_path):
+    lines = [
+        codex_meta(),
+        codex_event(1, "user", "<environment_context>x</environment_context>", kind="environment_context"),
+        {**codex_event(2, "user", "One?", kind="plain"), "ordinal": None},
+    ]
+    assert Read(write_lines(tmp_path / "s.jsonl", lines)).said == ["u: One?"]
+
+
 def test_an_unknown_or_broken_record_is_counted_and_breaks_no_chain(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "_LONGEST_LINE", 3_000)
     lines = [
@@ -212,13 +239,19 @@ def test_takeout_among_other_products(tmp_path):
     def entry(title, minute, html=""):
         return {"header": "Gemini Apps", "title": title, "time": at(minute), "safeHtmlItem": [{"html": html}]}
 
-    entries = [entry("Prompted\xa0Two?", 2, "<p>A &amp; <b>B</b>.</p><p>C.</p>"), entry("Prompted One?", 1)]
+    entries = [
+        entry("Prompted\xa0Two?", 2, "<p>A &amp; <b>B</b>.</p><p>C.</p>"),
+        entry("Gave feedback", 1),
+        entry("Prompted One?", 1),
+    ]
     files = {
-        "Takeout/Aktivität/Gemini-Apps/Aktivität.json": json.dumps([entry("Gave feedback", 3), *entries]),
+        "Takeout/Aktivität/Gemini-Apps/Aktivität.json": json.dumps(entries),
+        "Takeout/Aktivität/KI/Aktivität.json": json.dumps([{**entry("Searched for x", 1, "y"), "header": "AI Mode"}]),
         "Takeout/Aktivität/Suche/Aktivität.json": json.dumps([{"header": "Search", "title": "x", "time": at(1)}]),
     }
     read = Read(write(tmp_path / "takeout.zip", zipped(files)))
     assert (read.said, read.origins, read.skipped) == (["u: One?", "u: Two?", "a: A & B.\n\nC."], ["Gemini"], 1)
+    assert read.errors == []
     (error,) = Read(write(tmp_path / "a.json", json.dumps([entry("Gefragt: Eins?", 1)]))).errors
     assert "set the Google account to English" in error
 

@@ -2,7 +2,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -79,6 +79,29 @@ def test_a_fork_adds_only_its_own_turns(bot, transcript, tmp_path):
         assert stored(bot) == [*SWARM, "And wasps?"]
 
 
+def test_a_fork_is_known_after_a_change_of_time_zone(bot):
+    def imported(name, texts, hours):
+        zone = timezone(timedelta(hours=hours))
+        said = [Message("user", text, START.replace(minute=n).astimezone(zone)) for n, text in enumerate(texts)]
+        thread = Thread(name, tuple(said), "default", may_be_fork=True)
+        return merge_threads(bot._workspace.memory.database, [thread], OWNER)
+
+    assert imported("parent", SWARM, 5.75) == 2
+    assert imported("fork", [*SWARM, "And wasps?"], -8) == 1
+
+
+def test_a_private_project_stays_walled_off_within_a_followed_folder(open_chat, transcript, tmp_path):
+    open_chat(store="diary")("/private", "/import --follow projects/apiary")
+    chat = open_chat(store="default")
+    chat("/import --follow projects")
+    write_lines(transcript.with_name("t.jsonl"), claude_session("Do hornets sting?", sessionId="t"))
+    after_a_start()
+    write_lines(transcript, claude_session(*SWARM, "And wasps?"))
+    chat("/import projects")
+    record = chat.bot._workspace.memory.conversations
+    assert [one.conversation.store for one in record.all_messages(OWNER)] == ["diary"] * 4
+
+
 def test_a_forgotten_question_stays_out_with_its_later_answer(bot, transcript):
     write_lines(transcript, claude_session("My PIN is 4417."))
     bot.import_history(transcript)
@@ -86,6 +109,14 @@ def test_a_forgotten_question_stays_out_with_its_later_answer(bot, transcript):
     write_lines(transcript, claude_session("My PIN is 4417.", "Noted: 4417.", *SWARM))
     bot.import_history(transcript)
     assert stored(bot) == list(SWARM)
+
+
+def test_a_forgotten_answer_to_a_command_stays_out_when_it_grows(bot, transcript):
+    lines = claude_session("<command-name>/init</command-name>", "The PIN is 4417.")
+    bot.import_history(write_lines(transcript, lines))
+    bot.forget("4417")
+    bot.import_history(write_lines(transcript, [*lines, claude_line(3, "assistant", "Done.", reply="m2")]))
+    assert stored(bot) == []
 
 
 def test_what_an_earlier_release_stored_is_mended_and_not_doubled(bot, tmp_path):

@@ -1,7 +1,7 @@
 """Reads a Claude Code transcript: lines that name their parents, of which one chain was kept."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from memorybot.ingest.history import common
@@ -27,6 +27,11 @@ class _Line:
     parents: tuple[str, ...]  # where the chain may go on, the best first. There are none at its root
     before: str | None  # the line above it
     key: str  # of its message, which the lines of one reply share
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether it marks a compaction. Only such a line has a second link."""
+        return len(self.parents) > 1
 
 
 class Transcript:
@@ -66,7 +71,7 @@ class Transcript:
             self._lines[id] = _Line(_parents(record), next(reversed(self._lines), None), key)
             if message := _message(record):
                 start = self._messages.get(key)
-                self._messages[key] = replace(start, text=f"{start.text}\n\n{message.text}") if start else message
+                self._messages[key] = common.revised(start, f"{start.text}\n\n{message.text}") if start else message
                 self._questions += message.role == "user"
         if kind in ("user", "assistant") or self._lines[id].key in self._messages:
             self._leaf = id
@@ -77,6 +82,7 @@ class Transcript:
         """Follow the parents from the last message to the root.
 
         A link can name a line that is broken, or loop back after a compaction. Then the line above it serves.
+        The first line's parent may lie in another file.
         """
         visited: dict[str, str] = {}
         pending = [self._leaf]
@@ -85,9 +91,11 @@ class Transcript:
                 continue
             line = self._lines[id]
             visited[id] = line.key
-            if not line.parents:
+            links = [parent for parent in line.parents if parent in self._lines and parent not in visited]
+            if not line.parents or not (links or line.before):
                 break
-            pending += [line.before, *reversed(line.parents)]
+            is_intact = not line.is_boundary and line.parents[0] in self._lines
+            pending += links if is_intact else [line.before, *reversed(links)]
         return set(visited.values())
 
 

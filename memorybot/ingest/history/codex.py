@@ -16,6 +16,7 @@ _ROLES: dict[str, Role] = {
     "UserMessage": "user",  # completed items, since then
     "AgentMessage": "assistant",
 }
+_INJECTED = ("environment_context", "user_instructions")  # kinds of user_message, in early versions
 _REQUEST = "## My request for Codex:"  # an editor puts its context before this
 _UUID_CHARACTERS = 36
 
@@ -40,7 +41,7 @@ class Transcript:
         if kind == "session_meta" and not self._meta:  # a fork may go on with its parent's
             self._meta = dict(record["payload"])
             self._end = _rewound_to(self._file, str(self._meta.get("id")))
-        elif kind == "event_msg" and record.get("ordinal", 0) < self._end:
+        elif kind == "event_msg" and (record.get("ordinal") or 0) < self._end:
             self._add_event(record["payload"], record.get("timestamp"))
         return kind in _KNOWN
 
@@ -57,7 +58,7 @@ class Transcript:
             turns = int(event["num_turns"])
             while turns > 0 and self._messages:
                 turns -= self._messages.pop().role == "user"
-        elif kind in _ROLES and item.get("phase") != "commentary":
+        elif kind in _ROLES and item.get("phase") != "commentary" and item.get("kind") not in _INJECTED:
             text = "\n\n".join(common.text_blocks(item["message"] if item is event else item["content"]))
             role = _ROLES[kind]
             message = common.message(role, text.split(_REQUEST, 1)[-1] if role == "user" else text, time)

@@ -94,10 +94,9 @@ class _Unpacking:
         if not (reader := reader_of(file, self._limits)):
             raise NoHistoryError(f"{file.path.name} is not a chat history.", _EXPECTED)
         yield Skipped(0)
-        size, encoding = file.measure(self._limits)
-        self._size += size
+        self._size += file.measure(self._limits)
         check_history(self._size, self._limits)
-        yield from reader(encoding)
+        yield from reader()
 
     def _read_zip(self, file: HistoryFile, nesting: Nesting) -> Iterator[Item]:
         inside = nesting.inside()

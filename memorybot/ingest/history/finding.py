@@ -79,20 +79,29 @@ class HistoryFile:
         with self.open() as stream:
             yield io.TextIOWrapper(stream, encoding, "replace")
 
-    def measure(self, limits: Limits) -> tuple[int, str]:
-        """Its unpacked size and its encoding. One pass finds damage or too great a size before anything is imported."""
+    def measure(self, limits: Limits) -> int:
+        """Its unpacked size. One pass finds damage or too great a size before anything is imported."""
         check_history(self.size, limits)
-        size, encoding = 0, json.detect_encoding(self.head(4))
-        decoder, stray = codecs.getincrementaldecoder(encoding)(), b""
+        size = 0
+        for chunk in self._chunks():
+            check_history(size := size + len(chunk), limits)
+        return size
+
+    def encoding(self) -> str:
+        """The encoding of a file that a person may have saved again."""
+        encoding = json.detect_encoding(self.head(4))
+        decoder = codecs.getincrementaldecoder(encoding)()
+        for chunk in self._chunks():
+            try:
+                decoder.decode(chunk)
+            except UnicodeDecodeError:
+                return detect_encoding(chunk)
+        return encoding
+
+    def _chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
             while chunk := stream.read(_CHUNK_BYTES):
-                check_history(size := size + len(chunk), limits)
-                try:
-                    decoder.decode(b"" if stray else chunk)
-                except UnicodeDecodeError:
-                    stray = chunk
-                    decoder.reset()
-        return size, detect_encoding(stray) if stray else encoding
+                yield chunk
 
 
 def files_in(folder: Path) -> list[HistoryFile]:

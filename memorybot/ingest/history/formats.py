@@ -17,7 +17,7 @@ from memorybot.ingest.limits import check_nesting
 from memorybot.types import Fact, PrivateStore, Skipped, Thread
 
 Item = Thread | Fact | PrivateStore | Skipped | SourceError
-Reader = Callable[[str], Iterator[Item]]  # it takes the file's encoding
+Reader = Callable[[], Iterator[Item]]
 
 
 class Transcript(Protocol):
@@ -71,12 +71,12 @@ def _array_reader(file: HistoryFile, limits: Limits) -> Reader | None:
     for number, item in enumerate(islice(_items(file, limits), _RECORDS_TRIED)):
         is_empty = False
         if file.is_expected and not number and isinstance(item, dict) and "role" in item:
-            return lambda encoding: jsonl.read(map(json.dumps, _items(file, limits, encoding)))
+            return lambda: jsonl.read(map(json.dumps, _items(file, limits, file.encoding())))
         if _export_of(item):
             return partial(_read_export, file, limits, is_strict=not open_webui.is_conversation(item))
         if isinstance(item, dict) and takeout.is_activity(item):
-            return lambda encoding: takeout.read(_items(file, limits, encoding))
-    return (lambda _: iter(())) if is_empty else None
+            return lambda: takeout.read(_items(file, limits, file.encoding()))
+    return (lambda: iter(())) if is_empty else None
 
 
 def _items(file: HistoryFile, limits: Limits, encoding: str = "") -> Iterator[Any]:
@@ -91,9 +91,9 @@ def _export_of(item: object) -> Callable[[dict[str, Any]], Thread] | None:
     return next((one.read for one in _EXPORTS if isinstance(item, dict) and one.is_conversation(item)), None)
 
 
-def _read_export(file: HistoryFile, limits: Limits, encoding: str, *, is_strict: bool) -> Iterator[Item]:
+def _read_export(file: HistoryFile, limits: Limits, *, is_strict: bool) -> Iterator[Item]:
     """Read an array of conversations. An item that is none is an error if `is_strict`, and else is only counted."""
-    for number, item in enumerate(_items(file, limits, encoding), 1):
+    for number, item in enumerate(_items(file, limits, file.encoding()), 1):
         try:
             if read := _export_of(item):
                 yield read(item)
@@ -106,13 +106,13 @@ def _read_export(file: HistoryFile, limits: Limits, encoding: str, *, is_strict:
             yield SourceError(f"Conversation {number} of {file.path.name} has an unknown form ({cause}).")
 
 
-def _read_transcript(file: HistoryFile, transcript: Transcript, _: str) -> Iterator[Item]:
+def _read_transcript(file: HistoryFile, transcript: Transcript) -> Iterator[Item]:
     with file.text() as text:  # always as Unicode: a stray byte is a line that was cut, and no sign of a code page
         yield from _collect(transcript, line_records(text))
 
 
-def _read_old_gemini_session(file: HistoryFile, limits: Limits, encoding: str) -> Iterator[Item]:
-    with file.text(encoding) as text:
+def _read_old_gemini_session(file: HistoryFile, limits: Limits) -> Iterator[Item]:
+    with file.text() as text:
         try:
             session = document(text, limits)
             records = [session, *session["messages"]]
@@ -132,13 +132,13 @@ def _collect(transcript: Transcript, records: Iterable[dict[str, Any] | None]) -
     yield transcript.thread()
 
 
-def _read_own_lines(file: HistoryFile, limits: Limits, encoding: str) -> Iterator[Item]:
+def _read_own_lines(file: HistoryFile, limits: Limits) -> Iterator[Item]:
     def checked(line: str) -> str:
         if line.count("[") + line.count("{") > limits.max_json_depth:
             check_nesting(line.encode(errors="replace"), limits)
         return line.removesuffix("\n")
 
-    with file.text(encoding) as text:
+    with file.text(file.encoding()) as text:
         yield from jsonl.read(map(checked, text))
 
 

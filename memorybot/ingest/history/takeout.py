@@ -1,9 +1,10 @@
 """Reads Gemini's activity in a Google Takeout. It has exchanges and no conversations, so each day becomes one."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from memorybot.errors import SourceError
@@ -15,22 +16,25 @@ _PROMPT = re.compile(r"Prompted\s(.*)", re.DOTALL)
 
 def is_activity(item: dict[str, Any]) -> bool:
     """Whether it is Gemini's. Other products' activity has the same form and file name."""
-    is_gemini = "safeHtmlItem" in item or "Gemini" in str(item.get("header"))
+    is_gemini = "Gemini" in str(item.get("header")) or bool(_PROMPT.match(str(item.get("title"))))
     return is_gemini and "title" in item and "time" in item
 
 
 def read(items: Iterable[Any]) -> Iterator[Thread | Skipped | SourceError]:
-    has_prompts = False
-    for day, group in groupby(map(_exchange, items), key=_day):
-        exchanges = list(group)
-        if day is None:
-            yield Skipped(len(exchanges))
-        else:
-            has_prompts = True
-            exchanges.reverse()  # the file has the newest first, also within one second
-            spoken = sorted(exchanges, key=lambda exchange: exchange[0].time)
-            yield common.thread(f"takeout-{day}", (one for pair in spoken for one in pair), common.origin("Gemini"))
-    if not has_prompts:
+    is_prompt = Counter[bool]()
+
+    def exchanges() -> Iterator[list[Message]]:
+        for exchange in map(_exchange, items):
+            is_prompt[bool(exchange)] += 1
+            if exchange:
+                yield exchange
+
+    for day, newest_first in groupby(exchanges(), key=_day):
+        spoken = list(newest_first)[::-1]  # some share a second
+        spoken.sort(key=lambda exchange: exchange[0].time)
+        yield common.thread(f"takeout-{day}", chain.from_iterable(spoken), common.origin("Gemini"))
+    yield Skipped(is_prompt[False])
+    if not is_prompt[True]:
         hint = "Titles in other languages cannot be read: set the Google account to English, and export again."
         yield SourceError('No entry of Gemini\'s activity has a title that begins with "Prompted".', hint)
 
@@ -49,6 +53,6 @@ def _exchange(item: Any) -> list[Message]:
         return []
 
 
-def _day(exchange: list[Message]) -> date | None:
+def _day(exchange: list[Message]) -> date:
     """In UTC, so that a conversation has the same name wherever it is imported."""
-    return exchange[0].time.astimezone(UTC).date() if exchange else None
+    return exchange[0].time.astimezone(UTC).date()

@@ -1,9 +1,9 @@
 """Merges imported conversations into the record: only what it lacks and has not forgotten."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from itertools import takewhile
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -17,6 +17,7 @@ from memorybot.types import Conversation, Message, Thread
 
 _MESSAGES = select(messages).join(conversations, conversations.c.id == messages.c.conversation_id)
 _SHORTEST_COPY = 2  # messages. One question may have been put to two sessions at once
+_ZONES = [timezone(timedelta(minutes=minutes)) for minutes in range(-12 * 60, 14 * 60 + 1, 15)]
 
 
 class _Held:
@@ -45,19 +46,23 @@ class _Held:
         return self.take(replace(message, earlier_texts=alike)) if alike else None
 
 
-def merge_threads(database: Database, threads: Sequence[Thread], user: str) -> int:
-    """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many."""
+def merge_threads(database: Database, threads: Sequence[Thread], user: str, private: Collection[str] = ()) -> int:
+    """Add those messages that no conversation of the same name holds yet, unless forgotten. Returns how many.
+
+    Another program's conversation that began in one of the `private` stores goes on there.
+    """
     with database.write() as connection:
-        merge = _Merge(connection, user)
+        merge = _Merge(connection, user, private)
         return sum(map(merge.add, threads))
 
 
 class _Merge:
     """One transaction's merge into one user's memory."""
 
-    def __init__(self, connection: Connection, user: str) -> None:
+    def __init__(self, connection: Connection, user: str, private: Collection[str]) -> None:
         self._connection = connection
         self._user = user
+        self._private = private
         self._forgotten = Tombstones(connection, user)
         self._undated: _Held | None = None
 
@@ -66,6 +71,11 @@ class _Merge:
             thread = replace(thread, name=self._forgotten.anonymous_name(thread.name))
         if self._forgotten.has(project_key(thread.origin.project)):
             thread = replace(thread, origin=thread.origin._replace(project=""))
+        if thread.origin.program and self._private and thread.store not in self._private:
+            stores = self._connection.scalars(
+                select(conversations.c.store).filter_by(user=self._user, name=thread.name)
+            )
+            thread = replace(thread, store=min(set(stores).intersection(self._private), default=thread.store))
         if new := self._new_messages(thread) if thread.has_exact_times else self._new_undated_messages(thread):
             append_messages(self._connection, Conversation(thread.name, self._user, thread.store), new)
         if any(thread.origin):
@@ -128,7 +138,7 @@ class _Merge:
             elsewhere = elsewhere.where(messages.c.store == thread.store)
 
         def is_copy(message: Message) -> bool:
-            same = elsewhere.where(messages.c.time == message.time.isoformat(), messages.c.text == message.text)
+            same = elsewhere.where(messages.c.time.in_(_spellings(message.time)), messages.c.text == message.text)
             return self._is_forgotten(message) or self._connection.execute(same.limit(1)).first() is not None
 
         copied = len(list(takewhile(is_copy, thread.messages)))
@@ -138,3 +148,8 @@ class _Merge:
 def _forms(message: Message) -> list[Message]:
     """The message, and each form in which an earlier import may have stored it."""
     return [message, *(replace(message, text=text) for text in message.earlier_texts)]
+
+
+def _spellings(time: datetime) -> list[str]:
+    """Each way in which the record may hold a time, since it has the offset of the place where it was imported."""
+    return [time.astimezone(zone).isoformat() for zone in _ZONES]
