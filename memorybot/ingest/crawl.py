@@ -1,5 +1,7 @@
 """Crawls a site from one page. Replies are handled in request order, so timing never changes the result."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
@@ -16,6 +18,8 @@ from memorybot.ingest.navigation import Navigation
 from memorybot.ingest.page import Page, check_selector, read_page
 from memorybot.ingest.readers import html
 from memorybot.ingest.robots import Robots
+from memorybot.ingest.throttle import Throttle
+from memorybot.network import is_private
 from memorybot.text import count
 from memorybot.types import Fetched
 
@@ -82,6 +86,7 @@ class _Crawler:
         self._max_pages = max_pages
         self._min_characters = min_characters
         self._requests_left = REQUESTS_PER_PAGE * max_pages + SPARE_REQUESTS
+        self._throttle = Throttle()
         self._robots: dict[httpx.URL, Robots] = {}
         self._seen = {web.identity(start)}
         self._requested: set[httpx.URL] = set()
@@ -97,7 +102,7 @@ class _Crawler:
     def run(self, known: Sequence[httpx.URL]) -> _Steps[None]:
         yield self._progress()
         yield from self._check_robots(self._start)
-        first = yield from self._load(self._request(self._start), may_leave_site=True)
+        first = yield from self._load((yield from self._request(self._start)), may_leave_site=True)
         assert first  # None is for a redirect to a page already seen
         self._start = first.url
         if self._max_pages == 1 and self._min_characters == 0:
@@ -121,10 +126,10 @@ class _Crawler:
         """Yield Gone for known pages that were deleted. These mostly lose their links, so the crawl misses them."""
         on_site = [url for url in known if web.site_of(url) == web.site_of(self._start)]
         for url in sorted(on_site, key=self._is_near, reverse=True):
-            if url not in self._requested and self._requests_left > 0:
+            if url not in self._requested and self._may_request():
                 with suppress(SourceError):  # any other trouble leaves the page as it is
                     yield from self._check_robots(url)
-                    reply = yield from self._wait(self._request(url))
+                    reply = yield from self._wait((yield from self._request(url)))
                     if reply.status in _GONE_STATUSES:
                         yield Gone(str(url))
                 yield self._progress()
@@ -132,7 +137,7 @@ class _Crawler:
     def _send_requests(self) -> _Steps[None]:
         """Start requests for queued links, up to the limits on concurrency, pages and requests."""
         wanted = min(REQUESTS_AT_ONCE, self._max_pages - self._done - len(self._buffered))
-        while len(self._in_flight) < wanted and self._requests_left > 0:
+        while self._may_request() and len(self._in_flight) < (min(wanted, 1) if self._throttle.is_slowed else wanted):
             # A near page that is still under way may link to more near ones.
             may_go_far = not any(self._is_near(request.url) for request in self._in_flight)
             if not self._near_links and not (self._far_links and may_go_far):
@@ -141,7 +146,7 @@ class _Crawler:
             try:
                 _check_format(url)
                 yield from self._check_robots(url)
-                self._in_flight.append(self._request(url))
+                self._in_flight.append((yield from self._request(url)))
             except SourceError as error:
                 yield _skipped(url, error)
 
@@ -174,7 +179,7 @@ class _Crawler:
             chain.add(identity)
             self._seen.add(identity)
             yield from self._check_robots(target)
-            request = self._request(target, request.seconds - reply.seconds)
+            request = yield from self._request(target, request.seconds - reply.seconds)
         raise _RoutineSkipError("It redirects without end.", "Check it in a browser.")
 
     def _accept(self, page: Page) -> _Steps[None]:
@@ -224,25 +229,48 @@ class _Crawler:
             raise _RoutineSkipError("The site's robots.txt forbids it.", "Save it from a browser, and add the file.")
 
     def _load_robots(self, url: httpx.URL) -> _Steps[Robots]:
-        for _ in range(_MAX_REDIRECTS // 2):
-            reply = yield from self._wait(self._request(url))
+        """Follow redirects also to other sites, as RFC 9309 asks, but never from the internet to a private address."""
+        for _ in range(_MAX_REDIRECTS + 1):
+            reply = yield from self._wait((yield from self._request(url, as_text=True)))
             if reply.status >= 500:  # there may be rules, and the standard says to assume the strictest
                 raise SourceError(f"The site's robots.txt answered with status {reply.status}.", "Try again later.")
             target = web.resolve(url, reply.location) if reply.location else None
-            if not target or web.site_of(target) != web.site_of(url):
+            if not target or (is_private(target.host) and not is_private(url.host)):
                 return Robots(reply.data.decode("utf-8-sig", "replace"))
             url = target
         return Robots()
 
-    def _request(self, url: httpx.URL, seconds: float | None = None) -> web.Request:
+    def _may_request(self) -> bool:
+        self._note_refusals()
+        return self._requests_left > 0 and not self._throttle.has_stopped
+
+    def _note_refusals(self) -> None:
+        for reply in filter(None, map(web.Request.peek, self._in_flight)):
+            self._throttle.note(reply)
+
+    def _request(self, url: httpx.URL, seconds: float | None = None, as_text: bool = False) -> _Steps[web.Request]:
+        """Start a request, once the pause that the site asked for is over."""
+        self._note_refusals()
+        while pause := self._throttle.seconds_left:
+            yield self._progress(f"Waiting {count(math.ceil(pause), 'second')} for")
+            time.sleep(min(pause, 0.2))
+            self._note_refusals()
         self._requests_left -= 1
         self._requested.add(url)
-        return web.Request(self._client, url, self._client.limits.max_page_seconds if seconds is None else seconds)
+        seconds = self._client.limits.max_page_seconds if seconds is None else seconds
+        return web.Request(self._client, url, seconds, as_text)
 
     def _wait(self, request: web.Request) -> _Steps[web.Reply]:
-        while not (reply := request.wait(0.2)):
-            yield self._progress()  # each event is a chance for the caller to stop
-        return reply
+        """Wait for the reply, and ask again if the site is busy."""
+        attempt = 1
+        while True:
+            while not (reply := request.wait(0.2)):
+                yield self._progress()  # each event is a chance for the caller to stop
+            if not self._throttle.should_retry(reply, attempt):
+                return reply
+            attempt += 1
+            self._requests_left += 1  # a retry is not counted
+            request = yield from self._request(request.url, request.seconds, request.as_text)
 
     def _is_near(self, url: httpx.URL) -> bool:
         """Whether the address is under the start page's folder."""
@@ -250,8 +278,8 @@ class _Crawler:
         # A last part such as /docs, with no suffix, is most likely a folder itself.
         return url.path.startswith(f"{folder}/{name}/" if name and "." not in name else f"{folder}/")
 
-    def _progress(self) -> Progress:
-        return Progress(f"Reading {self._start.host}", self._done + len(self._buffered), self._max_pages, "pages")
+    def _progress(self, doing: str = "Reading") -> Progress:
+        return Progress(f"{doing} {self._start.host}", self._done + len(self._buffered), self._max_pages, "pages")
 
     def _no_match(self, where: str) -> SourceError:
         return _RoutineSkipError(f'The selector "{self._selector}" matches nothing {where}.', "Try body, or main.")
@@ -272,10 +300,9 @@ def _check_format(url: httpx.URL) -> None:
 def _check_reply(reply: web.Reply) -> None:
     """Raise SourceError for an error status, or a media type that has no reader."""
     if reply.status not in range(200, 300):
-        status = f"{reply.status} {httpx.codes.get_reason_phrase(reply.status)}".strip()
-        if reply.status >= 500 or reply.status == 429:
-            raise SourceError(f"The server answered {status}.", "Try again later.")
-        raise _RoutineSkipError(f"The server answered {status}.", "Check the address in a browser.")
+        if reply.status >= 500:
+            raise SourceError(f"The server answered {reply.status_text}.", "Try again later.")
+        raise _RoutineSkipError(f"The server answered {reply.status_text}.", "Check the address in a browser.")
     if not reply.suffix:
         raise _RoutineSkipError(
             f"memorybot does not read {reply.media_type} from the web.", "Download it, and add that."

@@ -5,6 +5,8 @@ import threading
 import time
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -42,6 +44,17 @@ class Reply:
     charset: str | None
     data: bytes
     seconds: float
+    received: float = 0  # on the monotonic clock
+    retry_after: float | None = None  # in seconds
+
+    @property
+    def status_text(self) -> str:
+        return f"{self.status} {httpx.codes.get_reason_phrase(self.status)}".strip()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the server asks for the same request later."""
+        return self.status == 429 or (self.status == 503 and self.retry_after is not None)
 
 
 def parse_address(text: str) -> httpx.URL:
@@ -99,15 +112,18 @@ class Client:
             for client in self._clients.values():
                 client.close()
 
-    def get(self, url: httpx.URL, seconds: float) -> Reply:
-        """Fetch an address. Raises SourceError if that fails, takes too long or brings too much."""
+    def get(self, url: httpx.URL, seconds: float, as_text: bool = False) -> Reply:
+        """Fetch an address. Raises SourceError if that fails, takes too long or brings too much.
+
+        With `as_text`, the body is read whatever its media type.
+        """
         began, start = time.monotonic(), self._start
         trusted = start.userinfo and site_of(url) == site_of(start) and url.scheme in (start.scheme, "https")
         auth = (start.username, start.password) if trusted else None
         try:
             with self._client_for(url).stream("GET", url, auth=auth, timeout=max(seconds, 0.001)) as response:
                 media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-                suffix = _suffix(url, media_type)
+                suffix = ".txt" if as_text else _suffix(url, media_type)
                 data = self._body(response, began + seconds) if response.is_success and suffix else b""
         except httpx.TimeoutException as error:
             raise _too_slow(self.limits) from error
@@ -118,8 +134,8 @@ class Client:
             cause = one_line(str(error) or type(error).__name__, 100)
             raise SourceError(f"It could not be fetched ({cause}).", _CHECK_ADDRESS) from error
         location = response.headers["location"] if response.has_redirect_location else ""
-        taken = time.monotonic() - began
-        return Reply(response.status_code, location, media_type, suffix, response.charset_encoding, data, taken)
+        now, charset, retry_after = time.monotonic(), response.charset_encoding, _retry_after(response.headers)
+        return Reply(response.status_code, location, media_type, suffix, charset, data, now - began, now, retry_after)
 
     def _client_for(self, url: httpx.URL) -> httpx.Client:
         """A redirect can lead to this machine or away from it, and only one of the two takes the proxy."""
@@ -148,13 +164,18 @@ class Client:
 class Request:
     """A request that runs in a daemon thread, so that neither the time limit nor Ctrl-C waits for a server."""
 
-    def __init__(self, client: Client, url: httpx.URL, seconds: float) -> None:
+    def __init__(self, client: Client, url: httpx.URL, seconds: float, as_text: bool = False) -> None:
         self.url = url
         self.seconds = seconds
+        self.as_text = as_text
         self._limits = client.limits
         self._deadline = time.monotonic() + seconds
         self._reply: Future[Reply] = Future()
         threading.Thread(target=self._run, args=(client,), daemon=True).start()
+
+    def peek(self) -> Reply | None:
+        """The reply, if it has come."""
+        return self._reply.result() if self._reply.done() and not self._reply.exception() else None
 
     def wait(self, seconds: float) -> Reply | None:
         """Wait up to `seconds` for the reply, else return None. Raises SourceError once the deadline has passed."""
@@ -166,7 +187,7 @@ class Request:
 
     def _run(self, client: Client) -> None:
         try:
-            self._reply.set_result(client.get(self.url, self.seconds))
+            self._reply.set_result(client.get(self.url, self.seconds, self.as_text))
         except Exception as error:
             self._reply.set_exception(error)
 
@@ -177,6 +198,23 @@ def _suffix(url: httpx.URL, media_type: str) -> str:
     if media_type in (*_UNKNOWN_TYPES, "text/plain") and named in (".pdf", ".md", ".txt"):
         return named
     return _SUFFIX_OF_TYPE.get(media_type or "text/html", "")
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    """Read Retry-After, which is seconds or a date. A date counts from the server's own clock."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
+        return float(value)
+    then = _timestamp(value)
+    return None if then is None else max(then - (_timestamp(headers.get("date", "")) or time.time()), 0)
+
+
+def _timestamp(http_date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(http_date)
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _too_slow(limits: Limits) -> SourceError:

@@ -63,6 +63,7 @@ class Todoist:
         from socksio import SOCKSError
 
         from memorybot.network import connection_error, make_client
+        from memorybot.tools.todoist_client import Client
 
         try:
             from dataclass_wizard.errors import JSONWizardError
@@ -73,7 +74,7 @@ class Todoist:
             raise SettingsError("TODOIST_API_TOKEN holds a character that no token has.", "Copy it again.")
         unsure = "It may have been done all the same: look at /agenda before you ask again."
         hint = unsure if writes else "Try again later."
-        client = make_client(httpx.Client, _URL, ToolError)
+        client = make_client(Client, _URL, ToolError)
         try:
             with TodoistAPI(self._token, client=client) as api:
                 yield api

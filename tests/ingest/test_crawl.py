@@ -1,6 +1,10 @@
 import gzip
 import threading
+import time
 import tracemalloc
+from contextlib import closing
+from email.utils import formatdate
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -11,6 +15,7 @@ from memorybot.ingest.page import MAIN_TEXT
 from memorybot.ingest.robots import Robots
 from memorybot.ingest.web import parse_address
 from memorybot.types import Fetched
+from tests.support.network import Proxy, clear_network_settings
 from tests.support.pdfs import make_pdf
 from tests.support.site import Resource, Site, redirect
 
@@ -61,7 +66,7 @@ def test_each_page_once_in_link_order(site):
 
 
 def test_other_sites_are_never_requested(site, other):
-    site.pages = {"/": page("Home", other.url, "out"), "/out": redirect(other.url), "/robots.txt": redirect(other.url)}
+    site.pages = {"/": page("Home", other.url, "out"), "/out": redirect(other.url)}
     assert visit(site) == ({"/": "Home"}, {"/out": ("It redirects to another site.", False)})
     assert other.requests == []
 
@@ -244,3 +249,77 @@ def test_main_text_leaves_clutter_out_and_a_selector_rules(site):
     assert visit(site, selector=MAIN_TEXT)[0] == {"/": "Hours\n\n9 to 5"}
     assert visit(site, selector="footer")[0] == {"/": "Imprint"}
     assert visit(site, selector="body")[0] == {"/": "Hours\n\n9 to 5\n\nImprint"}
+
+
+def test_robots_txt_is_followed_to_another_site_and_binds_the_first(site, other):
+    site.pages = {"/": page("Home", "open", "private"), "/open": page("Open"), "/robots.txt": redirect("/0")}
+    site.pages |= {f"/{hop}": redirect(f"/{hop + 1}") for hop in range(4)} | {"/4": redirect(f"{other.url}/rules")}
+    other.pages = {"/rules": Resource("User-agent: *\nDisallow: /private", "application/octet-stream")}
+    events = crawl(site.url.replace("//", "//ann:secret@"), min_characters=1)
+    assert [event.address for event in events if isinstance(event, Fetched)] == [f"{site.url}/", f"{site.url}/open"]
+    assert ("/private" in site.requests, other.requests) == (False, ["/rules"])
+    assert other.headers[0]["Authorization"] is None
+
+
+@pytest.mark.parametrize("target", ["/robots.txt", "file:///robots.txt"])
+def test_a_robots_txt_that_leads_nowhere_has_no_rules(site, target):
+    site.pages = {"/": page("Home"), "/robots.txt": redirect(target)}
+    assert visit(site)[0] == {"/": "Home"}
+
+
+def test_a_site_elsewhere_cannot_send_the_request_for_robots_txt_to_this_machine(site, other, monkeypatch):
+    site.pages = {"/": page("Home"), "/robots.txt": redirect(other.url)}
+    clear_network_settings(monkeypatch)
+    with closing(Proxy(urlsplit(site.url).port)) as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.address)
+        assert isinstance(list(crawl("http://far.test/", max_pages=1, min_characters=0))[-1], Fetched)
+    assert other.requests == []
+
+
+def busy(retry_after=None, status=429):
+    return Resource(status=status, headers={} if retry_after is None else {"Retry-After": retry_after})
+
+
+def test_the_whole_crawl_waits_as_long_as_the_site_asks(site):
+    site.pages = {"/": page("Home", *range(8)), **{f"/{n}": Resource(page(f"Page {n}"), delay=0.1) for n in range(8)}}
+    site.pages["/1"] = [busy("1"), page("Page 1")]
+    pages, skipped = visit(site, limits=Limits(max_page_seconds=1))
+    assert (list(pages), skipped) == (["/", *(f"/{n}" for n in range(8))], {})
+    assert min(site.times[6:]) >= site.times[site.requests.index("/1")] + 1  # four were under way by then
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr("memorybot.ingest.throttle.FIRST_PAUSE_SECONDS", 0.01)
+
+
+@pytest.mark.parametrize("path", ["/robots.txt", "/"])
+@pytest.mark.parametrize("reply", [busy(), busy("soon"), busy("Sun, 06 Nov 1994 08:49:37 GMT"), busy("0", 503)])
+def test_a_busy_site_is_asked_again(site, short_pauses, path, reply):
+    site.pages = {"/robots.txt": "User-agent: *\nDisallow: /a", "/": page("Home", "a")}
+    site.pages[path] = [reply, reply, site.pages[path]]
+    assert visit(site) == ({"/": "Home"}, {"/a": ("The site's robots.txt forbids it.", False)})
+
+
+def test_a_robots_txt_that_stays_busy_allows_nothing(site, short_pauses):
+    site.pages = {"/robots.txt": busy(), "/": page("Home")}
+    with pytest.raises(SourceError, match="429"):
+        visit(site)
+    assert set(site.requests) == {"/robots.txt"}
+
+
+def test_one_page_that_stays_busy_is_skipped_and_two_in_a_row_end_the_crawl(site, short_pauses):
+    site.pages = {"/": page("Home", *range(20)), **{f"/{n}": page("Fine") if n == 1 else busy() for n in range(20)}}
+    pages, skipped = visit(site)
+    assert (list(pages), list(skipped)) == (["/", "/1"], ["/0", "/2", "/3"])
+    assert skipped["/3"] == ("The server answered 429 Too Many Requests again and again, so the crawl stopped.", True)
+    assert "/5" not in site.requests
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_long_wait_ends_the_crawl_and_keeps_what_was_read(site, as_date):
+    when = formatdate(time.time() + 3_590, usegmt=True) if as_date else "3600"
+    site.pages = {"/": page("Home", *range(20)), "/0": busy(when), **{f"/{n}": page(f"Page {n}") for n in range(1, 20)}}
+    pages, skipped = visit(site)
+    assert ("/" in pages, "/5" in site.requests, site.requests.count("/0")) == (True, False, 1)
+    assert "asks for a wait of 60 minutes" in skipped["/0"][0]

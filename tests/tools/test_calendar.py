@@ -13,6 +13,7 @@ from memorybot import Memorybot, tools
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.retry import countdown
 from memorybot.tools import calendar
+from memorybot.tools.todoist import Todoist
 from tests.chat.test_budgets import prompt_tokens
 from tests.conftest import ROOT
 from tests.support.chat import write
@@ -328,3 +329,20 @@ def test_the_manuals_second_tool_works(open_chat, provider, home, monkeypatch, h
     provider.side_script.extend([Reply('{"tool": "shopping", "request": "Add oats"}'), Reply('{"item": "oats"}')])
     assert "Added oats" in open_chat(interactive=True)("We are out of oats.", "yes")
     assert (home / "shopping.txt").read_text() == "oats\n"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"updated_at": None}, {"added_at": None, "added_by_uid": None}, {"duration": {"amount": 1, "unit": "week"}}],
+)
+def test_a_field_that_is_not_used_cannot_spoil_a_reply(todoist, fields):
+    todoist.add("Dentist", day(0)).update(fields)
+    client = Todoist(TOKEN)
+    (task,) = client.tasks("today | overdue")
+    assert (task.title, client.move(task, "friday").due) == ("Dentist", "2030-01-04 Fri")
+
+
+@pytest.mark.parametrize("due", ["2030-01-04T09:30:00", "2030-01-04T09:30:00.000000"])
+def test_a_time_is_read_with_or_without_its_fraction(todoist, due):
+    todoist.add("Dentist", due)
+    assert [task.due for task in Todoist(TOKEN).tasks()] == ["2030-01-04 Fri 09:30"]
