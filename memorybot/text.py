@@ -18,7 +18,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def decode(data: bytes) -> str:
     """Turn a file's bytes into text, whatever its encoding and line ends."""
-    return io.TextIOWrapper(io.BytesIO(data), detect_encoding(data), errors="replace").read()
+    return open_text(data).read()
+
+
+def open_text(data: bytes) -> io.TextIOWrapper:
+    """The text that `decode` gives, to be read in parts."""
+    return io.TextIOWrapper(io.BytesIO(data), detect_encoding(data), errors="replace")
 
 
 def detect_encoding(data: bytes) -> str:

@@ -16,7 +16,8 @@ from memorybot.documents.store import ContextStore
 from memorybot.documents.tables.collector import TableCollector
 from memorybot.errors import MemorybotError, SourceError
 from memorybot.events import Events, Failure, Notice, Progress, Steps
-from memorybot.ingest import ocr, own_files, readers, split
+from memorybot.ingest import capacity, ocr, own_files, readers, split
+from memorybot.ingest.failures import out_of_memory
 from memorybot.ingest.files import find_files
 from memorybot.ingest.generated import check_not_generated, has_generated_name
 from memorybot.ingest.limits import check_file
@@ -99,6 +100,8 @@ class Ingestion:
                     yield failure
             except OSError as error:
                 yield self._skip_file(path, SourceError(f"{error.strerror}.", "Check its permissions."))
+            except MemoryError:
+                yield self._skip_file(path, out_of_memory())
         yield from passed_over.events()
         if own:
             yield Notice(f"Passed over memorybot's own backups, logs and exports: {some_of(own)}.")
@@ -121,10 +124,13 @@ class Ingestion:
                 self.store.sources.update({entry.key: entry})
             self.report.unchanged.append(entry.key)
             return
-        pieces, collector, gaps = [], TableCollector(), Gaps()
+        pieces, collector, gaps, characters = [], TableCollector(), Gaps(), 0
         keyless = (replace(one, text=without_own_keys(one.text)) for one in gaps.watch(collector.watch(sections)))
         for piece in split.split_sections(title, keyless):
             pieces.append(piece)
+            characters += len(piece.text) + len(piece.location) + len(piece.keywords)
+            capacity.PASSAGES.check(len(pieces), self.limits)
+            capacity.CHARACTERS.check(characters, self.limits)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
         if not pieces and (not known or gaps.has_failures or content_of(known.digest) == content_of(entry.digest)):
@@ -158,7 +164,7 @@ class Ingestion:
     def _reading_conditions(self) -> str:
         limits = self.limits
         state = f":{limits.max_file_mb}:{limits.max_unpacked_mb}:{limits.max_json_depth}"
-        state += f":{limits.max_archive_files}:{limits.max_archive_depth}"
+        state += f":{limits.max_archive_files}:{limits.max_archive_depth}:{limits.max_reading_mb}"
         return state + ":ocr" * ocr.is_installed()
 
     def add_imported(self, source: Fetched, name_in_docs: str) -> Events:
@@ -181,6 +187,8 @@ class Ingestion:
             )
         except SourceError as error:
             yield self.skip(page.address, error)
+        except MemoryError:
+            yield self.skip(page.address, out_of_memory())
 
     def _skip_file(self, path: Path, error: SourceError) -> Failure:
         known = self.store.sources.get(file_key(path)) if os.path.isfile(path) else None

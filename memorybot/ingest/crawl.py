@@ -169,7 +169,7 @@ class _Crawler:
                 yield from map(Gone, addresses)
             if not reply.location:
                 _check_reply(reply)
-                return read_page(request.url, reply, self._selector)
+                return read_page(request.url, reply, self._selector, self._client.limits)
             target = web.resolve(request.url, reply.location)
             if not target or not (may_leave_site or web.site_of(target) == web.site_of(self._start)):
                 raise _RoutineSkipError("It redirects to another site.", "Add that address on its own.")

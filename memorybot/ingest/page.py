@@ -8,9 +8,12 @@ import httpx
 from bs4 import BeautifulSoup, ParserRejectedMarkup
 from soupsieve import SelectorSyntaxError
 
+from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
 from memorybot.ingest import markup, readers, web
+from memorybot.ingest.capacity import check_html
 from memorybot.ingest.charsets import decode_declared
+from memorybot.ingest.failures import out_of_memory
 from memorybot.ingest.markup.clutter import hide_clutter
 from memorybot.text import one_line
 from memorybot.types import Section
@@ -39,14 +42,22 @@ def check_selector(selector: str) -> None:
         raise SourceError(f'"{selector}" is not a CSS selector.', 'Give one like main or "div.content".') from error
 
 
-def read_page(url: httpx.URL, reply: web.Reply, selector: str) -> Page:
+def read_page(url: httpx.URL, reply: web.Reply, selector: str, limits: Limits = DEFAULT_LIMITS) -> Page:
     """Parse a reply in the format of its media type. Of HTML, only the text inside the selector is kept."""
     name = PurePosixPath(url.path).name or url.host
     if reply.suffix != ".html":
         data = reply.data
         if reply.charset and reply.suffix != ".pdf":
             data = decode_declared(data, reply.charset).encode("utf-8-sig", "replace")
-        return Page(url, name, sections=tuple(readers.read(f"page{reply.suffix}", data)))
+        return Page(url, name, sections=tuple(readers.read(f"page{reply.suffix}", data, limits)))
+    check_html(reply.data, limits)
+    try:
+        return _html_page(url, name, reply, selector)
+    except MemoryError:
+        raise out_of_memory() from None
+
+
+def _html_page(url: httpx.URL, name: str, reply: web.Reply, selector: str) -> Page:
     try:
         soup = markup.parse(reply.data, reply.charset)
     except ParserRejectedMarkup as error:

@@ -22,6 +22,7 @@ _LONGEST_CAPTION = 300  # characters above a table that stay with it, or below i
 _CAPTION_STARTS = [re.compile(r"\n\s*\n"), re.compile(r"[.!?:;。]\n")]
 _NOTE = re.compile(r"\s*+\S.*?(?=\n\s*\n)", re.DOTALL)
 _TIGHT_DASHES = re.compile(r"^\|(?:-\|)+$", re.MULTILINE)
+_WINDOW = 1_000_000  # characters. The splitter holds every word of its text, in 50 times their size
 _SEPARATORS = [
     r"\n\n+",
     r"(?<=[.!?:;])\n",
@@ -46,7 +47,23 @@ def split_text(text: str, size: int = PASSAGE_BYTES) -> list[str]:
         chunk_overlap=0,
         length_function=_size,
     )
-    return _merge_fragments(text, [stripped for part in splitter.split_text(text) if (stripped := part.strip())], size)
+    parts = (part.strip() for window in _windows(text) for part in splitter.split_text(window))
+    return _merge_fragments(text, list(filter(None, parts)), size)
+
+
+def _windows(text: str) -> Iterator[str]:
+    """Cut a long text into stretches that the splitter can hold."""
+    start = 0
+    while start < len(text):
+        end = len(text) if len(text) - start <= _WINDOW else last_break(text, start + _WINDOW // 2, start + _WINDOW)
+        yield text[start:end]
+        start = end
+
+
+def last_break(text: str, start: int, end: int) -> int:
+    """Where the last paragraph between these offsets begins, or else the last line, sentence or word."""
+    found = (at + len(mark) for mark in ("\n\n", "\n", ". ", "。", " ") if (at := text.rfind(mark, start, end)) >= 0)
+    return next(found, end)
 
 
 def _merge_fragments(text: str, parts: list[str], size: int) -> list[str]:

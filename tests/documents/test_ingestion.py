@@ -3,6 +3,7 @@ import os
 import pytest
 
 from memorybot import Memorybot, events
+from memorybot.ingest import split
 from tests.support.chat import write
 from tests.support.provider import Refusal
 
@@ -33,6 +34,13 @@ def test_only_changed_passages_are_embedded_and_old_text_goes(bot, provider, tmp
     write(book, "")
     bot.add(book)
     assert bot.search("chapter") == []
+
+
+def test_a_file_that_runs_out_of_memory_while_it_is_split_does_not_stop_the_rest(bot, tmp_path, monkeypatch):
+    monkeypatch.setattr(split, "without_base64", lambda text: "a" * 10**18 if text == "Huge." else text)
+    report = bot.add(write(tmp_path / "a.txt", "Huge."), write(tmp_path / "b.txt", "Small."))
+    assert names(report.added) == ["b.txt"]
+    assert "not enough memory" in report.skipped[str(tmp_path / "a.txt")]
 
 
 def test_spaces_tilde_patterns_and_capitals(open_chat, tmp_path, monkeypatch):

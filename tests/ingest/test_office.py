@@ -29,9 +29,9 @@ BAD = {
     "web page": (b"<!doctype html><p>Sign in", "a web page"),
     "other archive": (zipped({"a.txt": "a"}), "a zip archive"),
     "other compression": (zipped({"content.xml": "<a/>"}, zipfile.ZIP_BZIP2), "compressed in a way"),
-    "too much XML": (declaring(300_000_000, open_document("")), "limit of 200 MB"),
-    "too many tags": (zipped({"content.xml": "<" * 10_000_001}), "limit of 10,000,000 tags"),
-    "too many groups": (rich_text("{" * 10_000_001), "limit of 10,000,000 tags"),
+    "too much XML": (declaring(300_000_000, open_document("")), "limit of 120 MB"),
+    "too many tags": (zipped({"content.xml": "<" * 6_000_001}), "limit of 6,000,000 tags"),
+    "too many groups": (rich_text("{" * 10_000_001), "limit of 10,000,000 groups"),
     "too deep": (rich_text("{" * 200 + "}" * 200), "limit of 100 levels"),
     "repeated cells": (
         open_document(f"<table:table><table:table-row>{ENDLESS}</table:table-row></table:table>"),

@@ -7,9 +7,10 @@ import pytest
 import xlsxwriter
 import xlwt
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.readers import read
-from memorybot.ingest.readers.sheets import markup, workbook
+from memorybot.ingest.readers.sheets import markup
 from tests.support.workbooks import WRITERS, Cell, bold, make_xls, make_xlsx, ods_package, rewritten
 
 ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
@@ -282,19 +283,18 @@ def test_a_workbook_that_expands_past_the_limits_is_refused_before_its_first_row
         return rewritten(data, lambda xml: xml.replace("<table:table-row>", row))
 
     for data, limit in [
-        (repeated("x", 10**9, 1), "10,000,000 cells"),
-        (repeated("x", 1000, 10**6), "10,000,000 cells"),
-        (repeated("x" * 30_000, 1, 10**6), "200,000,000 characters"),
+        (repeated("x", 10**9, 1), "5,000,000 cells"),
+        (repeated("x", 1000, 10**6), "5,000,000 cells"),
+        (repeated("x" * 30_000, 1, 10**6), "100,000,000 characters"),
     ]:
         with pytest.raises(SourceError, match=f"over the limit of {limit} for a workbook"):
             next(read("a.ods", data))
-    monkeypatch.setattr(markup, "_MOST_TAGS_HELD", 5_000)
+    monkeypatch.setattr(markup, "_TAGS_HELD", markup._TAGS_HELD._replace(usual=5_000))
     padded = rewritten(make_xlsx({"S": [["A"]]}), lambda xml: xml.replace("</row>", "<c/>" * 10_000 + "</row>"))
-    with pytest.raises(SourceError, match="5,000 tags in one row"):
+    with pytest.raises(SourceError, match="5,000 tags and attributes in one row"):
         next(read("a.xlsx", padded))
-    monkeypatch.setattr(workbook, "MOST_CELLS", 1_000)
     with pytest.raises(SourceError, match="1,000 cells"):
-        next(read("a.xlsx", padded))
+        next(read("a.xlsx", padded, Limits(max_reading_mb=0.4)))
 
 
 def test_a_far_cell_and_a_vast_merge_cost_little():

@@ -37,7 +37,7 @@ _TEXT_BLOCKS = {*LEVELS, *"blockquote dl ol p pre ul".split()}
 _VERBATIM = {"code", "math", "pre"}
 
 
-@dataclass
+@dataclass(slots=True)
 class _Measure:
     """How much of each kind of text an element holds."""
 
@@ -71,12 +71,15 @@ class _Measure:
 
 def hide_clutter(soup: BeautifulSoup) -> None:
     """Mark a page's clutter as hidden, unless nothing else would be left."""
-    hidden = []
+    hidden, page = [], _Page(soup)
     for find in (_Page.marked_clutter, _Page.comments, _Page.surroundings):
-        for tag in list(find(_Page(soup))):
-            tag["hidden"] = ""
-            hidden.append(tag)
-    if not _Page(soup).of(soup).size:
+        if found := list(find(page)):
+            for tag in found:
+                tag["hidden"] = ""
+            hidden += found
+            del page  # so that a long page is not in memory twice
+            page = _Page(soup)
+    if not page.of(soup).size:
         for tag in hidden:
             del tag["hidden"]
 

@@ -2,6 +2,7 @@
 
 from bs4 import BeautifulSoup, Tag
 
+from memorybot.ingest.capacity import check_html
 from memorybot.ingest.charsets import decode_declared, html_charset
 
 
@@ -18,10 +19,19 @@ class _Soup(BeautifulSoup):
 
 
 def parse(data: bytes, charset: str | None = None) -> BeautifulSoup:
-    """Parse HTML. `charset`, from an HTTP header, takes precedence over the page's own declaration."""
-    return parse_text(decode_declared(data, charset or html_charset(data)))
+    """Parse HTML. `charset`, from an HTTP header, takes precedence over the page's own declaration.
+
+    The caller has checked it against the limits.
+    """
+    return _soup(decode_declared(data, charset or html_charset(data)))
 
 
 def parse_text(text: str) -> BeautifulSoup:
+    """Parse HTML that is part of something else, such as an email, within the usual limits."""
+    check_html(text.encode(errors="replace"), None)
+    return _soup(text)
+
+
+def _soup(text: str) -> BeautifulSoup:
     # The doctype keeps Beautiful Soup from warning that the text looks like XML or a file name.
     return _Soup("<!doctype html>" + text, "lxml")

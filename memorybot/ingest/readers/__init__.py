@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePath
 
 from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
-from memorybot.ingest import signatures
-from memorybot.ingest.limits import check_archive, check_nesting, unpacked_size
+from memorybot.ingest import capacity, signatures
+from memorybot.ingest.failures import named_failures
+from memorybot.ingest.limits import check_archive, unpacked_size
 from memorybot.ingest.nesting import Nesting
-from memorybot.text import one_line
 from memorybot.types import Section
 
 # By module name, so that a format's library loads only when a file needs it. Any other name is plain text.
@@ -34,9 +33,18 @@ _READERS = {
     "archive": ".zip",
 }
 _CONTAINERS = ("mail", "archive")  # their `read` also takes the Nesting
+_WITH_LIMITS = ("office", "epub", "sheets", "table")  # their `read` also takes the Limits, and checks its own capacity
+_PACKAGES = ("office", "epub", "sheets")
 _NEVER_EMPTY = ("pdf", "picture", "office", "epub", "sheets", "archive")  # such a file of no bytes is a failed copy
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
-_GUARDS = {"office": check_archive, "sheets": check_archive, "epub": check_archive, "structured": check_nesting}
+_GUARDS = {
+    "markdown": capacity.check_markdown,
+    "structured": capacity.check_json,
+    "code": capacity.check_code,
+    "notebook": capacity.check_notebook,
+    "html": capacity.check_html,
+    **dict.fromkeys(_PACKAGES, check_archive),
+}
 
 # Some of these would pass for text, and the rest deserve a better hint than "it is binary".
 _UNSUPPORTED = {
@@ -81,9 +89,14 @@ def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS, nesting: Nesti
     with named_failures():
         if guard := _GUARDS.get(kind):
             guard(data, limits)
-        if guard is check_archive and nesting.depth:  # so that many such files in an archive add up
+        if kind in _PACKAGES and nesting.depth:  # so that many such files in an archive add up
             nesting.take(size=max(unpacked_size(data) - len(data), 0))
-        yield from reader.read(data, nesting.inside()) if kind in _CONTAINERS else reader.read(data)
+        arguments = [nesting.inside()] if kind in _CONTAINERS else [limits] if kind in _WITH_LIMITS else []
+        characters = 0
+        for number, section in enumerate(reader.read(data, *arguments), 1):  # a container holds a member's sections
+            capacity.PASSAGES.check(number, limits)
+            capacity.CHARACTERS.check(characters := characters + len(section.text), limits)
+            yield section
 
 
 def _reader_for(suffix: str, data: bytes) -> str:
@@ -97,24 +110,8 @@ def _reader_for(suffix: str, data: bytes) -> str:
             return _READER_OF_SUFFIX[found.suffix]
     if kind in ("pdf", "epub", "picture", "archive"):  # such as a page that asks to sign in, saved for a download
         found = found or signatures.identify_text(data)
-    is_unmarked_package = found is signatures.ZIP and _GUARDS.get(kind) is check_archive
+    is_unmarked_package = found is signatures.ZIP and kind in _PACKAGES
     if found and _READER_OF_SUFFIX.get(found.suffix) != kind and not is_unmarked_package:
         hint = _HINT_OF_SUFFIX.get(found.suffix, f"Rename it to end in {found.suffix}.")
         raise SourceError(f"It is {found.description}, despite its name.", hint)
     return kind
-
-
-@contextmanager
-def named_failures() -> Iterator[None]:
-    """Raise any failure of a parser as a SourceError."""
-    try:
-        yield
-    except SourceError:
-        raise
-    except MemoryError:
-        raise SourceError("There is not enough memory to read it.", "Split it into parts.") from None
-    except Exception as error:  # a parser can raise anything on a damaged file, and one file must not stop a batch
-        raise SourceError(
-            f"It is damaged, or not what its name says ({one_line(str(error) or type(error).__name__, 100)}).",
-            "Save or download it again.",
-        ) from error

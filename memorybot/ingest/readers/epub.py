@@ -13,8 +13,10 @@ from ebooklib import epub
 from ebooklib.utils import parse_string
 from lxml.etree import LxmlError
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest import markup
+from memorybot.ingest.capacity import check_html, check_parts
 from memorybot.ingest.readers import html
 from memorybot.text import one_line
 from memorybot.types import Section
@@ -35,7 +37,7 @@ class _LenientReader(epub.EpubReader):  # type: ignore[misc]
     """
 
     def read_file(self, name: str) -> bytes:
-        if not (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/")):
+        if not _is_media(name):
             for spelling in (name, unquote(name)):
                 try:
                     data = bytes(super().read_file(spelling))
@@ -43,6 +45,10 @@ class _LenientReader(epub.EpubReader):  # type: ignore[misc]
                     continue
                 return _repair_package(data) if name == self.opf_file else data
         return b""
+
+
+def _is_media(name: str) -> bool:
+    return (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/"))
 
 
 def _repair_package(data: bytes) -> bytes:
@@ -69,8 +75,9 @@ def _load_book(data: bytes) -> Any:
     return reader.book
 
 
-def read(data: bytes) -> Iterator[Section]:
+def read(data: bytes, limits: Limits) -> Iterator[Section]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_parts(archive, [one for one in archive.infolist() if not _is_media(one.filename)], limits)
         _check_drm(archive)
         archive.getinfo("META-INF/container.xml")  # any other zip file fails here, with a clear message
     book = _load_book(data)
@@ -78,7 +85,10 @@ def read(data: bytes) -> Iterator[Section]:
     styles = (item for item in book.get_items() if item.media_type == "text/css")
     sheets = {posixpath.normpath(item.file_name): item.content.decode(errors="replace") for item in styles}
     number = 0
-    for item in _spine_documents(book):
+    documents = list(_spine_documents(book))
+    for item in documents:
+        check_html(item.content, limits)
+    for item in documents:
         soup = markup.parse(item.content)
         blocks = markup.blocks(soup, sheets=_linked_sheets(soup, item.file_name, sheets))
         for title, chapter in _chapters(blocks, titles.get(posixpath.normpath(item.file_name), {})):
@@ -86,6 +96,7 @@ def read(data: bytes) -> Iterator[Section]:
             for section in html.sections(chapter):
                 headings = _heading_path(title, section.headings)
                 yield Section(section.text, headings, place="" if headings else f"chapter {number}")
+        soup.decompose()  # its nodes refer to each other, and would stay in memory beside the next chapter's
 
 
 def _linked_sheets(soup: BeautifulSoup, file: str, sheets: dict[str, str]) -> list[str]:

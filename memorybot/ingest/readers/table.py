@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, islice
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
+from memorybot.ingest.capacity import CSV_CELLS, PASSAGES, STRUCTURED_MB
 from memorybot.ingest.records import (
     LONGEST_NAME,
     MAX_NOTE_ROWS,
@@ -32,12 +34,14 @@ _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _DECIMAL = re.compile(r"\W*[\d. ]+,\d+\W*")
 
 
-def read(data: bytes) -> Iterator[Section]:
+def read(data: bytes, limits: Limits) -> Iterator[Section]:
+    STRUCTURED_MB.check(len(data) / 1e6, limits)
     text = decode(data)
     if declared := _DECLARED_SEPARATOR.match(text):  # Excel does not show this line, or count it
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _choose_separator(text)
+    _check_capacity(text, separator, limits)
     rows = _rows(text, separator)
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -56,6 +60,19 @@ def read(data: bytes) -> Iterator[Section]:
         yield Section(
             as_record(names, row.cells), place=f"row {row.number}", row=Row(table, row.number, tuple(row.cells))
         )
+
+
+def _check_capacity(text: str, separator: str, limits: Limits) -> None:
+    """Refuse too many rows or cells before the first is used. Blank ones do not count, as exports are full of them."""
+    lines = text.count("\n") + 1
+    if lines <= PASSAGES.most(limits) and lines + text.count(separator) <= CSV_CELLS.most(limits):
+        return
+    for long_line in re.finditer(rf"(?m)^.{{{int(CSV_CELLS.most(limits))},}}", text):  # too wide to be parsed
+        CSV_CELLS.check(long_line[0].count(separator), limits)
+    cells = 0
+    for below_header, row in enumerate(_rows(text, separator)):
+        PASSAGES.check(below_header, limits)
+        CSV_CELLS.check(cells := cells + len(row.filled), limits)
 
 
 def _choose_separator(text: str) -> str:

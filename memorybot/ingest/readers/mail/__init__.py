@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memorybot.errors import SourceError
-from memorybot.ingest import readers
+from memorybot.ingest import capacity
+from memorybot.ingest.failures import named_failures
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.readers.mail import mbox, mime
 from memorybot.ingest.readers.mail.message import Attachment, Message
@@ -39,6 +40,7 @@ def read(data: bytes, nesting: Nesting) -> Iterator[Section]:
 def note_originals(data: bytes, nesting: Nesting) -> None:
     """Note what the senders in a file wrote, so that the replies which are read next need not store it again."""
     data = _from_its_headers(data)
+    capacity.PASSAGES.check(data.count(b"\n" + mbox.START), nesting.limits)
     if (fingerprint := hash(data)) not in nesting.quotes.noted_files:
         nesting.quotes.noted_files.add(fingerprint)
         for one in mbox.messages(data) if data.startswith(mbox.START) else [data]:
@@ -56,13 +58,15 @@ def _from_its_headers(data: bytes) -> bytes:
 
 
 def _parse(data: bytes, nesting: Nesting) -> Message:
-    with readers.named_failures():
+    with named_failures():
         if data.startswith(OLE):
             from memorybot.ingest.readers.mail import outlook
 
             message = outlook.parse(data)
         else:
+            capacity.MESSAGE_LINES.check(capacity.count_lines(data), nesting.limits)
             message = mime.parse(data)
+    capacity.MESSAGE_CHARACTERS.check(sum(len(one.text) for one in message.content.paragraphs), nesting.limits)
     nesting.check(files=len(message.content.attachments))
     return message
 
@@ -94,7 +98,7 @@ def _sections(message: Message, nesting: Nesting) -> Iterator[Section]:
 
 
 def _attached(attachment: Attachment, nesting: Nesting) -> Iterator[Section]:
-    with readers.named_failures():
+    with named_failures():
         content = attachment.load()
     if isinstance(content, Message):
         yield from _titled(content, Labels(), nesting.inside())

@@ -4,22 +4,27 @@ import re
 from io import BytesIO
 from zipfile import is_zipfile
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest import signatures
+from memorybot.ingest.capacity import check_rich_text
 from memorybot.ingest.readers.office.package import MAIN_TYPE, Package
 
 CUT_SHORT = ("It is damaged: its end is missing.", "Save or download it again.")
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 
 
-def identify(data: bytes) -> str:
-    """Return the name of the module that reads a file, or raise SourceError with the reason why none does."""
+def identify(data: bytes, limits: Limits) -> str:
+    """Return the name of the module that reads a file, or raise SourceError if none does or it is over a limit."""
     if _RTF.match(data):
+        check_rich_text(data, limits)
         return "rtf"
     if data.startswith(b"PK"):
         if not is_zipfile(BytesIO(data)):
             raise SourceError(*CUT_SHORT)
-        return _identify_package(Package(data))
+        package = Package(data)
+        package.check(limits)
+        return _identify_package(package)
     if data.startswith(signatures.OLE):  # too damaged to list its streams, whose names may still be there
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise signatures.protected()

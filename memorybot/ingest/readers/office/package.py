@@ -8,19 +8,15 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from lxml import etree
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
+from memorybot.ingest.capacity import check_parts
 from memorybot.ingest.readers.office.elements import Element, parse
 from memorybot.ingest.signatures import protected
 
 MAIN_TYPE = re.compile(rb"application/vnd\.[\w.-]{0,60}?(word|powerpoint|presentation)[\w.-]{0,60}\.main\+xml")
-MOST_TAGS = 10_000_000  # parsed, each takes over 100 bytes
-_MOST_XML_MB = 200
 _STRICT = re.compile(rb"""(?<=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _PLAIN_TYPE = b"application/vnd.openxmlformats-officedocument.%s.main+xml"
-
-
-def too_large(limit: str) -> SourceError:
-    return SourceError(f"Its text and formatting are over the limit of {limit}.", "Split it into parts.")
 
 
 class Package:
@@ -31,11 +27,12 @@ class Package:
         self.parts = {
             one.filename: one for one in self._archive.infolist() if one.filename.lower().endswith((".xml", ".rels"))
         }
-        self._tags = 0
         if any(one.flag_bits & 1 for one in self.parts.values()) or "encrypted-package" in self._archive.namelist():
             raise protected()
-        if sum(one.file_size for one in self.parts.values()) > _MOST_XML_MB * 1e6:
-            raise too_large(f"{_MOST_XML_MB} MB unpacked")
+
+    def check(self, limits: Limits) -> None:
+        """Raise SourceError if there is too much XML to hold."""
+        check_parts(self._archive, self.parts.values(), limits)
 
     def read(self, name: str) -> bytes:
         """Return a part, or nothing if it is missing. No more is unpacked than the package declares."""
@@ -44,11 +41,7 @@ class Package:
         if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot limit the other methods
             raise SourceError("It is compressed in a way that office programs do not use.", "Save it again.")
         with self._archive.open(part) as file:
-            xml = file.read(part.file_size)
-        self._tags += xml.count(b"<")
-        if self._tags > MOST_TAGS:
-            raise too_large(f"{MOST_TAGS:,} tags")
-        return xml
+            return file.read(part.file_size)
 
     def root(self, name: str) -> Element:
         """Return a part's XML, or None if it is missing or empty."""

@@ -18,7 +18,7 @@ _HEADING_NAME = re.compile(r"heading ?([1-9])")
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\ufeff"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Block:
     """A paragraph or a table."""
 

@@ -4,7 +4,7 @@ pdfium gives the characters and lines with their positions. pypdf gives the form
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pypdf import PdfReader
@@ -43,7 +43,7 @@ def read(data: bytes) -> Iterator[Section]:
     pages = list(_texts(data, reader := open_file(data)))
     texts = [page.text for page in pages]
     if not any(map(str.strip, texts)):
-        raise _why_empty({section.gap for page in pages for section in page.sections})
+        raise _why_empty({section.gap: section.cause for page in pages for section in page.sections})
     spellings = spellings_of(texts)
     printed = printed_numbers(reader, texts, [page.counter for page in pages])
     for position, (page, number) in enumerate(zip(pages, printed, strict=True), 1):
@@ -55,7 +55,10 @@ def read(data: bytes) -> Iterator[Section]:
             yield Section("", place=place, gap="unmapped")
 
 
-def _why_empty(gaps: set[str]) -> SourceError:
+def _why_empty(gaps: Mapping[str, str]) -> SourceError:
+    """`gaps` has a cause for each kind of gap."""
+    if "skipped" in gaps:
+        return SourceError(gaps["skipped"])
     if "damaged" in gaps:
         return SourceError("It is damaged: no page can be read.", SAVE_AGAIN)
     if "scanned" in gaps:
@@ -81,7 +84,7 @@ def _texts(data: bytes, reader: PdfReader) -> Iterator[_PageText]:
         if page.asides:
             sections[0] = replace(sections[0], text=_with_asides(sections[0].text, page.asides, is_mid_sentence))
         is_mid_sentence = any(isinstance(last, Line) and not _SENTENCE_END.search(last.text) for last in blocks[-1:])
-        gaps = [Section("", gap=page.gap)] if page.gap else []
+        gaps = [Section("", gap=page.gap, cause=page.cause)] if page.gap else []
         yield _PageText(sections + gaps, counter, page.is_recognised)
 
 

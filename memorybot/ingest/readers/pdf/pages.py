@@ -10,7 +10,9 @@ from typing import Literal
 from pypdf import PageObject, PdfReader
 from pypdfium2 import PdfDocument, PdfiumError
 
+from memorybot.errors import SourceError
 from memorybot.ingest import ocr
+from memorybot.ingest.capacity import PDF_PAGE_CHARACTERS
 from memorybot.ingest.layout.direction import is_mostly_right_to_left, mirror
 from memorybot.ingest.layout.elements import Row, Rule, Word
 from memorybot.ingest.layout.marks import with_marks
@@ -40,7 +42,8 @@ class Page:
     direction: int = 0
     top: float = 0
     bottom: float = 0
-    gap: Literal["", "damaged", "scanned"] = ""
+    gap: Literal["", "damaged", "scanned", "skipped"] = ""
+    cause: str = ""  # for which it was skipped
     is_recognised: bool = False
 
 
@@ -74,10 +77,15 @@ def _page(document: PdfDocument, index: int, source: PageObject, names: GlyphNam
         check_contents(source)
         annotations = read_annotations(source)
         with _PDFIUM, closing(document[index]) as drawn, closing(drawn.get_textpage()) as text:
+            PDF_PAGE_CHARACTERS.check(text.count_chars(), None)
             drawings, box, upright = read_drawings(drawn.raw), drawn.get_bbox(), drawn.get_rotation() // 90
             drawings.lines += annotations.strikes
             rules = list(drawings.rules(upright))
             by_direction = read_words(text.raw, rules, partial(names.letters, source))
+    except SourceError as error:
+        return Page(gap="skipped", cause=str(error))
+    except MemoryError:
+        raise
     except Exception:  # a parser can raise anything on a damaged page, and the others are still worth having
         return Page(gap="damaged")
     sizes = {way: sum(len(word.text) for word in words) for way, words in by_direction.items()}

@@ -8,12 +8,12 @@ from pypdf import PageObject, PdfReader, PdfWriter
 from pypdf.generic import ArrayObject, IndirectObject, StreamObject
 
 from memorybot.errors import SourceError
+from memorybot.ingest.capacity import PDF_PAGE_MB, PDF_PAGES
 
 # pypdf logs each oddity that it works around, and a logger without a handler writes to stderr.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 logging.getLogger("pypdf").propagate = False
 
-_BYTES_CHECKED = 50_000_000
 _FILTERS = {
     *"/FlateDecode /LZWDecode /ASCII85Decode /ASCIIHexDecode /RunLengthDecode /Crypt /BrotliDecode".split(),
     *"/Fl /LZW /A85 /AHx /RL".split(),
@@ -38,16 +38,17 @@ def rewritten(reader: PdfReader) -> bytes:
 
 
 def check_page_count(reader: PdfReader) -> None:
-    """Raise if a page cannot be found, which would also shift the numbers of the rest."""
+    """Raise if a page cannot be found, which would also shift the numbers of the rest, or if there are too many."""
     tree = reader.root_object["/Pages"]
     declared = tree.get("/Count") if isinstance(tree, dict) else None
+    PDF_PAGES.check(len(reader.pages), None)
     if len(reader.pages) < (declared if isinstance(declared, int) else 0):
         raise SourceError("It is damaged: some of its pages are missing.", SAVE_AGAIN)
 
 
 def check_contents(page: PageObject) -> None:
-    """Raise on lost or corrupt contents, which would be read as a blank or shorter page."""
-    entry = page.get("/Contents")
+    """Raise on lost or corrupt contents, which would be read as a blank or shorter page, or on too much of them."""
+    entry, size = page.get("/Contents"), 0
     contents = entry.get_object() if isinstance(entry, IndirectObject) else entry
     for part in contents if isinstance(contents, ArrayObject) else [entry]:
         if not isinstance(part, IndirectObject):
@@ -60,7 +61,10 @@ def check_contents(page: PageObject) -> None:
         if not _FILTERS.issuperset(filters):
             raise LookupError(f"object {part.idnum} has an unknown filter")
         if isinstance(stream, StreamObject) and filters == ["/FlateDecode"]:
-            zlib.decompressobj().decompress(StreamObject.get_data(stream), _BYTES_CHECKED)
+            size += len(zlib.decompressobj().decompress(StreamObject.get_data(stream), PDF_PAGE_MB.usual * 10**6 + 1))
+        elif isinstance(stream, StreamObject):
+            size += len(StreamObject.get_data(stream))
+        PDF_PAGE_MB.check(size / 1e6, None)
 
 
 def evict_streams(reader: PdfReader) -> None:

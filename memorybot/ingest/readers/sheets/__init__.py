@@ -8,33 +8,34 @@ from collections.abc import Iterator
 from io import BytesIO
 from zipfile import ZipFile, is_zipfile
 
+from memorybot.config import Limits
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.container import CUT_SHORT
 from memorybot.ingest.readers.sheets import ods, xls, xlsx
 from memorybot.ingest.readers.sheets.markup import check_markup
 from memorybot.ingest.readers.sheets.sections import sheet_sections
-from memorybot.ingest.readers.sheets.workbook import Workbook
+from memorybot.ingest.readers.sheets.workbook import Budget, Workbook
 from memorybot.ingest.signatures import HEAD_BYTES, identify_text
 from memorybot.types import Section
 
 
-def read(data: bytes) -> Iterator[Section]:
+def read(data: bytes, limits: Limits) -> Iterator[Section]:
     # All of it is read before the first section, so that one past a limit is refused before the work begins.
-    for sheet in _open(data).sheets:
+    for sheet in _open(data, Budget(limits)).sheets:
         yield from sheet_sections(sheet)
 
 
-def _open(data: bytes) -> Workbook:
+def _open(data: bytes, budget: Budget) -> Workbook:
     if not data.startswith(b"PK"):
         _check_not_text(data)
-        return xls.read(data)
+        return xls.read(data, budget)
     if not is_zipfile(BytesIO(data)):
         raise SourceError(*CUT_SHORT)
     with ZipFile(BytesIO(data)) as archive:
         if not any(name.lower().endswith((".rels", "content.xml", "workbook.xml")) for name in archive.namelist()):
             raise SourceError("It is a zip archive, despite its name.", "Rename it to end in .zip.")
-        check_markup(archive)
-        return ods.read(archive) if "content.xml" in archive.namelist() else xlsx.read(archive)
+        check_markup(archive, budget)
+        return ods.read(archive, budget) if "content.xml" in archive.namelist() else xlsx.read(archive, budget)
 
 
 def _check_not_text(data: bytes) -> None:

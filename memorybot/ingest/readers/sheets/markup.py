@@ -8,25 +8,27 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 from lxml import etree
 
 from memorybot.errors import SourceError
+from memorybot.ingest.capacity import Capacity, count_attributes
 from memorybot.ingest.readers.office.elements import Element
-from memorybot.ingest.readers.sheets import workbook
+from memorybot.ingest.readers.sheets.workbook import Budget
 
 _TAGS_PER_CELL = 6  # an opening and a closing one for the cell, its formula and its value
-_MOST_TAGS_HELD = 2_000_000  # parsed, each takes over 100 bytes
+_CELL_ENDS = (b"</c>", b"</table:table-cell>")  # a blank cell has none
+_TAGS_HELD = Capacity(4_000_000, "tags and attributes in one row, or in the styles or comments,", "a workbook")
 _CHUNK = 1 << 16
 _OPTIONS = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
 
 
-def check_markup(archive: ZipFile) -> None:
+def check_markup(archive: ZipFile, budget: Budget) -> None:
     """Refuse a package with the XML of too many cells. Counting its tags is far quicker than parsing them."""
-    tags = 0
+    tags = cells = 0
     for member in archive.infolist():
         if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot limit the other methods
             raise SourceError("It is compressed in a way that spreadsheet programs do not use.", "Save it again.")
         if member.filename.lower().endswith(".xml"):
             for chunk in _chunks(archive.open(member)):
-                if (tags := tags + chunk.count(b"<")) > _TAGS_PER_CELL * workbook.MOST_CELLS:
-                    raise workbook.too_large(f"{workbook.MOST_CELLS:,} cells")
+                tags, cells = tags + chunk.count(b"<"), cells + sum(map(chunk.count, _CELL_ENDS))
+                budget.check(max(cells, tags // _TAGS_PER_CELL))
 
 
 def parse(file: IO[bytes]) -> Element:
@@ -60,7 +62,6 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _hold(held: int, chunk: bytes) -> int:
-    """Add a chunk's tags to the number of those in memory."""
-    if (held := held + chunk.count(b"<")) > _MOST_TAGS_HELD:
-        raise workbook.too_large(f"{_MOST_TAGS_HELD:,} tags in one row, or in the styles or comments,")
+    """Add a chunk's tags and attributes to the number of those in memory."""
+    _TAGS_HELD.check(held := held + chunk.count(b"<") + count_attributes(chunk), None)
     return held

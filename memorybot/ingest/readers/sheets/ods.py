@@ -30,7 +30,7 @@ from memorybot.ingest.readers.sheets.cells import (
 )
 from memorybot.ingest.readers.sheets.markup import parse, stream
 from memorybot.ingest.readers.sheets.ods_styles import LOCAL_CURRENCY, CellStyles
-from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
+from memorybot.ingest.readers.sheets.workbook import Budget, Merge, Sheet, Workbook, comment
 
 _TABLE, _COLUMN, _ROW = map(qualified, ["table:table", "table:table-column", "table:table-row"])
 _CELL, _PARAGRAPH = map(qualified, ["table:table-cell", "text:p"])
@@ -39,8 +39,8 @@ _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"
 _NO_NUMBER = re.compile(r"#[A-Z].*|Err:\d+|TRUE|FALSE")
 
 
-def read(archive: ZipFile) -> Workbook:
-    workbook, reader, table = Workbook(), None, None
+def read(archive: ZipFile, budget: Budget) -> Workbook:
+    workbook, reader, table = Workbook(budget), None, None
     for element in stream(archive.open("content.xml"), _COLUMN, _ROW):
         if (owner := next(element.iterancestors(_TABLE))) is not table:
             if name_of(owner.getparent()) != "office:spreadsheet":

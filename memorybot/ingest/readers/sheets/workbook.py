@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memorybot.errors import SourceError
+from memorybot.config import Limits
+from memorybot.ingest.capacity import PASSAGES, WORKBOOK_CELLS, WORKBOOK_CHARACTERS
 from memorybot.ingest.readers.sheets.cells import BLANK, Cell
 from memorybot.text import one_line
-
-MOST_CELLS = 10_000_000
-MOST_CHARACTERS = 200_000_000
 
 
 class Merge(NamedTuple):
@@ -22,18 +20,20 @@ class Merge(NamedTuple):
 class Budget:
     """Counts what a workbook expands to. A few bytes can repeat a cell, or refer to a long text, without end."""
 
+    limits: Limits
+    rows: int = 0
     cells: int = 0
     characters: int = 0
 
     def check(self, cells: int, characters: int = 0) -> None:
         """Raise SourceError unless so many more are within the limits."""
-        if self.cells + cells > MOST_CELLS:
-            raise too_large(f"{MOST_CELLS:,} cells")
-        if self.characters + characters > MOST_CHARACTERS:
-            raise too_large(f"{MOST_CHARACTERS:,} characters")
+        WORKBOOK_CELLS.check(self.cells + cells, self.limits)
+        WORKBOOK_CHARACTERS.check(self.characters + characters, self.limits)
 
-    def spend(self, cells: int, characters: int = 0) -> None:
+    def spend(self, cells: int, characters: int = 0, rows: int = 0) -> None:
         self.check(cells, characters)
+        PASSAGES.check(self.rows + rows, self.limits)
+        self.rows += rows
         self.cells += cells
         self.characters += characters
 
@@ -53,7 +53,7 @@ class Sheet:
         if not (filled := {column: cell for column, cell in cells.items() if cell.text}):
             return
         width = max(filled) + 1
-        self.budget.spend(times * width, times * sum(len(cell.text) for cell in filled.values()))
+        self.budget.spend(times * width, times * sum(len(cell.text) for cell in filled.values()), times)
         row = [filled.get(column, BLANK) for column in range(width)]
         self.rows.update(dict.fromkeys(range(number, number + times), row))
         if is_hidden:
@@ -68,8 +68,8 @@ class Sheet:
 
 @dataclass
 class Workbook:
+    budget: Budget
     sheets: list[Sheet] = field(default_factory=list)
-    budget: Budget = field(default_factory=Budget)
 
     def add_sheet(self, name: str, is_hidden: bool) -> Sheet:
         self.sheets.append(Sheet(one_line(name, 100) or f"Sheet{len(self.sheets) + 1}", is_hidden, self.budget))
@@ -80,10 +80,3 @@ def comment(author: str, text: str) -> str:
     """Mark a comment as one. Excel begins its text with the author's name."""
     text = one_line(text.removeprefix(f"{author}:"))
     return f"[Comment by {one_line(author, 80)}: {text}]" if author.strip() else f"[Comment: {text}]"
-
-
-def too_large(limit: str) -> SourceError:
-    return SourceError(
-        f"It is over the limit of {limit} for a workbook.",
-        "Split it into parts, or delete stray cells far from the data.",
-    )

@@ -9,7 +9,7 @@ from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.runs import Run, Script, joined
 from memorybot.ingest.readers.sheets.cells import BLANK, EPOCH_1900, EPOCH_1904, Cell, Style, number_cell, text_cell
 from memorybot.ingest.readers.sheets.number_formats import BUILT_IN
-from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
+from memorybot.ingest.readers.sheets.workbook import Budget, Merge, Sheet, Workbook, comment
 from memorybot.ingest.signatures import protected
 
 _BOLD = 600  # a font's weight
@@ -17,7 +17,7 @@ _SCRIPTS: dict[int, Script] = {1: "super", 2: "sub"}
 _TEXT, _NUMBER, _DATE, _BOOLEAN, _ERROR = range(1, 6)  # xlrd's kinds of cell
 
 
-def read(data: bytes) -> Workbook:
+def read(data: bytes, budget: Budget) -> Workbook:
     import xlrd
 
     try:
@@ -31,7 +31,7 @@ def read(data: bytes) -> Workbook:
         if "Expected BOF record" in str(error):  # the rest of that message is the file's first bytes
             raise SourceError("It is damaged, or not a workbook.", "Save or download it again.") from error
         raise
-    workbook, styles = Workbook(), {index: _style(book, one) for index, one in enumerate(book.xf_list)}
+    workbook, styles = Workbook(budget), {index: _style(book, one) for index, one in enumerate(book.xf_list)}
     for index in range(book.nsheets):
         source = book.sheet_by_index(index)
         _read_sheet(source, styles, workbook.add_sheet(source.name, bool(source.visibility)))

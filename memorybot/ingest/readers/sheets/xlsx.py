@@ -26,7 +26,7 @@ from memorybot.ingest.readers.sheets.cells import (
 )
 from memorybot.ingest.readers.sheets.markup import parse, stream
 from memorybot.ingest.readers.sheets.number_formats import BUILT_IN
-from memorybot.ingest.readers.sheets.workbook import Merge, Sheet, Workbook, comment
+from memorybot.ingest.readers.sheets.workbook import Budget, Merge, Sheet, Workbook, comment
 
 _TRUE = ("1", "true")
 _SCRIPTS: dict[str, Script] = {"superscript": "super", "subscript": "sub"}
@@ -70,15 +70,15 @@ class _Package:
         return [one.path for one in self.relations(path).values() if one.kind == kind and one.path in self._names]
 
 
-def read(archive: ZipFile) -> Workbook:
+def read(archive: ZipFile, budget: Budget) -> Workbook:
     package = _Package(archive)
     main = next(iter(package.related("", "officeDocument")), "xl/workbook.xml")
     if main.endswith(".bin"):
         raise SourceError("It is a binary workbook (.xlsb), despite its name.", "Open it and save it as .xlsx.")
-    root, relations, workbook = package.parse(main), package.relations(main), Workbook()
+    root, relations, workbook = package.parse(main), package.relations(main), Workbook(budget)
     if not root.tag.endswith("workbook"):
         raise SourceError("It is not a workbook, despite its name.", "Give it the suffix of its format.")
-    reader = _Reader(package, main, root)
+    reader = _Reader(package, main, root, budget)
     for entry in root.iterfind("{*}sheets/{*}sheet"):
         relation = relations.pop(next((value for key, value in entry.items() if key.endswith("}id")), ""), None)
         if relation and relation.kind == "worksheet":
@@ -90,9 +90,12 @@ def read(archive: ZipFile) -> Workbook:
 class _Reader:
     """Holds what the sheets of a workbook share."""
 
-    def __init__(self, package: _Package, main: str, root: Element) -> None:
+    def __init__(self, package: _Package, main: str, root: Element, budget: Budget) -> None:
         def strings(path: str) -> Iterator[str]:
-            return map(_rich_text, stream(package.open(path), "{*}si"))
+            characters = 0
+            for number, text in enumerate(map(_rich_text, stream(package.open(path), "{*}si")), 1):
+                budget.check(number, characters := characters + len(text))
+                yield text
 
         self._package = package
         self._strings = [text for path in package.related(main, "sharedStrings") for text in strings(path)]
@@ -120,6 +123,7 @@ class _Reader:
             elif len(corners := _positions(element.get("ref", ""))) == 2:
                 (top, left), (bottom, right) = corners
                 sheet.merges.append(Merge(range(top, bottom + 1), range(left, right + 1)))
+                sheet.budget.check(len(sheet.merges))
         for reference, text in self._comments(path):
             for row, column in _positions(reference)[:1]:
                 sheet.add_comment(row, column, text)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from memorybot.errors import SourceError
 from memorybot.ingest.readers.office.container import CUT_SHORT
-from memorybot.ingest.readers.office.package import MOST_TAGS, too_large
 
 _DEEPEST = 100
 _TOKEN = re.compile(
@@ -54,8 +53,6 @@ class Group(list["Group | Control | bytes"]):
 
 def parse(data: bytes) -> Group:
     """Return the document's group. Text after a brace that closes it too early is still part of it."""
-    if data.count(b"{") > MOST_TAGS:
-        raise too_large(f"{MOST_TAGS:,} tags")
     open_groups = [Group()]
     position, end = data.index(b"{") + 1, data.rfind(b"}") + 1
     is_closed = False
