@@ -1,15 +1,15 @@
 """The parts of one home that all its sessions share. Each is built, and imported, when first needed."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memorybot.background import Background
 from memorybot.config import Settings, make_private_folder
 from memorybot.documents.names import resolve_store_name, valid_names
 from memorybot.errors import MemorybotError
-from memorybot.events import Events, Notice
+from memorybot.events import Events, Notice, Steps, T
 from memorybot.memory.daily_log import DailyLog
 from memorybot.types import OWNER
 
@@ -96,6 +96,26 @@ class Workspace:
         with self._lock:
             self._running = [*(job for job in self._running if not job.done), Background(work, on_event)]
             return self._running[-1]
+
+    @contextmanager
+    def alongside(self, work: Steps[T]) -> Iterator[Steps[T]]:
+        """Start work in a thread. What this gives waits for it, with its events and its value."""
+        values: list[T] = []
+
+        def keep_value() -> Events:
+            values.append((yield from work))
+
+        def wait() -> Steps[T]:
+            yield from job.follow()
+            if not values:
+                raise MemorybotError("The home was closed during a search.", "Ask again.")
+            return values[0]
+
+        job = self.run_in_background(keep_value())
+        try:
+            yield wait()
+        finally:
+            job.cancel()
 
     def warm_up_chat(self) -> None:
         """Import the chat model's library while the indexes and the embedder load, which is native work."""

@@ -21,6 +21,7 @@ from memorybot.memory.allowance import Allowance
 from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import date_in_words
 from memorybot.memory.facts import said_by
+from memorybot.memory.recall import Excerpt
 from memorybot.models.tokens import request_texts
 from memorybot.retrieval.query import Query
 from memorybot.services.lookups.context import LookupContext
@@ -75,23 +76,19 @@ class TurnContext:
 
     def first_round(self, thought: str, actions: Sequence[str]) -> Steps[Rounds]:
         """Search the documents and the memory, and fit everything into the first request."""
-        workspace, user, preferences, builder = self._workspace, self._user, self._user.preferences, self._builder
+        workspace, user, builder = self._workspace, self._user, self._builder
         yield from self._state.files.restore(self._attached)
         library = self._state.library()
-        documents = yield from search_documents(library, self.query, preferences.passages)
         slots = self._slots(thought, actions)
         notice = slots.notice_of_instructions(len(builder.fit_slots(slots).instructions))
         if notice and notice not in self._said:
             self._said.add(notice)
             yield Notice(notice)
-        sent = builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
+        documents, recalled, sent = yield from self._search(library)
         mentions, found = self._mentions(library), documents
         pointed = yield from self._pointed_at(library, mentions)
         builder.pin(pointed.passages, pointed.remarks)
         documents = [one for one in documents if one.source not in {passage.source for passage in pointed.passages}]
-        recalled = yield from recall_conversations(
-            workspace, self._scope, user.store_name, self.query, preferences.conversations, sent
-        )
         if workspace.settings.has_small_model and mentions and pointed.passages:
             found = (yield from best_of_each(library, mentions, self.query)) or pointed.passages
             self.best_passages = best_passages(self.question.text, found, ())
@@ -100,6 +97,31 @@ class TurnContext:
         prompt: Prompt = builder.build(documents, recalled, self._on_sample(library, documents) if documents else "")
         context = LookupContext(workspace, user.id, library, seen_messages=sent, is_announced=True)
         return Rounds(prompt, self._lookups, context)
+
+    def _search(self, library: Library) -> Steps[tuple[list[Passage], list[Excerpt], set[int]]]:
+        """The passages, the recalled excerpts, and the ids of the messages that are sent anyway.
+
+        Recall leaves out the window. So both searches run at once only if the passages cannot shorten the window.
+        """
+        user, preferences = self._user, self._user.preferences
+
+        def fit_window(documents: Sequence[Passage] | None) -> set[int]:
+            return self._builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
+
+        def recall(sent: set[int]) -> Steps[list[Excerpt]]:
+            limit = preferences.conversations
+            return recall_conversations(self._workspace, self._scope, user.store_name, self.query, limit, sent)
+
+        search = search_documents(library, self.query, preferences.passages)
+        corpus, memory = library.store.corpus, self._workspace.memory.corpus
+        searches_both = preferences.passages and preferences.conversations and corpus.is_used() and memory.is_used()
+        if searches_both and not self.query.is_wordless and (sent := fit_window(None)) == fit_window(()):
+            yield from corpus.embedding.can_embed(self.query)  # once, for both
+            with self._workspace.alongside(recall(sent)) as recalling:
+                return (yield from search), (yield from recalling), sent
+        documents = yield from search
+        sent = fit_window(documents)
+        return documents, (yield from recall(sent)), sent
 
     def _slots(self, thought: str, actions: Sequence[str]) -> Slots:
         summary = self._workspace.memory.summaries.get(self._user.conversation)

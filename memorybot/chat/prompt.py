@@ -96,13 +96,18 @@ class PromptBuilder:
                 break
         return self._slots
 
-    def fit_window(self, messages: Sequence[Message], documents: Sequence[Passage], conversations: int) -> set[int]:
-        """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole."""
+    def fit_window(
+        self, messages: Sequence[Message], documents: Sequence[Passage] | None, conversations: int
+    ) -> set[int]:
+        """Take the newest messages that fit beside the other slots. Returns the ids of those taken whole.
+
+        Documents that are not known yet are given their whole share.
+        """
         shown = [replace(m, text=without_marks(m) + (_CUT_OFF if m.status == "cut" else "")) for m in messages]
         sizes = [self._counter.count_message(message.text) for message in shown]
         for_recall = min(Allowance.of(conversations, self._usual).most_characters / 2, _RECALL_SHARE * self.room)
         for_documents = _DOCUMENTS_SHARE * self.room
-        if sum(sizes) > self.room - for_documents - for_recall:
+        if documents is not None and sum(sizes) > self.room - for_documents - for_recall:
             for_documents = min(self._counter.count(_documents_text(documents)), for_documents)
         room = int(self.room - for_documents - for_recall)
         start = next(start for start in range(len(shown) + 1) if sum(sizes[start:]) <= room)

@@ -23,6 +23,7 @@ HIDDEN_TOKENS = "hidden_tokens"  # the key in a message's provider_data for the 
 _OPAQUE_KEY = "signature|encrypted|redacted|^data$"
 # tiktoken's time grows with the square of an unbroken run's length.
 _SLICE = 20_000
+_CACHED_LINE = 4_000  # characters
 # The only things that the estimate discounts: what looks like a word of a Latin script, and the space before it.
 _WORD = re.compile(r" ?(?<![A-Za-z0-9])[A-Za-z][a-z]{0,13}(?![A-Za-z0-9])")
 _VOWEL = re.compile("[aeiouyAEIOUY]")
@@ -123,7 +124,16 @@ def _echoed_text(value: object, key: str = "") -> str:
 
 def estimate(text: str) -> int:
     """Estimate tokens on the high side: one for each byte, and fewer only for words in Latin script."""
-    return len(text.encode(errors="replace")) - sum(map(_discount, _WORD.findall(text)))
+    lines = text.split("\n")
+    discounts = (_cached_line_discount(line) if len(line) < _CACHED_LINE else _line_discount(line) for line in lines)
+    return len(text.encode(errors="replace")) - sum(discounts)
+
+
+def _line_discount(line: str) -> int:
+    return sum(map(_discount, _WORD.findall(line)))
+
+
+_cached_line_discount = lru_cache(1_000)(_line_discount)  # a turn counts the same lines alone and in each draft
 
 
 @lru_cache(20_000)

@@ -40,6 +40,11 @@ class Corpus:
         self._is_used = False
         self._index_lock = threading.Lock()  # hnswlib cannot be searched while it is written to
 
+    def is_used(self) -> bool:
+        """Whether it has ever held a passage. Until then, a search needs no index and no embedder."""
+        self._is_used = self._is_used or self._text_feed.head().number > 0
+        return self._is_used
+
     def catch_up(self) -> Events:
         for index, feed in ((self._keywords, self._text_feed), (self._vectors, self._vector_feed)):
             try:
@@ -75,9 +80,8 @@ class Corpus:
         return search
 
     def _search(self, query: Query, scope: Scope, pool: int, excluded: Collection[int]) -> Steps[Search]:
-        self._is_used = self._is_used or self._text_feed.head().number > 0
         keywords, scores, nearest, vector = self._keywords, None, None, None
-        if self._is_used and keywords:
+        if self.is_used() and keywords:
             scores = yield from self._ask(
                 keywords, self._text_feed, partial(keywords.best, query.keywords, scope, pool)
             )
