@@ -176,8 +176,7 @@ class Memorybot:
         Without `marks`, the answer and its events have no citation marks.
         """
         with self._with_model(model) if model else nullcontext(self) as bot:
-            bot._workspace.warm_up_chat()
-            from memorybot.chat.citation_marks import without_citation_marks
+            bot._workspace.warm_up_models(embedder=docs or memory)
             from memorybot.chat.turn import take_turn
 
             state = bot._new_state("always" if resume else "never")
@@ -192,6 +191,8 @@ class Memorybot:
                     bot._attach(state, file)
                 turn = take_turn(state, question, attached)
                 if not marks:
+                    from memorybot.chat.citation_marks import without_citation_marks
+
                     turn = without_citation_marks(turn, lambda: state.last_turn.sources, f"{question}\n{attached}")
                 return bot._run(turn)
             finally:

@@ -117,11 +117,14 @@ class Workspace:
         finally:
             job.cancel()
 
-    def warm_up_chat(self) -> None:
-        """Import the chat model's library while the indexes and the embedder load, which is native work."""
+    def warm_up_models(self, *, embedder: bool) -> None:
+        """Load the usual embedder and the chat client in a thread. Much of that is native work, on another core."""
 
         def work() -> Events:
             with suppress(MemorybotError):  # the turn itself reports a setting that is wrong
+                if embedder:
+                    self.models.embedder(self.models.preferred_embedder).warm_up()
+            with suppress(MemorybotError):
                 self.models.chat.warm_up()
             yield from ()
 

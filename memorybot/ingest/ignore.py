@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from memorybot.errors import SourceError
 from memorybot.text import decode
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _GIT_FILE = ".gitignore"
 _OWN_FILE = ".memorybotignore"
@@ -21,7 +23,7 @@ class IgnoreFile:
     """The patterns of one ignore file, and the absolute folder that they are relative to."""
 
     def __init__(self, folder: str, lines: Sequence[str]) -> None:
-        GitIgnoreSpec.from_lines(lines)  # raises for a pattern that is not valid
+        _spec(*lines)  # raises for a pattern that is not valid
         self._prefix = os.path.join(folder, "")
         self._patterns = [(_required_text(line), line) for line in lines if line and not line.startswith("#")]
 
@@ -77,7 +79,9 @@ def _required_text(pattern: str) -> str:
 
 
 @lru_cache(1024)
-def _spec(*patterns: str) -> GitIgnoreSpec:
+def _spec(*patterns: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines(patterns)
 
 

@@ -9,10 +9,11 @@ from statistics import mean, median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memorybot.errors import SourceError, missing_extra
-from memorybot.ingest.layout.elements import Word
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+    from memorybot.ingest.layout.elements import Word
 
 MARK = " (recognised by OCR)"  # follows the page in a citation
 LONGEST_SIDE = 2_000  # pixels: about 170 to the inch on a page of A4
@@ -55,8 +56,10 @@ def is_installed() -> bool:
     return find_spec("rapidocr") is not None
 
 
-def recognise(picture: "Image") -> list[Word]:
+def recognise(picture: "Image") -> list["Word"]:
     """Return the lines of text in an RGB picture, each as one word, as if the page lay upright and straight."""
+    from memorybot.ingest.layout.elements import Word  # every start imports this module, and few need the layout
+
     found = [line for line in _upright_lines(picture) if line.score >= _LEAST_SCORE and line.text]
     if not found:
         return []

@@ -24,6 +24,8 @@ def schema_of(records, name):
 
 
 def test_all_migrations_give_the_live_schema(records):
+    for index in (index for table in tables.tables.values() for index in table.indexes):
+        index.dialect_options["postgresql"]["where"] = index.dialect_options["sqlite"]["where"]
     with records.transaction("live") as connection:
         connection.exec_driver_sql("CREATE SCHEMA live")
         tables.create_all(connection)

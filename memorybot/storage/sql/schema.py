@@ -1,6 +1,7 @@
 """The record's tables as they are now, for building queries. A store and the memory share one layout.
 
 No record is created from these definitions: a change here needs a new module in `storage/migrations/`.
+A partial index has the same condition on PostgreSQL. Saying so here would import that dialect at every start.
 """
 
 from sqlalchemy import (
@@ -60,7 +61,7 @@ passages = Table(
     sqlite_autoincrement=True,
 )
 _unembedded = passages.c.vector.is_(None)
-Index("ix_passages_unembedded", passages.c.id, sqlite_where=_unembedded, postgresql_where=_unembedded)
+Index("ix_passages_unembedded", passages.c.id, sqlite_where=_unembedded)
 
 sources = Table(
     "sources",
@@ -150,9 +151,7 @@ messages = Table(
 )
 
 UNREAD = messages.c.is_read == literal_column("0")  # SQLite matches a partial index to no bound value
-Index(
-    "ix_messages_unread", *messages.c["user", "role", "conversation_id"], sqlite_where=UNREAD, postgresql_where=UNREAD
-)
+Index("ix_messages_unread", *messages.c["user", "role", "conversation_id"], sqlite_where=UNREAD)
 
 facts = Table(
     "facts",
