@@ -4,10 +4,13 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memorybot.errors import SourceError
 from memorybot.redaction import without_own_keys
-from memorybot.types import Passage
+
+if TYPE_CHECKING:
+    from memorybot.types import Passage
 
 # Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
@@ -83,7 +86,7 @@ def short_name(source: str) -> str:
     return source if "://" in source else Path(source).name
 
 
-def cite(passage: Passage) -> str:
+def cite(passage: "Passage") -> str:
     """Where a passage is from, on one line."""
     if passage.kind == "memory":
         return one_line(f"conversation, {passage.location}")

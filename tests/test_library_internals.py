@@ -24,7 +24,7 @@ from rich.console import Console
 from sqlalchemy import create_engine, event
 
 from memorybot.frontends.rendering.markdown import MarkdownStream
-from memorybot.frontends.repl.prompt import limit_cursor_wait
+from memorybot.frontends.repl.line_editor import limit_cursor_wait
 from memorybot.ingest import markup
 from memorybot.ingest.readers.pdf.structure import evict_streams
 from memorybot.interrupts import interrupt_when_safe

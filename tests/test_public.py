@@ -12,7 +12,7 @@ from memorybot.commands import registry
 from memorybot.config import VARIABLES
 from memorybot.dialog import Context, Matched
 from memorybot.documents.ingestion import Report
-from memorybot.frontends.cli.main import cli
+from memorybot.frontends.cli.subcommands import cli, subcommands
 from memorybot.frontends.http.api import create_app
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.session import Session
@@ -48,7 +48,7 @@ def python():
 
 
 def command_line():
-    for name, command in {"": cli, **cli.commands}.items():
+    for name, command in {"": cli, **subcommands()}.items():
         parts = ["|".join(one.opts) if isinstance(one, click.Option) else one.name.upper() for one in command.params]
         yield " ".join(filter(None, ["memorybot", name, *parts]))
     yield from (f"{' '.join(command.names)} {command.takes}".strip() for command in registry.all_commands())

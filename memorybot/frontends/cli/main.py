@@ -10,11 +10,8 @@ from typing import NoReturn
 import click
 
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
-from memorybot.events import Failure
 from memorybot.frontends.cli.run import Run
 from memorybot.frontends.cli.subcommands import cli
-from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
-from memorybot.frontends.rendering.wording import unexpected
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.models.sdk_types import defer_sdk_types
 from memorybot.text import printable
@@ -60,6 +57,10 @@ def _exit_status(run: Run) -> int:
     except SystemExit as stop:  # click's after Tab completion, or a signal's, which has no code
         return 0 if stop.code == 0 else 1
     except Exception as error:
+        from memorybot.events import Failure
+        from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
+        from memorybot.frontends.rendering.wording import unexpected
+
         if run.debug:
             print_traceback(error)
         known = describe_os_error(error) if isinstance(error, OSError) else error

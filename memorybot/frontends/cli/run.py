@@ -1,4 +1,7 @@
-"""One run of the command: its global options, and the bot and the renderer that it has opened."""
+"""One run of the command: its global options, and the bot and the renderer that it has opened.
+
+The chat's prompt and Tab completion wait for this module, so it imports the rest inside its functions.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -9,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from memorybot.config import find_home
 from memorybot.errors import MemorybotError, UsageError
-from memorybot.events import Failure, Question
-from memorybot.frontends.rendering.plain import PlainRenderer
 
 if TYPE_CHECKING:
     from memorybot.app import Listener, Memorybot
+    from memorybot.events import Question
+    from memorybot.frontends.rendering.plain import PlainRenderer
 
 
 @dataclass
@@ -23,18 +26,18 @@ class Run:
     home: str | None = None
     store: str | None = None
     debug: bool = False
-    renderer: PlainRenderer | None = None
+    renderer: "PlainRenderer | None" = None
     bot: "Memorybot | None" = None
 
     def open_bot(
-        self, on_event: "Listener | None" = None, reply: Callable[[Question], str] | None = None
+        self, on_event: "Listener | None" = None, reply: Callable[["Question"], str] | None = None
     ) -> "Memorybot":
-        from memorybot.app import Memorybot  # only now, since Tab completion runs this module too
+        from memorybot.app import Memorybot
 
         self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply)
         return self.bot
 
-    def open(self, renderer: PlainRenderer, on_event: "Listener | None" = None) -> "Memorybot":
+    def open(self, renderer: "PlainRenderer", on_event: "Listener | None" = None) -> "Memorybot":
         """Open the bot. Its events go to the renderer, or to `on_event`, which passes some of them on."""
         self.renderer = renderer
         reply = _read_reply if sys.stdin and sys.stdin.isatty() else None
@@ -42,12 +45,16 @@ class Run:
 
     def open_to_confirm(self, yes: bool, otherwise_not: str) -> "Memorybot":
         """Open it for work that needs a yes, from stdin or from --yes. Silence is none."""
+        from memorybot.frontends.rendering.plain import PlainRenderer
+
         self.renderer = PlainRenderer()
         reply = None if yes else partial(_insist_on_reply, otherwise_not)
         return self.open_bot(self.renderer.show, reply)
 
     def for_each(self, arguments: Sequence[str], work: Callable[[str], object]) -> None:
         """Do the work for each argument. A bad one among several is reported, and does not stop the rest."""
+        from memorybot.events import Failure
+
         for argument in arguments:
             try:
                 work(argument)
@@ -65,11 +72,11 @@ class Run:
                 detached_upkeep.start(find_home(self.home))
 
 
-def _read_reply(_: Question) -> str:
+def _read_reply(_: "Question") -> str:
     return input("> ")
 
 
-def _insist_on_reply(otherwise_not: str, question: Question) -> str:
+def _insist_on_reply(otherwise_not: str, question: "Question") -> str:
     try:
         return _read_reply(question)
     except EOFError:

@@ -1,14 +1,27 @@
 """The `memorybot` command, with the subcommands of every subject."""
 
+from functools import cache
+
 import click
 
 from memorybot import __version__
-from memorybot.frontends.cli import asking, completion, documents, maintenance, memory, serving
+from memorybot.config import find_home, load_settings
 from memorybot.frontends.cli.completion import complete_folders, complete_stores
 from memorybot.frontends.cli.run import Run
 
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+class _LazyGroup(click.Group):
+    """Imports the subcommands only when one is asked for, so that the chat's prompt does not wait for them."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(subcommands())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self.commands = subcommands()  # from which click suggests one for a mistyped name
+        return super().get_command(ctx, cmd_name)
+
+
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--home",
     metavar="DIR",
@@ -26,9 +39,9 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
     run: Run = context.obj
     run.home, run.store, run.debug = home, store, debug
     if context.invoked_subcommand is None:
-        from memorybot.frontends.repl.loop import run_repl
+        from memorybot.frontends.repl.launch import run_repl
 
-        run_repl(run.open_bot(), debug)
+        run_repl(load_settings(find_home(home)), run.open_bot, debug)
 
 
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:
@@ -36,13 +49,15 @@ def _also_after_the_command(context: click.Context, option: click.Parameter, val
         setattr(context.obj, str(option.name), value)
 
 
-for _subject in (asking, documents, memory, serving, maintenance):
-    for _command in _subject.COMMANDS:
-        cli.add_command(_command)
-        for _name, _complete in (("--home", complete_folders), ("--store", complete_stores)):
-            _command.params.append(
-                click.Option(
-                    [_name], hidden=True, expose_value=False, callback=_also_after_the_command, shell_complete=_complete
-                )
+@cache
+def subcommands() -> dict[str, click.Command]:
+    from memorybot.frontends.cli import asking, completion, documents, maintenance, memory, serving
+
+    commands = [one for subject in (asking, documents, memory, serving, maintenance) for one in subject.COMMANDS]
+    for command in commands:
+        for name, complete in (("--home", complete_folders), ("--store", complete_stores)):
+            option = click.Option(
+                [name], hidden=True, expose_value=False, callback=_also_after_the_command, shell_complete=complete
             )
-cli.add_command(completion.completion)
+            command.params.append(option)
+    return {str(command.name): command for command in (*commands, completion.completion)}

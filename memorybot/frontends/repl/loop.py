@@ -1,13 +1,12 @@
-"""The read, act and render loop, on a terminal or over pipes."""
+"""Acts on the chat's lines and renders what they do, on a terminal or over pipes."""
 
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
+from typing import TYPE_CHECKING
 
-from memorybot import __version__
 from memorybot.app import Memorybot
-from memorybot.config import Settings
 from memorybot.errors import UsageError
 from memorybot.events import Edit, Event, Events, Failure, Notice, Progress, Quit, Result, Text, finish
 from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
@@ -15,49 +14,54 @@ from memorybot.frontends.rendering.terminal import choose_renderer
 from memorybot.frontends.rendering.wording import unexpected
 from memorybot.redaction import without_keys
 from memorybot.session import Session
-from memorybot.text import printable
 
-_SMALL_MODEL = "It is a small model on this machine, and it makes things up.\n/setup connects a stronger one."
+if TYPE_CHECKING:
+    from memorybot.frontends.repl.line_editor import LineEditor
+
 _WORDS_TO_LEAVE = ("exit", "quit")
 
 
-def run_repl(bot: Memorybot, debug: bool) -> None:
-    session = bot.session(interactive=sys.stdin.isatty())
-    if sys.stdin.isatty():
-        session.trust_terminal()
-    (_run_on_terminal if sys.stdin.isatty() and sys.stdout.isatty() else _run_piped)(session, debug)
+class TerminalChat:
+    """A session on a terminal, behind a line editor that is already on the screen."""
+
+    def __init__(self, bot: Memorybot, editor: "LineEditor", debug: bool) -> None:
+        from memorybot.frontends.repl.prompt import Prompt
+
+        self.session = _open_session(bot)
+        self._debug = debug
+        self._renderer = renderer = cache(choose_renderer)  # Rich is slow to import, so that waits for the start-up
+        self.prompt = Prompt(editor, self.session, lambda event: renderer().show(event), lambda: renderer().warm_up())
+
+    def act(self, line: str) -> bool:
+        """Handle a line and show what it does. Returns whether to go on."""
+        events = _handle(self.session, line, self.prompt.add_to_history)
+        goes_on = _act(self.session, events, self._renderer(), self._debug)
+        if goes_on and line.strip() and not self.session.question:
+            print()
+        return goes_on
+
+    def interrupt(self) -> None:
+        """Ctrl-C at the prompt drops the open question, and stops long work in the background."""
+        self.session.cancel()
+        if progress := self.prompt.stop_startup():
+            self._renderer().show(_stopped(progress))
 
 
-def _run_on_terminal(session: Session, debug: bool) -> None:
-    from memorybot.frontends.repl.prompt import Prompt
-
-    renderer = cache(choose_renderer)  # Rich is slow to import, so that happens while the user types
-    print(_banner(session.settings))
-    prompt = Prompt(session, lambda event: renderer().show(event), after_start=lambda: renderer().warm_up())
-    while True:
-        try:
-            line = prompt.read()
-            if not _act(session, _handle(session, line, prompt.add_to_history), renderer(), debug):
-                return
-            if line.strip() and not session.question:
-                print()
-        except KeyboardInterrupt:
-            session.cancel()
-            if progress := prompt.stop_startup():
-                renderer().show(_stopped(progress))
-        except EOFError:
-            return
-
-
-def _run_piped(session: Session, debug: bool) -> None:
-    renderer = PlainRenderer()
-    print(_banner(session.settings), file=sys.stderr)
+def run_piped(bot: Memorybot, debug: bool) -> None:
+    session, renderer = _open_session(bot), PlainRenderer()
     finish(session.start(offers_ollama=True).follow(), renderer.show)
     finish(session.offer_ollama(), renderer.show)
     session.watch()
     while line := _read_line(session):
         if not _act(session, _handle(session, line.rstrip("\n")), renderer, debug):
             return
+
+
+def _open_session(bot: Memorybot) -> Session:
+    session = bot.session(interactive=sys.stdin.isatty())
+    if sys.stdin.isatty():
+        session.trust_terminal()
+    return session
 
 
 def _read_line(session: Session) -> str:
@@ -130,13 +134,3 @@ def _stopped(last: Event | None) -> Notice:
         reached = f"{last.done:,} of {last.total:,}" if last.total else f"{last.done:,}"
         return Notice(f"Stopped at {reached} {last.unit}. What is done stays. Repeat the command, or /sync, to go on.")
     return Notice("Stopped.")
-
-
-def _banner(settings: Settings) -> str:
-    lines = [
-        f"memorybot {__version__}. Ask anything, or type /help.",
-        f"Model: {settings.model} ({settings.provider}).",
-    ]
-    if settings.has_small_model:
-        lines.append(_SMALL_MODEL)
-    return printable("\n".join(lines) + "\n")

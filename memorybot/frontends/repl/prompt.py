@@ -1,83 +1,44 @@
-"""The prompt: line editing, history and the bottom bar. Start-up begins once it is on the screen."""
+"""Ties the line editor to a session: completion, the bottom bar, and the news of work in the background."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
-from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import Application, run_in_terminal
-from prompt_toolkit.completion import CompleteEvent
+from prompt_toolkit.application import run_in_terminal
 from prompt_toolkit.history import DummyHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from memorybot.background import Background
 from memorybot.events import Event, Progress, finish
 from memorybot.frontends.rendering.wording import describe
 from memorybot.frontends.repl.completion import CommandCompleter
-from memorybot.frontends.repl.history import PromptHistory
+from memorybot.frontends.repl.line_editor import LineEditor
 from memorybot.frontends.repl.status import status_line
 from memorybot.session import Session
 from memorybot.text import printable
 
-_ROUND_TRIP_SECONDS = 0.2  # to a terminal at the far end of ssh
-
-
-def limit_cursor_wait(app: Application[str], seconds: Callable[[], float]) -> None:
-    """Limit how long the prompt waits, after Enter, for the terminal to report its cursor position.
-
-    prompt-toolkit waits a whole second for a terminal that never reports it. It has no setting for that time, and
-    its switch that stops asking also hides the bottom bar. So this replaces a method of its renderer, which is why
-    its version is bounded and tests/test_library_internals.py checks the effect.
-    """
-    wait: Callable[..., Any] = app.renderer.wait_for_cpr_responses
-    app.renderer.wait_for_cpr_responses = lambda timeout=0: wait(seconds())  # type: ignore[method-assign]
-
 
 class Prompt:
-    def __init__(self, session: Session, show: Callable[[Event], None], after_start: Callable[[], object]) -> None:
+    """The prompt of one session. Creating it begins the session's start-up."""
+
+    def __init__(
+        self, editor: LineEditor, session: Session, show: Callable[[Event], None], after_start: Callable[[], object]
+    ) -> None:
+        self._editor = editor
         self._session = session
         self._show = show
         self._after_start = after_start
-        self._startup: Background | None = None
-        keys = KeyBindings()
-
-        @keys.add("escape", "enter")
-        def new_line(event: KeyPressEvent) -> None:
-            event.current_buffer.insert_text("\n")
-
-        @keys.add("tab")
-        def complete(event: KeyPressEvent) -> None:
-            # The stock binding ignores a Tab that comes while the menu is still being worked out.
-            buffer = event.current_buffer
-            found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
-            if buffer.complete_state and len(buffer.complete_state.completions) > 1:
-                buffer.complete_next()
-            elif len(found) == 1:
-                buffer.apply_completion(found[0])
-            else:
-                buffer.start_completion(insert_common_part=True)
-
-        self._editor: PromptSession[str] = PromptSession(
-            [("bold", "> ")],
-            history=PromptHistory(session.settings.history_file, session.is_secret),
-            completer=CommandCompleter(session.state.workspace, session.source_names),
-            key_bindings=keys,
-            bottom_toolbar=self._bar,
-            prompt_continuation="  ",
-            reserve_space_for_menu=4,
-        )
-        self._editor.app.after_render += lambda _: self._start()
-        self._painted = 0.0
-        limit_cursor_wait(self._editor.app, lambda: max(0.0, self._painted + _ROUND_TRIP_SECONDS - time.monotonic()))
+        self._startup: Background | None = None  # its thread may report before it is kept here
+        editor.completer = CommandCompleter(session.state.workspace, session.source_names)
+        editor.bottom_toolbar = self._bar
+        self._startup = session.start(self._on_startup_event, offers_ollama=True)
+        session.watch()
 
     def read(self) -> str:
         question = self._session.question
         if question and question.secret:
             return PromptSession[str]("key> ", is_password=True, history=DummyHistory()).prompt()
-        self._painted = time.monotonic()
-        return self._editor.prompt(pre_run=self._show_news)
+        return self._editor.read(self._show_news)
 
     def add_to_history(self, message: str) -> None:
         """Let Up bring back a message that was written elsewhere. A space keeps it from being taken for a command."""
@@ -92,11 +53,6 @@ class Prompt:
             return None
         self._startup.cancel()
         return progress
-
-    def _start(self) -> None:
-        if self._startup is None:
-            self._startup = self._session.start(self._on_startup_event, offers_ollama=True)
-            self._session.watch()
 
     def _on_startup_event(self) -> None:
         """Called in the thread of start-up, upkeep or the watcher."""
