@@ -62,7 +62,6 @@ def merge_items(workspace: Workspace, store: str, items: Items, report: MergeRep
 
     memory, resolve = workspace.memory, workspace.resolve_store
     store_of = cache(lambda name: resolve(usable_store_name(name)) if name else store)
-    private = memory.private_stores(OWNER)
     batch: list[Thread] = []
     private = memory.private_stores(OWNER)
     facts, characters, error = [], 0, None
