@@ -103,7 +103,8 @@ class CurrentUser:
             lock = self._workspace.memory.lock_conversation(conversation) if self.is_owner else None
             if self.is_owner and lock is None:
                 return False
-            self.leave_conversation()
+            if self._conversation:  # or resuming on first use would drop the files given for its first turn
+                self.leave_conversation()
             self._conversation, self._lock = conversation, lock
         return True
 

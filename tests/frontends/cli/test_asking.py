@@ -43,6 +43,14 @@ def test_no_docs_sends_only_what_is_given(shell, provider, handbook, tmp_path):
     assert "ninth day" in provider.prompt()
 
 
+def test_a_file_is_sent_when_the_last_conversation_goes_on(shell, provider, tmp_path):
+    shell("ask", "-f", write(tmp_path / "first.txt", "Tulips like sand."), "Hello")
+    shell("ask", "-c", "-f", write(tmp_path / "second.txt", "Ferns like shade."), "What is this?")
+    assert "Ferns like shade." in provider.prompt()
+    shell("ask", "-c", "And tulips?")
+    assert "Tulips like sand." in provider.prompt()
+
+
 def test_no_memory_sends_no_conversation_fact_or_note(shell, provider, bot):
     bot.ask("My ferret eats at dawn.")
     bot.ask("I water on Sundays.")  # which ends the first conversation
