@@ -75,6 +75,7 @@ class Upkeep:
 
     def _index(self) -> Events:
         workspace, memory = self._workspace, self._workspace.memory
+        memory.follow_erasures()
         with memory.indexing:
             yield from memory.split_messages()
             # Nothing is lost when this fails, and a search that is affected says so itself.

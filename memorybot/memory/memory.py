@@ -4,10 +4,10 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 
-from memorybot.errors import IndexDownError, StoreError
+from memorybot.errors import StoreError
 from memorybot.events import Events, Progress, Steps
 from memorybot.memory import excerpts
 from memorybot.memory.allowance import Allowance
@@ -16,15 +16,16 @@ from memorybot.memory.drafts import Drafts
 from memorybot.memory.facts import Facts
 from memorybot.memory.file_erasure import FileEraser
 from memorybot.memory.recall import Excerpt, recall
+from memorybot.memory.scrubbing import Scrubber
 from memorybot.models.providers import Models
 from memorybot.retrieval.corpus import Corpus
 from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.storage.backends import Backends
-from memorybot.storage.files import FileChangeError, attempt_all, unfinished_erasure
+from memorybot.storage.files import attempt_all
 from memorybot.storage.protocols import Scope
 from memorybot.storage.sql.conversations import ConversationRecord
-from memorybot.storage.sql.database import Database, Lock
+from memorybot.storage.sql.database import Lock
 from memorybot.storage.sql.erasure import ErasureRecord, Matches
 from memorybot.storage.sql.facts import FactRecord
 from memorybot.storage.sql.histories import HistoryRecord
@@ -54,7 +55,8 @@ class Memory:
         self.files = FileEraser(backends.settings, log)
         self.drafts = Drafts(backends.settings.memory_dir / "drafts", self.conversations, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
-        for finish in (self.scrub, self.drafts.recover):
+        self._scrubber = Scrubber(backends, self.database, self.files.erase)
+        for finish in (self._scrubber.run_if_idle, backends.records.finish_deletions, self.drafts.recover):
             with suppress(StoreError, OSError):  # the next start tries again, and doctor says why it fails
                 finish()
 
@@ -115,16 +117,16 @@ class Memory:
         """Erase all that holds the words. For the owner, that includes the logs and the input history."""
         self.drafts.recover()
         phrase = Phrase(words, any_accents=True)
-        self._erase_left_behind(lambda old: ErasureRecord(old).erase(user, phrase.is_in, words, False))
+        self._scrubber.in_left_behind(lambda old: ErasureRecord(old).erase(user, phrase.is_in, words, False))
         erased = self.erasure.erase(user, phrase.is_in, words, has_files=user == OWNER)
-        self.finish_erasure()
+        self._finish_own_erasure()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.drafts.recover()
-        self._erase_left_behind(lambda old: ConversationRecord(old).erase(user, store))
+        self._scrubber.in_left_behind(lambda old: ConversationRecord(old).erase(user, store))
         self.conversations.erase(user, store)
-        self.finish_erasure()
+        self._finish_own_erasure()
 
     def last_erasure(self) -> str:
         """The id of the last erasure by any process. Text that was read under another id may quote what is erased."""
@@ -144,28 +146,15 @@ class Memory:
 
     def finish_erasure(self) -> None:
         """Take the traces of all erasures out of the files, or raise."""
-        try:
-            attempt_all([lambda: self._scrub(self.database), lambda: self._erase_left_behind(self._scrub)])
-        except FileChangeError as error:
-            raise unfinished_erasure(error) from error
+        self._scrubber.run()
 
-    def _scrub(self, database: Database) -> None:
-        attempt_all([lambda: ErasureRecord(database).finish(self.files.erase), lambda: self._scrub_record(database)])
+    def follow_erasures(self) -> None:
+        """Take what another home of a shared record has erased out of this home's indexes."""
+        self._scrubber.run_if_idle(only_indexes=True)
 
-    def _scrub_record(self, database: Database) -> None:
-        if database.meta("unscrubbed"):
-            try:
-                self._backends.erase_indexes(database)
-            except IndexDownError as error:
-                kept = "All else is erased, and its part will be when it is back."
-                raise IndexDownError(error.message, f"{error.hint} {kept}") from error
-            finally:
-                database.scrub()
-            database.set_meta("unscrubbed", "")
-
-    def _erase_left_behind(self, erase: Callable[[Database], object]) -> None:
-        """Erase in the embedded memory too, which stays in the home after a move to PostgreSQL."""
-        embedded = self._backends.embedded
-        if self._backends.records is not embedded and embedded.find("memory", ""):
-            with closing(embedded.open("memory", "")) as database:
-                erase(database)
+    def _finish_own_erasure(self) -> None:
+        """Finish an erasure, and then do what it would leave to the next turn."""
+        self.finish_erasure()
+        with suppress(StoreError, OSError):  # the erasure is done, and that turn reports what fails
+            list(self.split_messages())
+            self.corpus.refresh()

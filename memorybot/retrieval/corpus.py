@@ -52,6 +52,11 @@ class Corpus:
             except IndexDownError as error:
                 yield _going_on_without(error)
 
+    def refresh(self) -> None:
+        """Catch up now if this process has searched, so that its next search need not."""
+        if self._is_used:
+            list(self.catch_up())
+
     def embed_new(self, query: Query) -> Events:
         """Get ready for a search, which writes nothing itself, by embedding the newest passages."""
         if not query.is_wordless:
@@ -147,7 +152,7 @@ class Corpus:
         """Query an index once it has caught up. None, and a notice, if its server is down."""
         try:
             yield from self._catch_up(index, feed)
-            with suppress(IndexDownError), self._index_lock:  # another home's /forget may just have dropped it
+            with suppress(IndexDownError), self._index_lock:  # another process may just have replaced it
                 return question()
             yield from self._catch_up(index, feed)
             with self._index_lock:

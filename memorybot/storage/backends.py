@@ -1,7 +1,7 @@
 """Chooses where records and indexes live. Each server is a setting of its own, and is imported only if set."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol
 
 from memorybot.config import Settings
@@ -9,6 +9,7 @@ from memorybot.storage.files import attempt_all
 from memorybot.storage.indexes.hnsw import HnswIndex
 from memorybot.storage.indexes.tantivy import TantivyIndex, close_indexes_in
 from memorybot.storage.protocols import Index, KeywordIndex, Kind, VectorIndex
+from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.sqlite import SqliteRecords
 
@@ -83,6 +84,18 @@ class Backends:
         folder = database.folder / "index"
         indexes: list[Index] = [HnswIndex(folder), TantivyIndex(folder), *self.remote_indexes(database)]
         attempt_all(index.erase for index in indexes)
+
+    def purge_indexes(self, database: Database) -> None:
+        """Take what a record has deleted out of its indexes' files. Embedded ones that are not in use are erased."""
+        folder = database.folder / "index"
+        keywords, vectors = self.keyword_index(database), self.vector_index(database)
+        unused: list[Index] = [TantivyIndex(folder)] if self._elastic else []
+        unused += [HnswIndex(folder)] if self._milvus else []
+        purges = [
+            partial(keywords.purge, SqlChangeLog(database, "text")),
+            partial(vectors.purge, SqlChangeLog(database, "vector")),
+        ]
+        attempt_all([*(index.erase for index in unused), *purges])
 
     def close_record(self, database: Database) -> None:
         """Close a record and unmap its embedded indexes, so that its folder can be renamed or deleted."""

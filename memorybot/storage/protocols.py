@@ -61,6 +61,9 @@ class ChangeLog(Protocol):
     def head(self) -> Position:
         """The position of the latest change."""
 
+    def erasure(self) -> str:
+        """The id of the record's last erasure, whose deletions are in the log by now. Empty if there was none."""
+
     def has_position(self, position: Position | None) -> bool:
         """Whether the position is in this log's history. If not, the index has to be rebuilt."""
 
@@ -82,6 +85,12 @@ class Index(Protocol):
 
     def erase(self) -> None:
         """Delete all that the index holds, or raise a StoreError. The next catch-up rebuilds it."""
+
+    def purge(self, log: ChangeLog) -> None:
+        """Take all that the log has deleted out of the index's files, and keep the rest, or raise a StoreError.
+
+        An index that is missing, damaged or of another record is erased, and not built.
+        """
 
 
 class VectorIndex(Index, Protocol):

@@ -111,7 +111,7 @@ def test_damage_to_the_indexes_of_a_running_program(store, bot, damage):
     assert bot.search("w42x") == expected
 
 
-@pytest.mark.parametrize("field", ["id", "terms", "position"])
+@pytest.mark.parametrize("field", ["id", "terms", "copy"])
 def test_a_keyword_index_with_other_fields_is_rebuilt(store, field):
     expected, meta = best("w42x"), store / "index" / "keywords" / "meta.json"
     write(meta, meta.read_text().replace(f'"name": "{field}"', '"name": "other"'))
@@ -120,7 +120,7 @@ def test_a_keyword_index_with_other_fields_is_rebuilt(store, field):
 
 def test_one_wrong_digit_in_what_describes_an_index(store):
     expected, chance = best("w42x"), random.Random(1)
-    for name in ("keywords/meta.json", "vectors/manifest"):
+    for name in ("keywords/meta.json", "keywords/checksums.json", "vectors/manifest"):
         for _ in range(15):
             text = (store / "index" / name).read_text()
             place = chance.choice([digit.start() for digit in re.finditer(r"\d", text)][:40])
@@ -133,8 +133,8 @@ def test_a_wrong_size_of_a_segment_with_deletions(store, tmp_path):
     with Memorybot() as bot:
         bot.add("big.md")
     meta = store / "index" / "keywords" / "meta.json"
-    assert '"max_doc": 101' in meta.read_text()
-    write(meta, meta.read_text().replace('"max_doc": 101', '"max_doc": 11'))
+    assert '"max_doc": 100' in meta.read_text()
+    write(meta, meta.read_text().replace('"max_doc": 100', '"max_doc": 11'))
     assert "w42x" in best("w42x")[0][0]
 
 
@@ -161,14 +161,15 @@ def test_a_commit_that_was_cut_short_does_not_block_the_next(store, tmp_path, mo
     before = meta.read_bytes()
 
     def with_a_failing_commit(self):
-        writer = open_index(self).writer(20_000_000, 1)
+        index = open_index(self)
+        writer = index.writer(20_000_000, 1)
 
         def commit():  # its files are written, and the list of segments is not
             writer.commit()
             meta.write_bytes(before)
             raise KeyboardInterrupt
 
-        return Mock(writer=lambda *_, **__: Mock(wraps=writer, commit=commit))
+        return Mock(wraps=index, writer=lambda *_, **__: Mock(wraps=writer, commit=commit))
 
     with monkeypatch.context() as patch, Memorybot() as bot, pytest.raises(KeyboardInterrupt):
         bot.search("w1x")

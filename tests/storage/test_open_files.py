@@ -61,8 +61,10 @@ def test_forgetting_leaves_no_trace_and_no_lock_of_a_draft(chat, home):
 
 
 @pytest.mark.parametrize("finisher", ["start", "doctor"])
-@pytest.mark.parametrize("held", ["memory/index/keywords/*.term", "chat_logs/*.md", ".input_history"])
+@pytest.mark.parametrize("held", ["memory/index/keywords/left.term", "chat_logs/*.md", ".input_history"])
 def test_a_file_that_is_held_fails_the_erasure_until_it_is_let_go(chat, open_chat, home, held, finisher):
+    # tantivy's own deletions are not imitated, so this stands for a segment that it failed to delete.
+    shutil.copy(next(home.glob("memory/index/keywords/*.term")), home / "memory/index/keywords/left.term")
     with next(home.glob(held)).open("rb"):
         shown = " ".join(chat("/forget zarquon").split())
         assert "Erased" not in shown
@@ -77,6 +79,7 @@ def test_a_file_that_is_held_fails_the_erasure_until_it_is_let_go(chat, open_cha
     else:
         open_chat()("/facts")
     assert files_holding(home, "zarquon") == []
+    assert not (home / "memory/index/keywords/left.term").exists()
     assert "I like tea." in chat("/recall tea")
 
 
@@ -146,7 +149,7 @@ def test_an_index_that_others_of_this_process_map_is_rebuilt(shop, home):
 
 def test_an_index_that_is_out_of_date_is_closed_before_its_rebuild(shop, home):
     record = SqliteDatabase(home / "db/shop")
-    record.set_meta("erasure", "by another process")
+    record.set_meta("uuid", "of another record")
     record.close()
     segments = set(home.glob("db/shop/index/keywords/*.term"))
     assert "An aardvark." in shop("/search aardvark")

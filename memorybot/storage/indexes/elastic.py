@@ -204,6 +204,12 @@ class ElasticIndex(RemoteIndex):
     def _refresh(self) -> None:
         self._server.request("POST", f"/{self.name}/_refresh")
 
+    def _compact(self) -> None:
+        # By default, a segment stays until a tenth of it is deleted.
+        self._server.request("PUT", f"/{self.name}/_settings", {"index.merge.policy.expunge_deletes_allowed": 0})
+        for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
+            self._server.request("POST", f"/{self.name}/{step}")
+
 
 def _trusting(authority: Path) -> ssl.SSLContext:
     try:

@@ -1,19 +1,22 @@
-"""The vector index: an hnswlib graph in memory, with a snapshot on disk now and then."""
+"""The vector index: an hnswlib graph in memory, with a snapshot on disk now and then.
 
-import json
-import zlib
+hnswlib only marks a deleted vector. After an erasure, `purge` overwrites such vectors in the snapshot. Other graphs in
+memory go on with the marks, and none is saved until it is rid of the vectors too.
+"""
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import hnswlib
 import numpy as np
 
-from memorybot.config import make_private_folder
-from memorybot.storage.files import delete_folder, file_checksum
+from memorybot.storage.files import delete_folder
+from memorybot.storage.indexes.hnsw_snapshot import Snapshot, load_snapshot, save_snapshot, saved_erasure, with_headroom
 from memorybot.storage.indexes.locks import index_lock
+from memorybot.storage.indexes.owners import Owners
 from memorybot.storage.protocols import Batch, ChangeLog, Position, Scope, Vectors
 
 _M = 16  # links of each node
@@ -24,8 +27,9 @@ _VECTORS_PER_EF = 300
 # A start replays the changes since the snapshot at about a millisecond each. A large graph takes longer to save.
 _CHANGES_PER_SNAPSHOT = 64
 _VECTORS_PER_CHANGE = 400
-
-Owner = tuple[str, str]  # user and store
+_INSERTS_PER_OVERWRITE = 4  # in time: an overwrite also links the vector's neighbours anew
+_STEPS_PER_COMPARISON = 3  # reading a vector out of the graph takes as long as this many steps of a search
+_VECTORS_PER_READ = 1_000
 
 
 class HnswIndex:
@@ -40,29 +44,34 @@ class HnswIndex:
         self._reset()
 
     def catch_up(self, log: ChangeLog) -> Iterator[int]:
-        if self._position == log.head():
+        if self._position == (head := log.head()):
             return
-        if not log.has_position(self._position):
-            self._reset()
-            self._load_snapshot(log)
-            self.was_rebuilt |= self._position is None and log.head().number >= _CHANGES_PER_SNAPSHOT
+        erasure = log.erasure()
+        if not log.has_position(self._position) or self._should_take_purged_snapshot(head, erasure):
+            self._load(log)
+            self.was_rebuilt |= self._position is None and head.number >= _CHANGES_PER_SNAPSHOT
         # Deleted vectors stay in the graph. Once they are the greater part, a new graph is smaller and faster.
-        if self._graph and self._graph.get_current_count() > 2 * len(self._owners) + 1_000:
+        if self._erasure == erasure and self._size() > 2 * len(self._owners) + 1_000:
             self._reset()
-        for batch in log.since(self._position):
-            self._apply(batch)
-            yield batch.position.number
-        if self._unsaved >= max(_CHANGES_PER_SNAPSHOT, len(self._owners) / _VECTORS_PER_CHANGE):
-            self._save_snapshot(log)
+        yield from self._replay(log, erasure)
+        if self._is_snapshot_due() and self._erasure != erasure and saved_erasure(self._folder) is None:
+            self._drop_deleted(log)  # there is no purged snapshot to wait for
+        if self._is_snapshot_due() and self._erasure == erasure:
+            with index_lock(self._index_folder, self.kind):
+                if self._erasure == log.erasure():  # or erased vectors would come back to the disk
+                    self._save(log)
 
     def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[int]:
         if scope.among is not None:
             return self._nearest_of(vector, scope.among, limit)
-        allowed = {owner for owner, ids in self._members.items() if ids and scope.allows(*owner)}
-        visible = sum(len(self._members[owner]) for owner in allowed)
-        is_allowed = None if visible == len(self._owners) else lambda id: self._owners[id] in allowed
-        found = self._walk(vector, limit, is_allowed) if visible > limit else []
-        return found or self._compare(vector, [id for owner in allowed for id in self._members[owner]], limit)
+        owners, found = self._owners, []
+        visible = owners.count_of(allowed := owners.allowed(scope))
+        # The less of the graph is visible, the more of it a search has to cross.
+        is_few = visible < self._size() / 2 and _STEPS_PER_COMPARISON * visible**2 < self._ef() * self._size()
+        if visible > limit and not is_few:
+            is_allowed = None if visible == len(owners) else lambda id: owners.number_of(id) in allowed
+            found = self._walk(vector, limit, is_allowed)
+        return found or self._compare(vector, owners.ids_of(allowed), limit)
 
     def count(self) -> int:
         return len(self._owners)
@@ -71,6 +80,21 @@ class HnswIndex:
         self._reset()
         with index_lock(self._index_folder, self.kind):
             delete_folder(self._folder)
+
+    def purge(self, log: ChangeLog) -> None:
+        with index_lock(self._index_folder, self.kind):
+            if not self._adopt(load_snapshot(self._folder, log)):
+                delete_folder(self._folder)
+                return
+        while log.has_position(self._position):
+            self._drop_deleted(log)  # without the lock, so that nobody waits
+            with index_lock(self._index_folder, self.kind), suppress(OSError):
+                if self._erasure != log.erasure():
+                    continue
+                if self._save(log):
+                    return
+            break
+        self.erase()  # nothing is left of it, or there is no room for a new snapshot
 
     def _nearest_of(self, vector: Vectors, ids: Collection[int], limit: int) -> list[int]:
         found = []
@@ -83,7 +107,7 @@ class HnswIndex:
         self, vector: Vectors, limit: int, is_allowed: Callable[[int], bool] | None, width: float = 1
     ) -> list[int]:
         """Search the graph. It gives nothing if fewer than `limit` are in reach, as among many equal vectors."""
-        self._graph.set_ef(max(int(width * (_EF_SEARCH + len(self._owners) // _VECTORS_PER_EF)), limit))
+        self._graph.set_ef(max(int(width * self._ef()), limit))
         try:
             labels, _ = self._graph.knn_query(vector, k=limit, num_threads=1, filter=is_allowed)
         except RuntimeError:
@@ -93,90 +117,100 @@ class HnswIndex:
     def _compare(self, vector: Vectors, ids: list[int], limit: int) -> list[int]:
         if len(ids) <= limit:
             return ids
-        return [ids[row] for row in np.argsort(-(self._graph.get_items(ids) @ vector))[:limit]]
+        parts = (ids[start : start + _VECTORS_PER_READ] for start in range(0, len(ids), _VECTORS_PER_READ))
+        similarities = np.concatenate([self._graph.get_items(part) @ vector for part in parts])
+        return [ids[row] for row in np.argsort(-similarities)[:limit]]
+
+    def _ef(self) -> int:
+        return _EF_SEARCH + len(self._owners) // _VECTORS_PER_EF
+
+    def _size(self) -> int:
+        """The graph's nodes, with the deleted ones."""
+        return int(self._graph.get_current_count()) if self._graph else 0
 
     def _reset(self) -> None:
         self._graph: Any = None
         self._position: Position | None = None
-        self._owners: dict[int, Owner] = {}
-        self._members: dict[Owner, set[int]] = defaultdict(set)
+        self._owners = Owners()
+        self._erasure = ""  # as in Snapshot
+        self._deleted: list[int] = []
         self._unsaved = 0
+
+    def _replay(self, log: ChangeLog, erasure: str) -> Iterator[int]:
+        """Apply what is new in the log, given the record's last erasure as it was just before."""
+        if self._position is None:
+            self._erasure = erasure
+        for batch in log.since(self._position):
+            self._apply(batch)
+            # An erasure's deletions reach the snapshot through `purge`.
+            self._unsaved += len(batch.ids if self._erasure == erasure else batch.entries)
+            yield batch.position.number
 
     def _apply(self, batch: Batch) -> None:
         self._position = None  # an interrupt half way leaves a graph that nothing may trust
-        present = {entry.id for entry in batch.entries}
         if new := [entry for entry in batch.entries if entry.id not in self._owners]:
             vectors = np.stack([np.frombuffer(entry.vector, "<f4") for entry in new])
             self._ensure_capacity(*vectors.shape)
             self._graph.add_items(vectors, [entry.id for entry in new])
-        for id in batch.ids:
-            if id in self._owners:
-                self._members[self._owners.pop(id)].discard(id)
-                if id not in present:
-                    self._graph.mark_deleted(id)
+        self._owners.remove(known := [id for id in batch.ids if id in self._owners])
+        members = defaultdict(list)
         for entry in batch.entries:
-            self._owners[entry.id] = (entry.user, entry.store)
-            self._members[entry.user, entry.store].add(entry.id)
-        self._unsaved += len(batch.ids)
+            members[entry.user, entry.store].append(entry.id)
+        for owner, ids in members.items():
+            self._owners.add(owner, ids)
+        for id in set(known) - {entry.id for entry in batch.entries}:
+            self._graph.mark_deleted(id)
+            self._deleted.append(id)
         self._position = batch.position
 
     def _ensure_capacity(self, count: int, dimensions: int) -> None:
         if self._graph is None:
             self._graph = hnswlib.Index(space="ip", dim=dimensions)
             self._graph.init_index(count, M=_M, ef_construction=_EF_CONSTRUCTION)
-        needed = self._graph.get_current_count() + count
-        if needed > self._graph.get_max_elements():
-            self._graph.resize_index(_with_headroom(needed))
+        if (needed := self._size() + count) > self._graph.get_max_elements():
+            self._graph.resize_index(with_headroom(needed))
 
-    def _save_snapshot(self, log: ChangeLog) -> None:
+    def _drop_deleted(self, log: ChangeLog) -> None:
+        """Catch up, and overwrite the deleted vectors with zeros. Where that is quicker, build a new graph instead."""
+        erasure = log.erasure()
+        list(self._replay(log, erasure))
+        # A graph that is a third empty is renewed here, before a turn has to do it at a half.
+        if _INSERTS_PER_OVERWRITE * len(self._deleted) > len(self._owners) or self._size() > 1.5 * len(self._owners):
+            self._reset()
+            list(self._replay(log, erasure))
+            return
+        position, self._position = self._position, None
+        for id in self._deleted:
+            self._graph.add_items(np.zeros(self._graph.dim, np.float32), [id], num_threads=1)
+            self._graph.mark_deleted(id)  # adding took the mark away
+        self._position, self._erasure, self._deleted = position, erasure, []
+
+    def _is_snapshot_due(self) -> bool:
+        return self._unsaved >= max(_CHANGES_PER_SNAPSHOT, len(self._owners) / _VECTORS_PER_CHANGE)
+
+    def _should_take_purged_snapshot(self, head: Position, erasure: str) -> bool:
+        """Whether a graph from before an erasure has to be saved, or has lost so much that loading is quicker."""
+        if self._erasure == erasure or self._position is None:
+            return False
+        is_far = head.number - self._position.number + len(self._deleted) > len(self._owners) / 4 + 1_000
+        return (is_far or self._is_snapshot_due()) and saved_erasure(self._folder) == erasure
+
+    def _save(self, log: ChangeLog) -> bool:
+        if not (self._graph and self._position and log.has_position(self._position)):
+            return False
+        snapshot = Snapshot(self._graph, self._owners, self._position, self._erasure, self._deleted)
+        if is_saved := save_snapshot(self._folder, snapshot):
+            self._unsaved = 0
+        return is_saved
+
+    def _load(self, log: ChangeLog) -> None:
+        """Load the snapshot if it is sound and of this record. Otherwise be empty, to be rebuilt."""
         with index_lock(self._index_folder, self.kind):
-            if not (self._graph and self._position and log.has_position(self._position)):
-                return  # erased meanwhile: these vectors must not come back to the disk
-            graph_file = make_private_folder(self._folder) / "graph.new"
-            self._graph.save_index(str(graph_file))
-            # hnswlib reports no failure to write, such as a full disk.
-            if not graph_file.is_file() or graph_file.stat().st_size != self._graph.index_file_size():
-                graph_file.unlink(missing_ok=True)
-                return
-            manifest = json.dumps(
-                {
-                    "position": asdict(self._position),
-                    "dimensions": self._graph.dim,
-                    "count": self._graph.get_current_count(),
-                    "members": [[*owner, list(ids)] for owner, ids in self._members.items()],
-                }
-            ).encode()
-            (self._folder / "manifest.new").write_bytes(b"%d\n%s" % (_checksum(manifest, graph_file), manifest))
-            graph_file.replace(self._folder / "graph.hnsw")
-            (self._folder / "manifest.new").replace(self._folder / "manifest")
-        self._unsaved = 0
+            self._reset()  # first, or two graphs would be in memory
+            self._adopt(load_snapshot(self._folder, log))
 
-    def _load_snapshot(self, log: ChangeLog) -> None:
-        """Load the snapshot if it is sound and of this record. Otherwise stay empty, to be rebuilt."""
-        graph_file = self._folder / "graph.hnsw"
-        with index_lock(self._index_folder, self.kind):
-            try:
-                checksum, _, text = (self._folder / "manifest").read_bytes().partition(b"\n")
-                # hnswlib follows a damaged file's links, and takes any dimensions, without checking them.
-                if int(checksum) != _checksum(text, graph_file):
-                    return
-                manifest = json.loads(text)
-                position = Position(**manifest["position"])
-                if not log.has_position(position):
-                    return
-                graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
-                graph.load_index(str(graph_file), max_elements=_with_headroom(manifest["count"]))
-                members = {(user, store): set(ids) for user, store, ids in manifest["members"]}
-            except (OSError, ValueError, KeyError, TypeError, RuntimeError):
-                return
-        self._members.update(members)
-        self._owners = {id: owner for owner, ids in members.items() for id in ids}
-        self._graph, self._position = graph, position
-
-
-def _with_headroom(count: int) -> int:
-    return count + count // 4 + 1_000
-
-
-def _checksum(manifest: bytes, graph_file: Path) -> int:
-    return file_checksum(graph_file, zlib.crc32(manifest))
+    def _adopt(self, snapshot: Snapshot | None) -> bool:
+        if snapshot:
+            self._graph, self._owners, self._position = snapshot.graph, snapshot.owners, snapshot.position
+            self._erasure, self._deleted, self._unsaved = snapshot.erasure, snapshot.deleted, 0
+        return snapshot is not None

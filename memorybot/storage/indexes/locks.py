@@ -10,6 +10,7 @@ from memorybot.config import make_private_folder
 from memorybot.errors import IndexDownError
 
 WAIT_SECONDS = 20  # the other may have been suspended with Ctrl-Z
+POLL_SECONDS = 0.02
 
 
 @contextmanager
@@ -17,7 +18,7 @@ def index_lock(folder: Path, kind: str) -> Iterator[None]:
     """Hold an index against other threads and processes. Raises IndexDownError after too long a wait."""
     lock = FileLock(make_private_folder(folder) / f"{kind}.lock")
     try:
-        lock.acquire(WAIT_SECONDS)
+        lock.acquire(WAIT_SECONDS, POLL_SECONDS)
     except Timeout:
         busy = f"Another memorybot is holding the index of {kind} in {folder}."
         raise IndexDownError(busy, "Let it finish, or end it.") from None

@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -181,6 +181,12 @@ class MilvusIndex(RemoteIndex):
 
     def _refresh(self) -> None:
         """Do nothing, since searches are strongly consistent."""
+
+    def _compact(self) -> None:
+        # A hosted plan may refuse or ration these. The server then compacts on its own schedule.
+        with suppress(IndexDownError), self._server.client() as client:
+            client.flush(self.name, **_WRITE_OPTIONS)
+            client.compact(self.name, **_WRITE_OPTIONS)
 
 
 def _row(id: int, vector: list[float], user: str = "", store: str = "", position: str = "") -> dict[str, Any]:

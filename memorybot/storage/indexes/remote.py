@@ -98,9 +98,15 @@ class RemoteIndex(ABC):
         """Drop the index, and any that the record left under another name when it was moved."""
         self._position = None
         with self._write_lock():
-            for name in self._names():
-                if name.startswith(self._prefix):
-                    self._drop(name)
+            self._drop_all_but("")
+
+    def purge(self, log: ChangeLog) -> None:
+        with self._write_lock():
+            is_sound = log.has_position(self._saved_position())
+            self._drop_all_but(self.name if is_sound else "")
+        if is_sound:
+            list(self.catch_up(log))
+            self._compact()
 
     @abstractmethod
     def count(self) -> int: ...
@@ -123,6 +129,15 @@ class RemoteIndex(ABC):
     @abstractmethod
     def _refresh(self) -> None:
         """Make all that was applied visible to the next search."""
+
+    @abstractmethod
+    def _compact(self) -> None:
+        """Have the server rewrite the files that hold deleted entries."""
+
+    def _drop_all_but(self, kept: str) -> None:
+        for name in self._names():
+            if name.startswith(self._prefix) and name != kept:
+                self._drop(name)
 
     def _saved_position(self) -> Position | None:
         version, *position = json.loads(self._read_position() or "[null]")

@@ -1,32 +1,35 @@
-"""The keyword index: BM25 in tantivy."""
+"""The keyword index: BM25 in tantivy.
+
+tantivy only marks a deleted passage, and offers no way to force a merge. It does delete a segment that has become
+empty. So `purge` moves the remaining passages out of each segment that has deletions.
+"""
 
 import json
-import os
 import threading
+import time
 import weakref
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import astuple
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import tantivy
 from tantivy import FieldType, Occur, Query
 
 from memorybot.config import make_private_folder
 from memorybot.errors import IndexDownError, StoreError
-from memorybot.storage.files import FileChangeError, delete_folder, file_checksum
+from memorybot.storage.files import FileChangeError, attempt_all, change_files, delete_folder
 from memorybot.storage.id_set import ranges_and_rest
 from memorybot.storage.indexes import terms
-from memorybot.storage.indexes.locks import index_lock
+from memorybot.storage.indexes.locks import POLL_SECONDS, index_lock
+from memorybot.storage.indexes.tantivy_files import IndexFiles
 from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 
-# The position is a document of its own, so that it commits together with the data. Real ids start at 1.
-_POSITION_ID = 0
 _WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
 _FEW_IDS = 200  # are quicker to ask for one by one than as a set, which tantivy first compiles
-_META = "meta.json"  # tantivy's list of segments, the one file that it rewrites
-_CHECKSUMS = "checksums.json"  # ours: the CRC-32 of each of tantivy's files, by name
+_MOVED_PER_STEP = 10_000  # passages. Others wait for one step of a purge at most
 
 Clauses = list[tuple[Occur, Query]]
 
@@ -37,7 +40,7 @@ def _build_schema() -> tantivy.Schema:
     builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("user", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("store", tokenizer_name="raw", index_option="basic")
-    builder.add_bytes_field("position", stored=True)
+    builder.add_bytes_field("copy", stored=True)  # of the three above, for moving a passage without reading it anew
     return builder.build()
 
 
@@ -46,13 +49,6 @@ _SCHEMA = _build_schema()
 # Every index object of this process. Windows deletes no file while any one of them maps it.
 _instances: "weakref.WeakSet[TantivyIndex]" = weakref.WeakSet()
 _instances_lock = threading.Lock()
-
-
-class _VerifiedFile(NamedTuple):
-    """A file's checksum, which need not be computed again while the file is in the same state."""
-
-    state: tuple[int, int]  # its size and time when it was read
-    checksum: int
 
 
 class TantivyIndex:
@@ -65,7 +61,7 @@ class TantivyIndex:
         self._folder = index_folder / "keywords"
         self._searcher: tantivy.Searcher | None = None
         self._position: Position | None = None
-        self._verified: dict[str, _VerifiedFile] = {}  # the files that the searcher maps, by name
+        self._files = IndexFiles(self._folder)
         self._was_closed = False
         self.was_rebuilt = False
         with _instances_lock:
@@ -73,7 +69,7 @@ class TantivyIndex:
 
     def catch_up(self, log: ChangeLog) -> Iterator[int]:
         head, self._was_closed = log.head(), False
-        if head.number == 0 or (self._searcher and self._position == head and self._files_are_as_verified()):
+        if head.number == 0 or (self._searcher and self._position == head and self._files.are_as_verified()):
             return
         with index_lock(self.index_folder, self.kind):  # tantivy allows one writer
             index = self._open()
@@ -81,8 +77,7 @@ class TantivyIndex:
                 if index is None or not log.has_position(self._position):
                     del index  # it maps the files that are about to be deleted
                     index, self.was_rebuilt = self._create(), True
-                if self._position != log.head():
-                    yield from self._write(index, log)
+                yield from self._write(index, log)
             except ValueError as error:
                 raise StoreError(f"Cannot write {self._folder}: {error}.", "Check the free disk space.") from error
             except FileChangeError as error:
@@ -110,11 +105,24 @@ class TantivyIndex:
 
     def count(self) -> int:
         searcher = self._searcher
-        return searcher.num_docs - 1 if searcher else 0  # one is the position
+        return searcher.num_docs if searcher else 0
 
     def erase(self) -> None:
         with index_lock(self.index_folder, self.kind):
             self._delete()
+
+    def purge(self, log: ChangeLog) -> None:
+        moved: Counter[str] = Counter()  # by segment, how far it has been emptied
+        while True:
+            with index_lock(self.index_folder, self.kind):
+                try:
+                    if not self._purge_some(log, moved):
+                        self._delete_leftovers()
+                        return
+                except (OSError, ValueError):  # damaged, or no room to write: deleting it all needs neither
+                    self._delete()
+                    return
+            time.sleep(POLL_SECONDS)  # so that whoever waits for the lock gets it
 
     def close(self) -> None:
         """Unmap the files. The next catch-up opens them again. Any thread may call it, at any time."""
@@ -129,7 +137,7 @@ class TantivyIndex:
 
     def _search(self, query: Keywords, filters: Clauses, limit: int) -> dict[int, float]:
         searcher = self._open_searcher()
-        if searcher is None or not limit:
+        if searcher is None or not (limit and searcher.num_docs):
             return {}
         # Of a pasted page, the rarest words say most, and the rest only cost time.
         frequency = {term: searcher.doc_freq("terms", term) for term in query}
@@ -145,62 +153,21 @@ class TantivyIndex:
     def _open(self) -> tantivy.Index | None:
         """Open the index as it is on disk now. None if it is missing or damaged."""
         try:
-            self._verify_files()
+            position = self._files.verify()
             index = tantivy.Index.open(str(self._folder))
             index.config_reader("manual")
-            self._load_searcher(index)
+            self._load_searcher(index, position)
         except (OSError, ValueError):
             return None
         return index
 
-    def _verify_files(self) -> None:
-        """Raise a ValueError unless each file has its saved checksum. tantivy checks none, and panics on damage."""
-        saved = json.loads((self._folder / _CHECKSUMS).read_bytes())
-        if not isinstance(saved, dict) or saved != self._checksums(saved):
-            raise ValueError("a file is damaged")
-
-    def _save_checksums(self) -> None:
-        """List the files after a commit. An older one keeps its checksum, so that no damage is saved as sound."""
-        older = {name: file.checksum for name, file in self._verified.items()}
-        # Names with a leading dot are tantivy's locks and bookkeeping, which a search does not read.
-        names = [path.name for path in self._folder.glob("[!.]*") if path.name != _CHECKSUMS]
-        checksums = {name: older.get(name, checksum) for name, checksum in self._checksums(names).items()}
-        (self._folder / _CHECKSUMS).write_text(json.dumps(checksums))
-
-    def _checksums(self, names: Iterable[str]) -> dict[str, int]:
-        """The checksums of these files and of the list of segments. A segment is read only if it is new or changed."""
-        files = {}
-        for name in set(names) - {_META}:
-            state, known = self._state(name), self._verified.get(name)
-            files[name] = known if known and known.state == state else _VerifiedFile(state, self._checksum(name))
-        self._verified = files
-        return {_META: self._checksum(_META), **{name: file.checksum for name, file in files.items()}}
-
-    def _checksum(self, name: str) -> int:
-        return file_checksum(self._folder / name)
-
-    def _state(self, name: str) -> tuple[int, int]:
-        status = os.stat(f"{self._folder}/{name}")  # every search waits for this, and joining a Path takes longer
-        return status.st_size, status.st_mtime_ns
-
-    def _files_are_as_verified(self) -> bool:
-        """Whether no mapped file has changed. Reading one that was cut short meanwhile would kill the process."""
-        try:
-            return all(self._state(name) == file.state for name, file in self._verified.items())
-        except OSError:
-            return False
-
-    def _load_searcher(self, index: tantivy.Index) -> None:
+    def _load_searcher(self, index: tantivy.Index, position: Position) -> None:
         index.reload()
-        searcher = index.searcher()
-        self._searcher, self._position = searcher, None
-        for _, address in searcher.search(Query.term_query(_SCHEMA, "id", _POSITION_ID), 1).hits:
-            version, *position = json.loads(searcher.doc(address)["position"][0])
-            self._position = Position(*position) if version == terms.VERSION else None
+        self._searcher, self._position = index.searcher(), position
 
     def _delete(self) -> None:
         close_indexes_in(self.index_folder)
-        self._verified = {}
+        self._files = IndexFiles(self._folder)
         delete_folder(self._folder)
 
     def _create(self) -> tantivy.Index:
@@ -210,10 +177,11 @@ class TantivyIndex:
         return index
 
     def _write(self, index: tantivy.Index, log: ChangeLog) -> Iterator[int]:
-        writer = index.writer(_WRITER_HEAP, num_threads=1)
-        try:
-            # Another thread may have closed the searcher. The changes are then replayed, which is harmless.
-            position, highest = self._position, _highest_id(self._searcher or index.searcher())
+        # Another thread may have closed the searcher. The changes are then replayed, which is harmless.
+        if (position := self._position) == log.head():
+            return
+        with _writer(index) as writer:
+            highest = _highest_id(index.searcher())
             for batch in log.since(position):
                 # The writer keeps every deletion in memory until it commits, so ids that it cannot have are spared.
                 for id in batch.ids:
@@ -222,22 +190,47 @@ class TantivyIndex:
                 highest = max(highest, *batch.ids)
                 for entry in batch.entries:
                     words = " ".join(terms.terms(entry.text))
-                    writer.add_document(tantivy.Document(id=entry.id, terms=words, user=entry.user, store=entry.store))
+                    writer.add_document(_document(entry.id, words, entry.user, entry.store))
                 position = batch.position
                 yield position.number
-            if position:
-                marker = tantivy.Document(id=_POSITION_ID)
-                marker.add_bytes("position", json.dumps([terms.VERSION, *astuple(position)]).encode())
-                writer.delete_documents_by_term("id", _POSITION_ID)
-                writer.add_document(marker)
-                # A commit that is cut short leaves files that the next one refuses to overwrite. So rebuild after it.
-                (self._folder / _CHECKSUMS).unlink(missing_ok=True)
-                writer.commit()
-        finally:
-            writer.wait_merging_threads()  # also lets go of the writer
-        self._save_checksums()
-        self._verify_files()
-        self._load_searcher(index)
+            self._files.begin_commit()
+            writer.commit()
+        if position:
+            self._end_commit(index, position)
+
+    def _end_commit(self, index: tantivy.Index, position: Position) -> None:
+        self._files.end_commit(position)
+        self._load_searcher(index, self._files.verify())
+
+    def _purge_some(self, log: ChangeLog, moved: Counter[str]) -> bool:
+        """Catch up, and move some passages out of the segments that have deletions. False once there are none."""
+        if (index := self._open()) is None or not log.has_position(self._files.verify()):
+            raise ValueError("it is not this record's index")
+        list(self._write(index, log))
+        position, searcher = self._files.verify(), index.searcher()
+        places: list[tantivy.DocAddress] = []
+        for number, segment in enumerate(self._files.segments()):
+            if segment.has_deletions:
+                rows = range(moved[segment.name], segment.size)[: _MOVED_PER_STEP - len(places)]
+                places += [tantivy.DocAddress(number, row) for row in rows]
+                moved[segment.name] += len(rows)
+        if not places:
+            return False
+        with _writer(index) as writer:
+            for id, place in _not_deleted(searcher, places):
+                if not (copy := searcher.doc(place).get_first("copy")):
+                    raise ValueError("a document's passage cannot be moved")
+                writer.delete_documents_by_term("id", id)
+                writer.add_document(_document(id, *json.loads(copy)))
+            self._files.begin_commit()
+            writer.commit()
+        self._end_commit(index, position)
+        return True
+
+    def _delete_leftovers(self) -> None:
+        if leftovers := self._files.leftovers():
+            close_indexes_in(self.index_folder)
+            attempt_all(partial(change_files, "delete", path, partial(path.unlink, True)) for path in leftovers)
 
 
 def close_indexes_in(index_folder: Path) -> None:
@@ -247,6 +240,31 @@ def close_indexes_in(index_folder: Path) -> None:
     for index in indexes:
         if index.index_folder == index_folder:
             index.close()
+
+
+@contextmanager
+def _writer(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
+    """Lend a writer. Unlike its own `with`, this commits nothing by itself."""
+    writer = index.writer(_WRITER_HEAP, num_threads=1)
+    try:
+        yield writer
+    finally:
+        writer.wait_merging_threads()  # also lets go of the writer
+
+
+def _document(id: int, words: str, user: str, store: str) -> tantivy.Document:
+    document = tantivy.Document(id=id, terms=words, user=user, store=store)
+    if user:  # only the memory is ever purged
+        document.add_bytes("copy", json.dumps([words, user, store], ensure_ascii=False).encode())
+    return document
+
+
+def _not_deleted(searcher: tantivy.Searcher, places: list[tantivy.DocAddress]) -> list[tuple[int, tantivy.DocAddress]]:
+    """Those places that a search still reaches, in order, each with its passage's id."""
+    ids = searcher.fast_field_values("id", places)
+    hits = searcher.search(Query.term_set_query(_SCHEMA, "id", ids), len(ids), count=False).hits
+    found = {(hit.segment_ord, hit.doc) for _, hit in hits}
+    return [(int(id), at) for id, at in zip(ids, places, strict=True) if id and (at.segment_ord, at.doc) in found]
 
 
 def _highest_id(searcher: tantivy.Searcher) -> int:
@@ -259,10 +277,7 @@ def _count(searcher: tantivy.Searcher, query: Query) -> int:
 
 
 def _holding_all(wanted: Collection[str], filters: Clauses) -> Query:
-    clauses = [(Occur.Must, _term_filter("terms", term)) for term in wanted] or [
-        (Occur.Must, Query.all_query()),
-        (Occur.MustNot, Query.term_query(_SCHEMA, "id", _POSITION_ID)),
-    ]
+    clauses = [(Occur.Must, _term_filter("terms", term)) for term in wanted] or [(Occur.Must, Query.all_query())]
     return Query.boolean_query([*clauses, *filters])
 
 

@@ -14,7 +14,7 @@ LogName = Literal["text", "vector"]
 
 _BATCH_SIZE = 900
 # A change to one of these in the record voids the log's indexes.
-_IDENTITY = {"text": ("uuid", "erasure"), "vector": ("uuid", "erasure", "embedder", "embedding_run")}
+_IDENTITY = {"text": ("uuid",), "vector": ("uuid", "embedder", "embedding_run")}
 
 
 def log_changes(connection: Connection, log: LogName, ids: Sequence[int]) -> None:
@@ -52,6 +52,9 @@ class SqlChangeLog:
         with self._database.read() as connection:
             rows = connection.execute(self._head).all()
         return Position("/".join(row.value for row in rows), rows[0].number or 0, rows[0].stamp or 0)
+
+    def erasure(self) -> str:
+        return self._database.meta("erasure")
 
     def has_position(self, position: Position | None) -> bool:
         if position is None or position.identity != self.head().identity:

@@ -189,7 +189,7 @@ def _owned_by(table: Table, user: str, store: str | None) -> ColumnElement[bool]
 
 
 def begin_erasure(connection: Connection) -> None:
-    """Void every index of the record, in every process, and note that the files still hold traces."""
+    """Tell every process that what it has read may be erased, and note that the files still hold traces."""
     set_meta(connection, "erasure", uuid.uuid4().hex)
     set_meta(connection, "unscrubbed", "yes")
 

@@ -104,6 +104,12 @@ class ErasureRecord:
                 set_meta(connection, self._pending_key, "")
                 begin_erasure(connection)  # the note itself held the words
 
+    def mark_scrubbed(self, erasure: str) -> None:
+        """Note that the files hold no trace of an erasure, unless another has come since."""
+        with self._database.write() as connection:
+            if get_meta(connection, "erasure") == erasure:
+                set_meta(connection, "unscrubbed", "")
+
 
 def _pending_erasures(connection: Connection, key: str) -> list[tuple[str, list[list[str]]]]:
     return list(json.loads(get_meta(connection, key) or "[]"))
