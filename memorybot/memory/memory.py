@@ -33,9 +33,11 @@ from memorybot.storage.sql.settings import SettingsRecord
 from memorybot.storage.sql.summaries import SummaryRecord
 from memorybot.storage.sql.timeline import Timeline
 from memorybot.storage.sql.usage import UsageRecord
+from memorybot.storage.sql.waiting import waiting_at_most
 from memorybot.types import OWNER, Conversation
 
 _RESUME_WITHIN_SECONDS = 12 * 3600
+_START_WAIT_SECONDS = 0.5  # for a locked record, when finishing what an earlier run left undone
 
 
 class Memory:
@@ -57,7 +59,8 @@ class Memory:
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
         self._scrubber = Scrubber(backends, self.database, self.files.erase)
         for finish in (self._scrubber.run_if_idle, backends.records.finish_deletions, self.drafts.recover):
-            with suppress(StoreError, OSError):  # the next start tries again, and doctor says why it fails
+            # The next start tries again, and doctor says why it fails.
+            with suppress(StoreError, OSError), waiting_at_most(_START_WAIT_SECONDS):
                 finish()
 
     def private_stores(self, user: str) -> set[str]:

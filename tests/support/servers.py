@@ -1,4 +1,4 @@
-"""Real PostgreSQL, Milvus Lite and OpenSearch on loopback, from the folder that `.ci/install-servers` fills."""
+"""Real PostgreSQL, PgBouncer, Milvus Lite and OpenSearch on loopback, as `.ci/install-servers` installs them."""
 
 import os
 import shutil
@@ -94,6 +94,35 @@ class Postgres(Server):
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return {"DATABASE_URL": self.url(name)}
+
+
+class PgBouncer(Server):
+    """A small pool in transaction mode, which hands out its sessions in turn."""
+
+    name = "PostgreSQL"
+    POOL_SIZE = 5
+
+    def __init__(self, postgres):
+        self.postgres = postgres
+        super().__init__()
+
+    def prepare(self):
+        (self.folder / "users").write_text(f'"postgres" "{PASSWORD}"')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.postgres.port}\n[pgbouncer]\nunix_socket_dir =\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nauth_type = plain\nauth_file = {self.folder}/users\n"
+            f"pool_mode = transaction\ndefault_pool_size = {self.POOL_SIZE}\nserver_round_robin = 1\n"
+            "server_idle_timeout = 5\n"  # each test has a database, and so a pool, of its own
+        )
+        self.hand_over()
+
+    def command(self):
+        return [shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin"), self.folder / "ini"], _USER
+
+    url, is_up = Postgres.url, Postgres.is_up
+
+    def settings(self):
+        return {"DATABASE_URL": self.url(self.postgres.settings()["DATABASE_URL"].rpartition("/")[2])}
 
 
 class Milvus(Server):

@@ -33,7 +33,10 @@ class Run:
         self, on_event: "Listener | None" = None, reply: Callable[["Question"], str] | None = None
     ) -> "Memorybot":
         from memorybot.app import Memorybot
+        from memorybot.frontends.rendering.log import show_log
 
+        if self.renderer:
+            show_log(self.renderer.show)
         self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply)
         return self.bot
 

@@ -10,12 +10,20 @@ from prompt_toolkit.history import DummyHistory
 
 from memorybot.background import Background
 from memorybot.events import Event, Progress, finish
+from memorybot.frontends.rendering.log import show_log
 from memorybot.frontends.rendering.wording import describe
 from memorybot.frontends.repl.completion import CommandCompleter
 from memorybot.frontends.repl.line_editor import LineEditor
 from memorybot.frontends.repl.status import status_line
 from memorybot.session import Session
 from memorybot.text import printable
+
+
+def _print_above_prompt(text: str) -> None:
+    from prompt_toolkit.patch_stdout import StdoutProxy
+
+    with StdoutProxy(sleep_between_writes=0) as output:
+        output.write(f"{text}\n")
 
 
 class Prompt:
@@ -29,6 +37,7 @@ class Prompt:
         self._show = show
         self._after_start = after_start
         self._startup: Background | None = None  # its thread may report before it is kept here
+        show_log(show, _print_above_prompt)
         editor.completer = CommandCompleter(session.state.workspace, session.source_names)
         editor.bottom_toolbar = self._bar
         self._startup = session.start(self._on_startup_event, offers_ollama=True)

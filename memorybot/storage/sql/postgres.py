@@ -1,18 +1,19 @@
-"""Records in PostgreSQL: a schema each, and one table that says which is whose."""
+"""Records in PostgreSQL: a schema each, and one table that says which is whose.
+
+Nothing is left in a session between transactions, since behind a pooler the next one may be another client's.
+"""
 
 import re
 import secrets
 import selectors
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from hashlib import sha256
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
     JSON,
-    BigInteger,
     Column,
     Connection,
     MetaData,
@@ -22,7 +23,6 @@ from sqlalchemy import (
     event,
     func,
     inspect,
-    literal,
     make_url,
     select,
     text,
@@ -35,15 +35,16 @@ from memorybot.errors import SettingsError, StoreError, missing_extra
 from memorybot.storage.files import delete_folder
 from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
-from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.storage.sql.database import Database, Lock
 from memorybot.storage.sql.home_id import home_id
+from memorybot.storage.sql.postgres_locks import SCHEMA, Locks, lock_for_transaction, locks
 from memorybot.storage.sql.schema import PERSONAL_COLUMNS, tables
+from memorybot.storage.sql.waiting import Watchdog, patience
 from memorybot.text import one_line
 
-_SCHEMA = "memorybot"
 _records = Table(
     "records",
-    MetaData(schema=_SCHEMA),
+    MetaData(schema=SCHEMA),
     Column("kind", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("schema", Text, nullable=False),
@@ -58,6 +59,9 @@ _CONNECT_OPTIONS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalive
 _SIZE = text(
     "SELECT sum(pg_total_relation_size(c.oid)) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " WHERE n.nspname = :schema AND c.relkind = 'r'"
+)
+_PRIMARY_KEY = text(
+    "SELECT quote_ident(conname) FROM pg_constraint WHERE conrelid = to_regclass(:table) AND contype = 'p'"
 )
 _LOCATION = text("SELECT current_database() || ' ' || oid FROM pg_namespace WHERE nspname = :schema")
 
@@ -79,9 +83,10 @@ class PostgresRecords:
         self.label = f"PostgreSQL at {(url.host or 'localhost').rpartition('@')[2]}:{url.port or 5432}"
         self._secret = (url.host or "").rpartition("@")[0]  # the end of a password whose @ is not escaped
         self._settings = settings
+        options = {name: value for name, value in _CONNECT_OPTIONS.items() if name not in url.query}
         self._engine = create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={name: value for name, value in _CONNECT_OPTIONS.items() if name not in url.query},
+            url.set(drivername="postgresql+psycopg").difference_update_query(["pgbouncer"]),  # a flag of Prisma's
+            connect_args={**options, "prepare_threshold": None},  # a prepared statement stays in its session
             isolation_level="AUTOCOMMIT",  # `transaction` begins them itself
             pool_size=10,
             max_overflow=-1,
@@ -89,10 +94,20 @@ class PostgresRecords:
         )
         event.listen(self._engine, "checkout", _ping)
         self.home = home_id(settings)
-        with self.transaction(_SCHEMA) as connection:
-            if not inspect(connection).has_schema(_SCHEMA):
-                connection.execute(CreateSchema(_SCHEMA))
-            _records.metadata.create_all(connection)
+        self.locks = Locks(self.connect)
+        self._watchdog = Watchdog(f"{self.label}: it is busy, or another program holds a lock there")
+        event.listen(self._engine, "before_cursor_execute", self._watchdog.begin)
+        event.listen(self._engine, "after_cursor_execute", self._watchdog.end)
+        event.listen(self._engine, "handle_error", self._watchdog.end)
+        try:
+            with self.transaction(SCHEMA) as connection:
+                if not inspect(connection).has_schema(SCHEMA):
+                    connection.execute(CreateSchema(SCHEMA))
+                _records.metadata.create_all(connection)
+                locks.create(connection, checkfirst=True)
+        except BaseException:
+            self.close()
+            raise
 
     def names(self, kind: Kind) -> list[str]:
         with self.connect() as connection:
@@ -105,7 +120,7 @@ class PostgresRecords:
 
     def open(self, kind: Kind, name: str) -> Database:
         if not (schema := self.find(kind, name)):
-            with self.transaction(_SCHEMA) as connection:
+            with self.transaction(SCHEMA) as connection:
                 if not (schema := connection.scalar(select(_records.c.schema).filter_by(kind=kind, name=name))):
                     # Readable, and safe whatever the name. It stays when the store is renamed.
                     schema = f"memorybot_{re.sub('[^a-z0-9]', '_', (name or kind).lower())[:30]}_{secrets.token_hex(4)}"
@@ -114,7 +129,7 @@ class PostgresRecords:
         return PostgresDatabase(self, schema, self._folder(kind, schema))
 
     def rename(self, kind: Kind, old: str, new: str) -> None:
-        with self.transaction(_SCHEMA) as connection:
+        with self.transaction(SCHEMA) as connection:
             connection.execute(_records.update().filter_by(kind=kind, name=old).values(name=new))
 
     def delete(self, kind: Kind, name: str) -> None:
@@ -136,11 +151,13 @@ class PostgresRecords:
 
     def set_watermarks(self, origin: Database, marks: dict[str, int]) -> None:
         key = self.home + origin.meta("uuid")
-        with self.transaction(_SCHEMA) as connection:
+        with self.transaction(SCHEMA) as connection:
             connection.execute(_migrated.delete().filter_by(origin=key))
             connection.execute(_migrated.insert().values(origin=key, marks=marks))
 
     def close(self) -> None:
+        self.locks.close()
+        self._watchdog.close()
         self._engine.dispose()
 
     @contextmanager
@@ -156,11 +173,17 @@ class PostgresRecords:
     @contextmanager
     def transaction(self, schema: str) -> Iterator[Connection]:
         """Begin a transaction as a schema's only writer, so that changes commit in the order of their numbers."""
+        with self.begin(schema, patience()) as connection:
+            lock_for_transaction(connection, schema)
+            yield connection
+
+    @contextmanager
+    def begin(self, schema: str, lock_seconds: float) -> Iterator[Connection]:
+        """Begin a transaction that waits so long for a lock."""
         with self.connect(schema) as connection:
             try:
                 connection.exec_driver_sql("BEGIN")
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{WRITER_WAIT_SECONDS}s'")
-                connection.execute(select(func.pg_advisory_xact_lock(_lock_number(schema))))
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{lock_seconds}s'")
                 yield connection
                 connection.exec_driver_sql("COMMIT")
             except BaseException:
@@ -193,13 +216,7 @@ class PostgresDatabase(Database):
             yield connection
 
     def lock(self, name: str) -> Lock | None:
-        number = _lock_number(f"{self._schema} {name}")
-        with ExitStack() as stack:
-            connection = stack.enter_context(self._server.connect())
-            if not connection.scalar(select(func.pg_try_advisory_lock(number))):
-                return None
-            stack.callback(connection.execute, select(func.pg_advisory_unlock(number)))
-            return _SessionLock(stack.pop_all())
+        return self._server.locks.take(f"{self._schema} {name}")
 
     def check(self) -> None:
         with self.read() as connection:
@@ -209,14 +226,14 @@ class PostgresDatabase(Database):
     def scrub(self) -> None:
         """Remove deleted rows from the tables' files. The server's write-ahead log and backups still keep them."""
         try:
-            with self.read() as connection:
+            for table in PERSONAL_COLUMNS:
                 # It waits for a reader such as pg_dump, and everyone else would wait behind it.
-                connection.exec_driver_sql(f"SET lock_timeout = '{_SHORT_TIMEOUT_SECONDS}s'")
-                try:
-                    for table in PERSONAL_COLUMNS:
-                        connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {self._quoted(connection, table)}")
-                finally:
-                    connection.invalidate()  # with its setting
+                with self._server.begin(self._schema, min(patience(), _SHORT_TIMEOUT_SECONDS)) as connection:
+                    # CLUSTER writes the table anew as VACUUM FULL does, but within a transaction and its settings.
+                    name = self._quoted(connection, table)
+                    key = connection.scalar(_PRIMARY_KEY, {"table": name})
+                    connection.exec_driver_sql(f"CLUSTER {name} USING {key}")
+                    connection.exec_driver_sql(f"ANALYZE {name}")
         except StoreError as error:
             raise StoreError(error.message, "The rows are gone. The next start takes them out of its files.") from None
 
@@ -234,21 +251,6 @@ class PostgresDatabase(Database):
 
     def _quoted(self, connection: Connection, table: str) -> str:
         return ".".join(map(connection.dialect.identifier_preparer.quote, (self._schema, table)))
-
-
-class _SessionLock:
-    """An advisory lock, with the connection that holds it."""
-
-    def __init__(self, holding: ExitStack) -> None:
-        self._holding = holding
-
-    def release(self) -> None:
-        with suppress(StoreError):  # a connection that was lost has lost its lock
-            self._holding.close()
-
-
-def _lock_number(name: str) -> object:
-    return literal(int.from_bytes(sha256(name.encode()).digest()[:8], signed=True), BigInteger)
 
 
 def _ping(connection: Any, *_: object) -> None:

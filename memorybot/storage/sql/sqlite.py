@@ -17,7 +17,8 @@ from memorybot.errors import StoreError
 from memorybot.storage.files import FileChangeError, change_files, delete_folder, unfinished_erasure
 from memorybot.storage.migrations import MIGRATIONS
 from memorybot.storage.protocols import Kind
-from memorybot.storage.sql.database import WRITER_WAIT_SECONDS, Database, Lock
+from memorybot.storage.sql import sqlite_connection
+from memorybot.storage.sql.database import Database, Lock
 from memorybot.storage.sql.peek import RECORD_FILE
 
 _TRASH = ".deleted"
@@ -25,7 +26,7 @@ _CHECKED_BYTES = 10_000_000  # a larger record would slow the start. Its damage 
 _DAMAGED = "It is damaged and was left as it is. Restore it from a backup."
 _HINTS = {
     sqlite3.SQLITE_FULL: "Free some disk space and try again.",
-    sqlite3.SQLITE_BUSY: "Another memorybot is writing to it. Try again when that has finished.",
+    sqlite3.SQLITE_BUSY: "Another program or another memorybot has locked it. Close that, or let it finish.",
     sqlite3.SQLITE_READONLY: "Make its folder writable.",
     sqlite3.SQLITE_CANTOPEN: "Make its folder writable.",
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
@@ -151,10 +152,9 @@ class SqliteDatabase(Database):
         if self._damage:
             raise self._damage
         with self.read() as connection:
+            self._empty_log(connection)  # while a reader holds the log, each VACUUM would add a whole copy to it
             connection.exec_driver_sql("VACUUM")
-            is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if is_busy:
-            raise StoreError(f"Another program is still reading {self.path}.", "Close it and try again.")
+            self._empty_log(connection)
 
     def size(self) -> int:
         return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
@@ -170,6 +170,13 @@ class SqliteDatabase(Database):
                     reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
                     stack.enter_context(closing(reader)).execute("PRAGMA schema_version")
             self._engine.dispose()
+
+    def _empty_log(self, connection: Connection) -> None:
+        wait = sqlite_connection.Wait(f"another program to stop reading {self.path}, to finish erasing")
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if not wait.goes_on():
+                hint = "The rows are gone. Close it, and the next start takes them out of the file."
+                raise StoreError(f"Another program is still reading {self.path}.", hint)
 
     def _create(self) -> None:
         """Create the file under another name and then rename it, so that an empty record always means damage."""
@@ -223,13 +230,7 @@ def _create_engine(path: Path) -> Engine:
     options = "" if os.access(path.parent, os.W_OK) or _has_wal(path) else "?immutable=1"
     return create_engine(
         "sqlite://",
-        creator=lambda: sqlite3.connect(
-            path.as_uri() + options,
-            timeout=WRITER_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        ),  # `write` begins transactions itself
+        creator=lambda: sqlite_connection.Connection(path, options),
         poolclass=QueuePool,
         max_overflow=-1,
         hide_parameters=True,
