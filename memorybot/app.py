@@ -15,8 +15,8 @@ from memorybot.chat.user import Resume
 from memorybot.commands.facts import remember_fact
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
-from memorybot.errors import UsageError
-from memorybot.events import Answered, Event, Question, Steps, T, finish
+from memorybot.errors import StoreGoneError, UsageError
+from memorybot.events import Answered, Event, Notice, Question, Steps, T, finish
 from memorybot.services.facts import fact_histories
 from memorybot.services.followed_history import follow_history, take_up_histories, unfollow_history
 from memorybot.services.following import follow_folders, followed, offer_to_follow
@@ -74,7 +74,7 @@ class Memorybot:
         With `follow`, the sources are folders, and the store stays current with them. "ask" leaves that to `reply`.
         """
         self._open_store()
-        what = self._workspace, self._user.store_name, [os.fspath(one) for one in sources], self._bases(), self._dialog
+        what = self._workspace, self._store_name(), [os.fspath(one) for one in sources], self._bases(), self._dialog
         report = self._run(follow_folders(*what) if follow and follow != "ask" else add_sources(*what))
         if follow == "ask":
             self._run(offer_to_follow(*what))
@@ -83,19 +83,19 @@ class Memorybot:
     def sync(self) -> "Report":
         """Take up every change in the store's files, also in those added as copies, and embed all that is waiting."""
         self._check_store()
-        return self._run(sync_store(self._workspace, self._user.store_name, self._dialog))
+        return self._run(sync_store(self._workspace, self._store_name(), self._dialog))
 
     def remove(self, source: str | os.PathLike[str]) -> None:
         """Take out the sources that a path, name, address, folder or pattern means. A folder is no longer followed."""
         self._check_store()
         self._open_store()
         name = os.fspath(source)
-        self._run(remove_sources(self._workspace, self._user.store_name, name, self._bases(), self._dialog))
+        self._run(remove_sources(self._workspace, self._store_name(), name, self._bases(), self._dialog))
 
     def folders(self) -> list[Path]:
         """The folders that the store follows."""
         self._check_store()
-        return [folder.path for folder in followed(self._workspace, self._user.store_name)]
+        return [folder.path for folder in followed(self._workspace, self._store_name())]
 
     def search(
         self,
@@ -116,7 +116,7 @@ class Memorybot:
         memory = memory or bool(since or until)
         if k is not None and k < 0:
             raise UsageError(f"k cannot be {k}.", "Give a whole number from 0.")
-        name = self._user.store_name
+        name = self._store_name()
         if not memory and (name == self._workspace.settings.default_store or self._workspace.stores.has(name)):
             self._open_store()
         elif not self._is_store_open:
@@ -147,6 +147,7 @@ class Memorybot:
 
         name, events = _stored_name(self._existing_library(), source), list[Event]()
         state = self._new_state("never")
+        state.follow_store()
         state.dialog = self._dialog
         try:
             self._run(summarize(state, name), events.append)
@@ -180,6 +181,7 @@ class Memorybot:
             from memorybot.chat.turn import take_turn
 
             state = bot._new_state("always" if resume else "never")
+            state.follow_store()
             state.restrict(docs=docs, memory=memory, save=save)
             files = [files] if isinstance(files, str | os.PathLike | bytes) else files
             if docs or "@" in question or any(map(_is_off_disk, files)) or bot._is_store_new():
@@ -201,12 +203,12 @@ class Memorybot:
     def remember(self, text: str, *, instruction: bool = False) -> Fact | None:
         """Keep a fact about the owner, or an `instruction` for every answer. None if it is known already."""
         self._check_store()
-        return self._run(remember_fact(self._workspace, OWNER, self._user.store_name, text, instruction))
+        return self._run(remember_fact(self._workspace, OWNER, self._store_name(), text, instruction))
 
     def facts(self) -> list[Fact]:
         """The facts and instructions that hold now, as far as they can be seen from this store."""
         self._check_store()
-        return [history[-1] for history in fact_histories(self._workspace, OWNER, self._user.store_name)]
+        return [history[-1] for history in fact_histories(self._workspace, OWNER, self._store_name())]
 
     def import_history(self, path: str | os.PathLike[str], *, follow: bool = False) -> None:
         """Take in exports, transcripts, JSON Lines or a Node.js memorybot's folder. Nothing is taken in twice.
@@ -214,7 +216,7 @@ class Memorybot:
         With `follow`, what is new there is taken up at each start.
         """
         take_in = follow_history if follow else import_history
-        self._run(take_in(self._workspace, self._user.store_name, Path(os.path.expanduser(path)), self._dialog))
+        self._run(take_in(self._workspace, self._store_name(), Path(os.path.expanduser(path)), self._dialog))
 
     def followed_histories(self) -> dict[Path, str]:
         """The histories that the home follows, each with the store that it goes to."""
@@ -277,9 +279,9 @@ class Memorybot:
         """
         if user is None:
             return Session(self._new_state("recent", interactive))
-        return Session(
-            SessionState(self._workspace, f"user:{user}", self._user.store_name, "recent", interactive, lookups)
-        )
+        state = SessionState(self._workspace, f"user:{user}", None, "recent", interactive, lookups)
+        state.user.share_store(self._user)
+        return Session(state)
 
     def close(self, *, wait: bool = True) -> None:
         """Stop background work and close the stores. What that work had left, the next start picks up."""
@@ -295,9 +297,18 @@ class Memorybot:
     def _new_state(self, resume: Resume, interactive: bool = False) -> SessionState:
         return SessionState(self._workspace, OWNER, self._store, resume, interactive)
 
+    def _store_name(self) -> str:
+        """The store's name, after any rename in another session."""
+        if news := self._user.follow_store():
+            self._on_event(Notice(news))
+        return self._user.store_name
+
     def _with_model(self, name: str) -> "Memorybot":
         """This home and store opened once more, so that this bot's sessions and upkeep keep their model."""
-        other = Memorybot(self._workspace.settings.home, self._store, on_event=self._on_event, reply=self._reply)
+        store = self._store and self._store_name()
+        if store and self._workspace.stores.is_gone(store):
+            raise StoreGoneError(store)
+        other = Memorybot(self._workspace.settings.home, store, on_event=self._on_event, reply=self._reply)
         settings = self._workspace.settings
         other._workspace.use_settings(settings)
         try:
@@ -321,7 +332,7 @@ class Memorybot:
             self._run(state.files.attach(Path(os.path.expanduser(file))))
 
     def _library(self) -> "Library":
-        return open_library(self._workspace, OWNER, self._user.store_name)
+        return open_library(self._workspace, OWNER, self._store_name())
 
     def _existing_library(self) -> "Library":
         self._check_store()
@@ -331,20 +342,20 @@ class Memorybot:
     def _check_store(self) -> None:
         """Raise if there is no such store. Only adding and asking create one, but for the default one."""
         _ = self._workspace.memory  # so that a home of a newer format is refused before any store changes
-        if self._user.store_name != self._workspace.settings.default_store:
-            existing_store(self._workspace, self._user.store_name)
+        if self._store_name() != self._workspace.settings.default_store:
+            existing_store(self._workspace, self._store_name())
 
     def _bases(self) -> list[Path]:
         """Where a relative path is looked for."""
         return [Path.cwd(), self._workspace.settings.docs_dir]
 
     def _is_store_new(self) -> bool:
-        name = self._user.store_name
+        name = self._store_name()
         return name != self._workspace.settings.default_store and not self._workspace.stores.has(name)
 
     def _refresh_store(self) -> None:
         if self._is_store_open:
-            self._run(refresh(self._workspace, self._user.store_name))
+            self._run(refresh(self._workspace, self._store_name()))
         self._open_store()
 
     def _take_up_histories(self) -> None:
@@ -354,7 +365,7 @@ class Memorybot:
 
     def _open_store(self) -> None:
         if not self._is_store_open:
-            self._run(open_store(self._workspace, self._user.store_name))
+            self._run(open_store(self._workspace, self._store_name()))
             self._is_store_open = True
 
     def _run(self, steps: Steps[T], watch: Callable[[Event], object] = lambda _: None) -> T:

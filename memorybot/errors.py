@@ -26,6 +26,14 @@ class StoreError(MemorybotError):
     """A store or the memory cannot be read or written."""
 
 
+class StoreGoneError(StoreError):
+    """A store that was in use is no longer there."""
+
+    def __init__(self, name: str) -> None:
+        hint = "It is not created again unasked: choose a store, or create one, with /ccs NAME or --store."
+        super().__init__(f"The store {name} has been deleted.", hint)
+
+
 class IndexDownError(StoreError):
     """An index, or its server, cannot be used just now. The record is not affected."""
 

@@ -9,7 +9,7 @@ from memorybot.chat.state import SessionState
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
 from memorybot.config import Settings
-from memorybot.errors import MemorybotError, UsageError, describe_os_error
+from memorybot.errors import MemorybotError, StoreGoneError, UsageError, describe_os_error
 from memorybot.events import Event, Events, Failure, Notice, Question
 from memorybot.redaction import without_keys
 from memorybot.services.followed_history import take_up_histories
@@ -27,7 +27,7 @@ class Session:
 
     def __init__(self, state: SessionState) -> None:
         self.state = state
-        self.watcher = Watcher(state.workspace, lambda: state.user.store_name)
+        self.watcher = Watcher(state.workspace, state.user.latest_store_name)
         self.ollama = OllamaOffer(state.workspace, state.dialog)
         self._startup: Background | None = None
         self._looking: Background | None = None  # for Ollama
@@ -128,6 +128,7 @@ class Session:
         is_command = line.startswith("/") and not (is_message or is_paste)
         known = is_command and registry.lookup(name)
         if asked := self.question:
+            state.follow_store()
             if not known and (events := state.dialog.reply(line)) is not None:
                 yield from self.watcher.between_syncs(events)
                 return
@@ -144,6 +145,8 @@ class Session:
             return
         yield from self.watcher.between_syncs()
         yield from self._wait_until_ready()
+        if state.workspace.stores.is_gone(state.user.store_name):  # before any request
+            raise StoreGoneError(state.user.store_name)
         message = line.strip("\r\n") if "\n" in line else line.strip()
         from memorybot.chat.outside_files import offer_outside_files
 
@@ -175,12 +178,14 @@ class Session:
             yield from startup.follow()
         finally:
             startup.cancel()  # Ctrl-C while waiting also stops what was waited for
+        self.state.follow_store()
         yield from self.state.upkeep.take()
 
     def _start(self, offers_ollama: bool) -> Events:
         state = self.state
         if not state.user.is_owner:
             return
+        state.follow_store()
         if state.user.preferences.store != state.user.store_name:
             state.user.set_preferences(store=state.user.store_name)
         yield from announce_conversation(state)
@@ -211,7 +216,9 @@ def _for_a_caller(events: Events) -> Events:
     with closing(events):
         for event in events:
             if isinstance(event, Failure) and not isinstance(event.error, UsageError):
-                error = MemorybotError("The service could not answer.", "Try again later, or tell its owner.")
+                is_gone = isinstance(event.error, StoreGoneError)
+                message = "The service's store has been deleted." if is_gone else "The service could not answer."
+                error = MemorybotError(message, "Try again later, or tell its owner.")
                 error.__cause__ = event.error
                 yield Failure(error)
             elif not isinstance(event, Notice) or not event.cause:

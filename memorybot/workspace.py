@@ -141,6 +141,8 @@ class Workspace:
         if "stores" in self._parts:
             self.stores.close()
         if "memory" in self._parts:
+            for question in list(self.memory.drafts.held):
+                question.close()
             self.backends.close_record(self.memory.database)
         if "backends" in self._parts:
             self.backends.records.close()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from memorybot.chat.state import SessionState
 from memorybot.errors import ProviderError, StoreError
 from memorybot.events import Answered, Event, Events, Notice, Steps, Text, Unchecked, watched
-from memorybot.memory.drafts import Draft
+from memorybot.memory.draft import Draft
 from memorybot.memory.excerpts import cited_numbers
 from memorybot.models.protocols import Finish
 from memorybot.types import Answer, ChatMessage, Passage, Source, ToolSpec, Usage
@@ -61,6 +61,8 @@ def announce(
     marked = tuple(replace(one, cited=not unchecked and (one.cited or one.number in cited)) for one in sources)
     answer = Answer(text, marked, state.last_turn.usage or Usage(0, 0), finish.is_cut, unchecked, best)
     yield Answered(answer)
+    if draft.is_erased:
+        yield Notice("This exchange is not kept in the memory: another session erased from it meanwhile.")
     if finish.reason == "length":
         yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")
     elif finish.is_cut:

@@ -8,6 +8,7 @@ from memorybot.types import Source, ToolCall, Usage
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
+    from memorybot.memory.drafts import HeldQuestion
     from memorybot.retrieval.query import QueryVectors
 
 _RECENT_ACTIONS = 3
@@ -31,8 +32,21 @@ class LastTurn:
     usage: Usage | None = None  # of all its requests
     requests: int = 0
     unanswered: str = ""  # the last message, if no answer to it was recorded
+    held: "HeldQuestion | None" = None  # the last message, where erasures can reach it
     actions: list[str] = field(default_factory=list)  # what tools did in this conversation, the newest first
     vectors: "QueryVectors" = field(default_factory=dict)  # of its message and those before, for a follow-up
+
+    @property
+    def to_retry(self) -> str:
+        """The unanswered message, unless another session has erased it."""
+        return "" if self.unanswered and self.held and self.held.is_erased() else self.unanswered
+
+    def hold(self, question: "HeldQuestion") -> None:
+        """Hold a new message. After an erasure by its user, what tools did is dropped, since it may quote that."""
+        if self.held:
+            self.held.close()
+            self.actions = self.actions if self.held.erasures == question.erasures else []
+        self.held = question
 
     def begin(self, prompt: "Prompt | None", erasure: str, sources: Sequence[Source]) -> None:
         self.prompt, self.erasure, self.sources = prompt, erasure, sources
@@ -50,6 +64,8 @@ class LastTurn:
     def end_conversation(self) -> None:
         """Drop what must not reach another conversation."""
         self.unanswered, self.actions, self.sources, self.vectors = "", [], (), {}
+        if self.held:
+            self.held.close()
 
     def erase(self) -> None:
         """Drop all text, since it may quote what the memory has erased."""

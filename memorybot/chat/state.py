@@ -8,7 +8,7 @@ from memorybot.chat.last_turn import LastTurn
 from memorybot.chat.upkeep import Upkeep
 from memorybot.chat.user import CurrentUser, Resume
 from memorybot.dialog import Dialog
-from memorybot.events import Events
+from memorybot.events import Events, Notice
 from memorybot.services.search import open_library
 from memorybot.types import Message
 from memorybot.workspace import Workspace
@@ -45,6 +45,11 @@ class SessionState:
             usual, passages=usual.passages if docs else 0, conversations=usual.conversations if memory else 0
         )
         self.uses_memory, self.is_recorded = memory, save
+
+    def follow_store(self) -> None:
+        """Take up a rename or deletion of the store. The owner gets it as news; callers do not know stores' names."""
+        if (news := self.user.follow_store()) and self.user.is_owner:
+            self.upkeep.tell(Notice(news))
 
     def library(self) -> "Library":
         """The documents that this session may see now."""

@@ -12,7 +12,7 @@ from memorybot.chat.last_turn import LastTurn
 from memorybot.chat.sub_agent import SubAgent
 from memorybot.chat.user import CurrentUser
 from memorybot.dialog import Dialog
-from memorybot.errors import MemorybotError, ToolError
+from memorybot.errors import MemorybotError, ToolError, UsageError
 from memorybot.events import Event, Events, Failure, Notice, Question, Result, Steps
 from memorybot.text import one_line, storable
 from memorybot.tools.deadline import Deadline, Stopwatch
@@ -92,6 +92,8 @@ class ToolUse:
         """
 
         def go_on(found: Any) -> Iterable[Event]:
+            if not self.workspace.memory.conversations.has(self.user.conversation, message):
+                raise UsageError("Another session has erased that request, so nothing was changed.", "Ask again.")
             reply = Message("user", storable(self.dialog.last_reply), datetime.now().astimezone())
             if isinstance(step, Ask):
                 return [self._ask(tool, step.then(found), reply)]

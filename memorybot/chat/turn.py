@@ -12,7 +12,8 @@ from memorybot.chat.thinking import think
 from memorybot.chat.tool_use import ToolUse
 from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Event, Events, Notice, Progress, Steps, Text, watched
-from memorybot.memory.drafts import Draft
+from memorybot.memory.draft import Draft
+from memorybot.memory.drafts import HeldQuestion
 from memorybot.models.protocols import ToolsRefusedError
 from memorybot.redaction import without_keys
 from memorybot.text import storable
@@ -37,7 +38,10 @@ def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answe
 def retry_turn(state: SessionState) -> Steps[Answer]:
     """Answer the last message again. Its old answer stays until there is a new one."""
     if state.last_turn.unanswered:
-        return (yield from take_turn(state, state.last_turn.unanswered))
+        if not (text := state.last_turn.to_retry):
+            state.last_turn.erase()
+            raise UsageError("The unanswered message was dropped after an erasure in another session.", "Ask again.")
+        return (yield from take_turn(state, text))
     last = state.last_messages(2)
     if [message.role for message in last] != ["user", "assistant"]:
         raise UsageError("This conversation has no answer to give again.", "Ask something first.")
@@ -48,9 +52,20 @@ def retry_turn(state: SessionState) -> Steps[Answer]:
 
 def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[Answer]:
     """The whole turn. `replaces` is the id of an older answer to the same question."""
+    drafts, last_turn = state.workspace.memory.drafts, state.last_turn
+    if drafts.is_behind:
+        drafts.recover()
+    if not state.is_recorded:
+        return (yield from _steps(state, question, replaces))
+    last_turn.hold(held := HeldQuestion(drafts, state.user.conversation, question))  # before anything is read
+    try:
+        return (yield from _steps(state, question, replaces))
+    finally:
+        held.keep_for_retry() if last_turn.unanswered else held.close()
+
+
+def _steps(state: SessionState, question: Message, replaces: int) -> Steps[Answer]:
     workspace, user = state.workspace, state.user
-    if workspace.memory.drafts.is_behind:
-        workspace.memory.drafts.recover()
     yield from workspace.models.chat.prepare()
     erasure = workspace.memory.last_erasure()
 

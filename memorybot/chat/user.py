@@ -36,6 +36,7 @@ class CurrentUser:
         self._on_leave = on_leave
         self._named_store = None if store is None else resolve_store_name([], store)
         self._store_name: str | None = None
+        self._moves_seen: int | None = None  # of stores, when the current one had its name. None is at the start
         self._resume = resume
         self._conversation: Conversation | None = None
         self._lock: Lock | None = None
@@ -61,6 +62,8 @@ class CurrentUser:
     @property
     def store_name(self) -> str:
         if self._store_name is None:
+            if not self._named_store:
+                self._moves_seen = self._workspace.memory.store_moves.count()
             name = self._named_store or self.preferences.store or self._workspace.settings.default_store
             self._store_name = self._workspace.resolve_store(name)
         return self._store_name
@@ -74,8 +77,35 @@ class CurrentUser:
         """The part of the memory that this user may see from the current store."""
         return self._workspace.memory.scope(self.id, self.store_name)
 
+    def share_store(self, other: "CurrentUser") -> None:
+        """Begin in another user's current store, whatever has become of its name since they last looked."""
+        self._store_name, self._moves_seen = other.store_name, other._moves_seen
+
+    def latest_store_name(self) -> str:
+        """The current store's name after any rename, for another thread. `follow_store` takes the rename up."""
+        return self._workspace.memory.store_moves.follow(self.store_name, self._moves_seen).name
+
+    def follow_store(self) -> str:
+        """Take up a rename or deletion of the current store by another session. Returns what to tell of it, if any."""
+        memory, old = self._workspace.memory, self.store_name
+        if self._workspace.stores.is_gone(old):
+            with memory.drafts.paused():  # wait for a rename that is half done
+                pass
+        name, self._moves_seen, is_deleted = memory.store_moves.follow(old, self._moves_seen)
+        self._store_name = name
+        if self._conversation:
+            self._conversation = replace(self._conversation, store=name)
+        if is_deleted or name != old:
+            self._workspace.stores.mark_used(name)
+        if is_deleted:
+            return f"The store {name} has been deleted in another session."
+        return f"The store {old} has been renamed to {name}." if name != old else ""
+
     def switch_store(self, name: str) -> None:
+        """Go to a store, which may then be created. The user has named it, so it is the one that has the name now."""
         name = self._workspace.resolve_store(name)
+        self._workspace.stores.allow_anew(name)
+        self._moves_seen = self._workspace.memory.store_moves.count()
         if name != self.store_name:
             self.leave_conversation()
             self._store_name, self._resume = name, "recent"

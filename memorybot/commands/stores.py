@@ -46,10 +46,9 @@ def rename_store(state: SessionState, argument: str) -> Events:
     names = split_arguments(argument)
     if len(names) not in (1, 2):
         raise UsageError("/rename-store takes one name or two.", "Quote a name that has spaces.")
-    old = stores.existing_store(state.workspace, names[0]) if len(names) == 2 else state.user.store_name
+    old = stores.existing_store(state.workspace, names[0] if len(names) == 2 else state.user.store_name)
     new = stores.rename_store(state.workspace, old, names[-1])
-    if old == state.user.store_name:
-        state.user.switch_store(new)
+    state.user.follow_store()
     yield Result(f"The store {old} is now {new}.")
 
 

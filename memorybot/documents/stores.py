@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from memorybot.documents.names import valid_names
 from memorybot.documents.store import ContextStore
+from memorybot.errors import StoreGoneError
 from memorybot.models.providers import Models
 from memorybot.storage.backends import Backends
 
@@ -17,6 +18,7 @@ class ContextStores:
         self._records = backends.records
         self._models = models
         self._open: dict[str, tuple[str | None, ContextStore]] = {}  # with where each was found
+        self._used: set[str] = set()
         self._lock = threading.RLock()
 
     def names(self) -> list[str]:
@@ -25,14 +27,29 @@ class ContextStores:
     def has(self, name: str) -> bool:
         return self._records.find("store", name) is not None
 
+    def is_gone(self, name: str) -> bool:
+        """Whether a store that this process has used is no longer there. The default one comes back when needed."""
+        return name in self._used and name != self._backends.settings.default_store and not self.has(name)
+
+    def mark_used(self, name: str) -> None:
+        """Keep `open` from creating a store, also one that this process never had open under that name."""
+        self._used.add(name)
+
+    def allow_anew(self, name: str) -> None:
+        """Let `open` create a store that is gone, since the user has asked for that."""
+        self._used.discard(name)
+
     def open(self, name: str) -> ContextStore:
-        """Open or create the store of a name that `resolve_store_name` gave."""
+        """Open the store of a name that `resolve_store_name` gave. It creates a new one, but not one that is gone."""
         with self._lock:
             # The user may have emptied db/ meanwhile, or another home may have deleted it.
             if name not in self._open or self._open[name][0] != self._records.find("store", name):
                 self._close_store(name)
+                if self.is_gone(name):
+                    raise StoreGoneError(name)
                 store = ContextStore(name, self._backends, self._models)
                 self._open[name] = self._records.find("store", name), store
+            self._used.add(name)
             return self._open[name][1]
 
     def rename(self, old: str, new: str) -> None:

@@ -5,10 +5,11 @@ As documents, its logs and exports would bring back what was forgotten or privat
 
 import os
 import re
+import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from memorybot.errors import SourceError
 
@@ -46,10 +47,32 @@ def check_content(name: str, data: bytes) -> None:
 
 
 def check_archive(archive: ZipFile) -> None:
-    """Raise for a backup. One from before they had a comment begins with a record and its empty log."""
-    first, second = [*archive.namelist(), "", ""][:2]
-    if archive.comment == BACKUP_COMMENT or (first.endswith(f"/{_RECORD}") and second == f"{first}-wal"):
+    """Raise for a backup."""
+    if _is_backup(archive):
         raise OwnFileError("a backup of memorybot's", "To restore it, unpack it and use the folder as --home.")
+
+
+def is_export(path: Path) -> bool:
+    return bool(_EXPORT.match(_head_of(str(path))))
+
+
+def is_backup(path: Path) -> bool:
+    """Whether a file is a backup, whatever it is called. A tar archive is known by the record near its start."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    with suppress(zlib.error, BadZipFile, ValueError, NotImplementedError):
+        if head.startswith(b"PK"):
+            with ZipFile(path) as archive:
+                return _is_backup(archive)
+        if head.startswith(b"\x1f\x8b"):
+            head = zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES)
+    return head[257:262] == b"ustar" and f"/{_RECORD}".encode() in head
+
+
+def _is_backup(archive: ZipFile) -> bool:
+    """One from before they had a comment begins with a record and its empty log."""
+    first, second = [*archive.namelist(), "", ""][:2]
+    return archive.comment == BACKUP_COMMENT or (first.endswith(f"/{_RECORD}") and second == f"{first}-wal")
 
 
 def check_place(path: Path) -> None:

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 
 _ENTRY_START = re.compile(r"^(?=## )", re.MULTILINE)
 _CITATION = re.compile(r"^- \[\d+\] .*\n", re.MULTILINE)
-_MARKUP = re.compile(r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, .*|>)", re.MULTILINE)
+_MARKUP = re.compile(
+    r"^(?:## .*|\*\*(?:You|memorybot)\*\*.*|- \[\d+\] conversation, [^,\n]*(?:, (?:User|Assistant)\b)?|>)", re.MULTILINE
+)
+_STORE_NAME = re.compile(r"^(## [^,\n]*, store |- \[\d+\] conversation, .*, in the store )(.+)", re.MULTILINE)
+
+ERASED_NAME = "(erased)"  # which no store can have
 
 
 class DailyLog:
@@ -100,6 +105,22 @@ class DailyLog:
         with self._lock():
             rewrite_each([self.folder / f"{day}.md" for day in self.days()], erase_in)
 
+    def store_names(self) -> set[str]:
+        """The stores that the entries' headings and sources name."""
+        return {name for day in self.days() for _, name in _STORE_NAME.findall(self.read(day))} - {ERASED_NAME}
+
+    def erase_store_names(self, names: Collection[str]) -> None:
+        """Take stores' names out of the headings and the sources. The exchanges stay."""
+
+        def erase_in(path: Path) -> None:
+            text = self.read(path.stem)
+            kept = _STORE_NAME.sub(lambda line: line[1] + ERASED_NAME if line[2] in names else line[0], text)
+            if kept != text:
+                rewrite_private_file(path, kept)
+
+        with self._lock():
+            rewrite_each([self.folder / f"{day}.md" for day in self.days()], erase_in)
+
     def _lock(self) -> "FileLock":
         from filelock import FileLock
 
@@ -108,7 +129,7 @@ class DailyLog:
 
 def entry_content(entry: str) -> str:
     """An entry's messages and sources, without the headings and quote marks that every entry has."""
-    return _MARKUP.sub("", entry)
+    return _MARKUP.sub("", _STORE_NAME.sub(lambda line: line[1].removesuffix(", in the store "), entry))
 
 
 def _heading(time: datetime) -> str:

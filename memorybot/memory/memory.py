@@ -30,6 +30,7 @@ from memorybot.storage.sql.erasure import ErasureRecord, Matches
 from memorybot.storage.sql.facts import FactRecord
 from memorybot.storage.sql.histories import HistoryRecord
 from memorybot.storage.sql.settings import SettingsRecord
+from memorybot.storage.sql.store_moves import StoreMoves
 from memorybot.storage.sql.summaries import SummaryRecord
 from memorybot.storage.sql.timeline import Timeline
 from memorybot.storage.sql.usage import UsageRecord
@@ -55,7 +56,8 @@ class Memory:
         self.corpus = Corpus(self.database, backends, "The memory", models)
         self.facts = Facts(FactRecord(self.database), self.corpus.embedding)
         self.files = FileEraser(backends.settings, log)
-        self.drafts = Drafts(backends.settings.memory_dir / "drafts", self.conversations, log)
+        self.store_moves = StoreMoves(self.database)
+        self.drafts = Drafts(backends.settings.memory_dir, self.database, self.store_moves, log)
         self.indexing = threading.Lock()  # so that two sessions' upkeep does not embed the same messages
         self._scrubber = Scrubber(backends, self.database, self.files.erase)
         for finish in (self._scrubber.run_if_idle, backends.records.finish_deletions, self.drafts.recover):
@@ -73,12 +75,6 @@ class Memory:
     def scope(self, user: str, store: str) -> Scope:
         """What a user can recall from within a store."""
         return Scope(user, frozenset(self.private_stores(user) - {store}))
-
-    def rename_store(self, user: str, old: str, new: str) -> None:
-        """Move a store's conversations. Its old name stays private too: another terminal may still be using it."""
-        if old in self.private_stores(user):
-            self.set_private(user, new, True)  # first, so that no kill can leave it open
-        self.conversations.rename_store(old, new)
 
     def begin(self, user: str, store: str) -> Conversation:
         """A new conversation. The record hears of it with its first exchange."""
@@ -121,14 +117,16 @@ class Memory:
         self.drafts.recover()
         phrase = Phrase(words, any_accents=True)
         self._scrubber.in_left_behind(lambda old: ErasureRecord(old).erase(user, phrase.is_in, words, False))
-        erased = self.erasure.erase(user, phrase.is_in, words, has_files=user == OWNER)
+        with self.drafts.forgetting(user, phrase):
+            erased = self.erasure.erase(user, phrase.is_in, words, has_files=user == OWNER)
         self._finish_own_erasure()
         return erased
 
     def erase(self, user: str, store: str | None = None) -> None:
         self.drafts.recover()
         self._scrubber.in_left_behind(lambda old: ConversationRecord(old).erase(user, store))
-        self.conversations.erase(user, store)
+        with self.drafts.resetting(user, store):
+            self.conversations.erase(user, store)
         self._finish_own_erasure()
 
     def last_erasure(self) -> str:

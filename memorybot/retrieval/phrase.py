@@ -1,7 +1,10 @@
 """A phrase to find or to forget, matched as whole words in any letter case."""
 
 import re
+import secrets
 import unicodedata
+from hashlib import sha256
+from typing import NamedTuple
 
 import tantivy
 
@@ -11,6 +14,7 @@ from memorybot.text import UNSPACED, storable
 
 # What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
 _LETTER = f"[^\\W_{UNSPACED}]"
+_TOKEN = re.compile(rf"{_LETTER}+|[^\s*_`~]")
 # Combining accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks make another letter.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f]+")
 # For letters such as ø and ł, which Unicode does not take apart. The keyword index folds them the same way.
@@ -49,6 +53,31 @@ class Phrase:
         found = self._pattern.search(self._fold(line))
         start = max(0, min((found.start() if found else 0) - width // 3, len(line) - width))
         return f"{'…' * bool(start)}{line[start : start + width]}{'…' * (len(line) > start + width)}"
+
+
+class Fingerprint(NamedTuple):
+    """A salted hash of a phrase, which finds it in a text whatever its case and accents, without holding its words."""
+
+    salt: str
+    tokens: int
+    digest: str
+
+    @classmethod
+    def of(cls, phrase: Phrase) -> "Fingerprint":
+        salt, tokens = secrets.token_hex(8), _tokens(phrase.words)
+        return cls(salt, len(tokens), _digest(salt, tokens))
+
+    def is_in(self, text: str) -> bool:
+        tokens = _tokens(text)
+        return any(_digest(self.salt, tokens[at : at + self.tokens]) == self.digest for at in range(len(tokens)))
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(_fold_accents(text))
+
+
+def _digest(salt: str, tokens: list[str]) -> str:
+    return sha256(" ".join([salt, *tokens]).encode()).hexdigest()
 
 
 def _fold(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from memorybot.documents.names import resolve_store_name
-from memorybot.errors import UsageError
+from memorybot.errors import StoreGoneError, UsageError
 from memorybot.events import Events, Steps
 from memorybot.memory.fact_histories import key_for, repeated_by
 from memorybot.memory.facts import told_fact
@@ -42,26 +42,37 @@ class Assistant:
 
     def __init__(self, workspace: Workspace, named: str | None) -> None:
         self._workspace = workspace
-        self._named = named
+        self._named = named and workspace.resolve_store(named)
 
     def stores(self) -> list[str]:
         """The stores within reach. The default one is among them even before it is created."""
         workspace, names = self._workspace, self._workspace.store_names()
-        named = resolve_store_name(names, self._named) if self._named else None
-        hidden = workspace.memory.private_stores(OWNER) - {named}
+        hidden = workspace.memory.private_stores(OWNER) - {self._named_now()}
         default = resolve_store_name(names, workspace.settings.default_store)
         return [name for name in dict.fromkeys([default, *names]) if name not in hidden]
 
     def store(self, wanted: str = "") -> str:
         """The store that a call names, or the usual one. The error does not tell a private store from a missing one."""
         within_reach = self.stores()
-        usual = self._last_used if self._last_used in within_reach else self._workspace.settings.default_store
-        name = resolve_store_name(within_reach, wanted or self._named or usual)
+        moves, named = self._workspace.memory.store_moves, self._named_now()
+        last_used = moves.follow(*self._last_used).name
+        usual = last_used if last_used in within_reach else self._workspace.settings.default_store
+        name = resolve_store_name(within_reach, wanted or named or usual)
         if name not in within_reach:
+            if (renamed := moves.follow(name).name) in within_reach:  # the client may have learnt the name before
+                return renamed
+            if name == named:
+                raise StoreGoneError(name)
             others = f"The stores are: {some_of(within_reach, 20)}. " if within_reach else ""
             hint = f"{others}The user can open a private store to this server with its flag --store."
             raise UsageError(f"There is no store {name}, or it is private.", hint)
         return name
+
+    def deletion_notice(self) -> str:
+        """What to tell a client whose usual store has been deleted, so that its calls go to the default one."""
+        name, _, is_deleted = self._workspace.memory.store_moves.follow(*self._last_used)
+        is_news = is_deleted and not self._named and name not in self._workspace.memory.private_stores(OWNER)
+        return f"The store {name} has been deleted since this server started." if is_news else ""
 
     def take_up_changes(self, store: str) -> Events:
         """Take up the changes in a store's files, and what is new in the followed histories."""
@@ -104,7 +115,13 @@ class Assistant:
         self._workspace.memory.facts.record.change(OWNER, add=[fact])
         return fact
 
+    def _named_now(self) -> str:
+        """The store that the user named, after any rename."""
+        return self._workspace.memory.store_moves.follow(self._named).name if self._named else ""
+
     @cached_property
-    def _last_used(self) -> str:
+    def _last_used(self) -> tuple[str, int]:
         """Read once, so that a search and the read after it stay in one store, whatever a chat switches to."""
-        return str(self._workspace.memory.settings.get(OWNER, "store", ""))
+        memory = self._workspace.memory
+        moves = memory.store_moves.count()
+        return str(memory.settings.get(OWNER, "store", "")), moves

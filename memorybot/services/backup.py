@@ -20,6 +20,7 @@ from memorybot.workspace import Workspace
 
 Contents = dict[str, Path]  # files, by their names in the archive
 
+SCRATCH_PREFIX = ".backup"
 _FOLDERS = ("prompts", "uploads")
 
 
@@ -31,7 +32,7 @@ def back_up(workspace: Workspace, path: Path, dialog: Dialog) -> Events:
 def _write_backup(workspace: Workspace, path: Path) -> Events:
     settings = workspace.settings
     # A scratch folder beside it, so that a failure leaves an older backup as it was.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH_PREFIX) as folder:
         scratch = Path(folder).resolve()
         # The records come first, so that the logs never hold what the memory had already forgotten.
         contents, is_whole = yield from _records(workspace, scratch, must_be_whole=path.exists())

@@ -6,6 +6,7 @@ from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Events, Notice, Result
 from memorybot.services.node_import import import_copied_files
+from memorybot.services.own_copies import name_copies
 from memorybot.services.syncing import refresh
 from memorybot.text import count, some_of
 from memorybot.types import OWNER
@@ -27,8 +28,13 @@ def rename_store(workspace: Workspace, old: str, wanted: str) -> str:
         new = wanted
     elif new in workspace.store_names():
         raise UsageError(f"There is already a store {new}.", "Choose another name.")
-    workspace.stores.rename(old, new)
-    workspace.memory.rename_store(OWNER, old, new)
+    memory = workspace.memory
+    # First, so that no kill can leave it open. The old name stays private, for whatever is still written under it.
+    memory.store_moves.extend_walls(old, new)
+    with memory.drafts.paused():
+        workspace.stores.rename(old, new)
+        memory.store_moves.add(old, new)
+        memory.conversations.rename_store(old, new)
     return new
 
 
@@ -38,13 +44,21 @@ def delete_store(
     """Delete a store once that is confirmed, and go on with `then`."""
     conversations = count(workspace.memory.conversations.size(OWNER, name)[0], "conversation")
     what = f"the store {name}{' and' if with_conversations else ', keeping'} its {conversations}"
+    moves = workspace.memory.store_moves.count()
 
     def delete() -> Events:
+        now = workspace.memory.store_moves.follow(name, moves)
+        if now.is_deleted or now.name != name:
+            raise UsageError(f"The store {name} was renamed or deleted meanwhile.", "/lcs lists the stores.")
         if with_conversations:  # first, so that after any failure the store is there to name again
             workspace.memory.erase(OWNER, name)
         workspace.stores.delete(name)
+        workspace.memory.store_moves.add(name)
+        if with_conversations:
+            workspace.daily_log.erase_store_names([name])
         yield Result(f"Deleted {what}.")
         yield from then()
+        yield from name_copies(workspace.settings)
 
     yield from dialog.confirm(f"Delete {what}?", delete)
 

@@ -155,3 +155,47 @@ def test_forget_ignores_accents_and_never_goes_by_stem(open_chat, home, typed, s
     assert "Erased 1 exchange, 1 fact, 3 mentions" in chat(f"/forget {typed}")
     assert [files_holding(home, word) for word in ("ninety", "beard", "xylophone")] == [[], [], []]
     assert other in chat("/logs today")
+
+
+@pytest.mark.parametrize("command", ["/delete-store Zarquón", "/rename-store Zarquón other"])
+def test_the_name_of_a_store_that_is_gone_is_erased(open_chat, home, command):
+    chat = open_chat()
+    chat("/ccs Zarquón", "My ferret eats at dawn.", "/new", "/ccs default", "When does my ferret eat?")
+    chat("/ccs Zarquón", "/private on", "/remember I keep a parrot", "/ccs default")
+    assert "/rename-store" in chat("/forget zarquon")
+    chat(command)
+    assert "Erased the name of 1 former store" in chat("/forget zarquon")
+    assert files_holding(home, "zarqu") == []
+    assert "eats at dawn" in chat("/logs today")
+    assert "parrot" not in chat("/facts")
+    assert "Nothing in the memory" in chat("/forget zarquon")
+
+
+def test_a_store_deleted_with_its_conversations_leaves_its_name_in_no_log(open_chat, home):
+    chat = open_chat()
+    chat("/ccs zarquon", "My ferret eats at dawn.", "/ccs zarquon 2", "When does my ferret eat?", "/ccs default")
+    chat("/delete-store zarquon --conversations")
+    log = chat("/logs today")
+    assert (log.count("zarquon"), log.count("store zarquon 2"), "eats at dawn" in log) == (1, 1, True)
+
+
+@pytest.mark.parametrize("name", ["backup.zip", "old/2026/home.tar.gz", "docs/saved.tar", ".saved/monday"])
+def test_a_backup_inside_the_home_is_named(open_chat, home, name):
+    chat = open_chat()
+    chat("I owe Zarquon ninety euros.", "/ccs work")
+    (home / name).parent.mkdir(parents=True, exist_ok=True)
+    chat.bot.backup(home / name)
+    for line in ("/forget zarquon", "/delete-store work", "/reset"):
+        assert f"{home / name} is a backup" in chat(line)
+
+
+def test_an_export_or_a_restored_home_inside_the_home_is_named(open_chat, home):
+    chat = open_chat()
+    chat("I owe\nRenée ninety euros.", "/remember I keep a parrot")
+    chat.bot.export_history(write(home / "saved" / "all.txt", ""))
+    with Memorybot(home / "restored") as restored:
+        restored.facts()
+    shown = chat("/forget Renee")
+    assert f"{home / 'saved' / 'all.txt'} also holds the words" in shown
+    assert f"{home / 'restored' / 'memory'} is a backup" in shown
+    assert "all.txt" not in chat("/forget wombat")

@@ -16,7 +16,7 @@ from memorybot.tools import calendar
 from memorybot.tools.todoist import Todoist
 from tests.chat.test_budgets import prompt_tokens
 from tests.conftest import ROOT
-from tests.support.chat import write
+from tests.support.chat import files_holding, write
 from tests.support.provider import Refusal, Reply
 from tests.support.todoist import TOKEN, TodoistDouble, day
 
@@ -346,3 +346,11 @@ def test_a_field_that_is_not_used_cannot_spoil_a_reply(todoist, fields):
 def test_a_time_is_read_with_or_without_its_fraction(todoist, due):
     todoist.add("Dentist", due)
     assert [task.due for task in Todoist(TOKEN).tasks()] == ["2030-01-04 Fri 09:30"]
+
+
+def test_a_request_that_another_session_erased_is_not_carried_out(chat, open_chat, order, home):
+    order("add", task="Call Zarquon", when="tomorrow")
+    assert "Call Zarquon" in chat("Remind me to call Zarquon tomorrow")
+    open_chat()("/forget zarquon")
+    assert "nothing was changed" in chat("yes")
+    assert files_holding(home, "zarquon") == []

@@ -57,7 +57,7 @@ class Calls:
     def _look_up(self, name: str, arguments: dict[str, Any]) -> Steps[str]:
         wanted = arguments.pop("store", None)
         store = self._assistant.store("" if wanted is None else str(wanted).strip())
-        notices: list[str] = []
+        notices = [deleted] if not wanted and (deleted := self._assistant.deletion_notice()) else []
 
         def keep_notice(event: Event) -> bool:
             if isinstance(event, Notice):

@@ -140,7 +140,9 @@ class Worker:
                     job.is_unchecked = True
                 elif isinstance(event, Answered):
                     best = tuple(Source(0, passage) for passage in event.answer.best_passages)
-                    self._sources[self.session.transcript(1)[0].id] = best if job.is_unchecked else event.answer.sources
+                    for message in self.session.transcript(1):
+                        if message.text == event.answer.text:  # an erasure may have kept it out of the record
+                            self._sources[message.id] = best if job.is_unchecked else event.answer.sources
                 else:
                     job.output.append(event)
                 if job.is_stopping and isinstance(event, Text | Progress):  # any other reports work that is done
@@ -172,8 +174,9 @@ class Worker:
     def _read_snapshot(self) -> Snapshot:
         state = self.session.state
         state.user.reload_preferences()  # a terminal may have changed them
+        state.follow_store()
         return Snapshot(
-            state.user.conversation, state.user.preferences, state.dialog.question, state.last_turn.unanswered
+            state.user.conversation, state.user.preferences, state.dialog.question, state.last_turn.to_retry
         )
 
     def _last_erasure(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from memorybot import Memorybot
-from memorybot.errors import UsageError
+from memorybot.errors import StoreError, UsageError
 from memorybot.events import finish
 from tests.support.chat import import_history, wait_until, write
 from tests.support.provider import KEY, Refusal
@@ -190,3 +190,20 @@ def test_an_erasure_shows_in_the_next_call(open_server, bot):
     assert call("recall", query="opens").count("marmalade") == 2
     bot.forget("marmalade")
     assert "marmalade" not in call("recall", query="opens") + call("recall")
+
+
+@pytest.mark.parametrize(("named", "store"), [("diary", "diary"), (None, "work")])
+def test_it_follows_a_rename_and_is_told_of_a_deletion(open_server, diary, home, named, store):
+    diary(f"/ccs {store}")
+    call = open_server(named)
+    before = call("list_sources")
+    diary(f"/rename-store {store} notes")
+    for wanted in ({}, {"store": store}):
+        assert call("list_sources", **wanted).startswith(before.partition("This is")[0] + "This is the store notes.")
+    diary("/delete-store notes")
+    if named:
+        with pytest.raises(StoreError, match="The store notes has been deleted"):
+            call("list_sources")
+    else:
+        assert "The store notes has been deleted" in call("search", query="launch")
+    assert not {store, "notes"} & {path.name for path in (home / "db").iterdir()}
