@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from memorybot.chat.state import SessionState
 from memorybot.chat.upkeep import catch_up, is_due
+from memorybot.chat.upkeep_failures import FailedRuns
 from memorybot.chat.user import Resume
 from memorybot.commands.facts import remember_fact
 from memorybot.config import find_home, load_settings
@@ -239,6 +240,10 @@ class Memorybot:
     def upkeep(self) -> None:
         """Do now what a chat does in the background: take summaries, facts and notes from what is due."""
         self._run(catch_up(self._workspace, OWNER))
+
+    def take_upkeep_warning(self) -> str:
+        """A warning if `upkeep` keeps failing, given once until it has worked again. Otherwise an empty text."""
+        return FailedRuns(self._workspace.memory.settings, OWNER).take_warning()
 
     def export_history(self, path: str | os.PathLike[str]) -> None:
         """Write all of the owner's conversations and facts as JSON Lines."""

@@ -23,6 +23,7 @@ MEMORYBOT_API_TOKEN DATABASE_URL MILVUS_URI ZILLIZ_URI MILVUS_TOKEN MILVUS_USER 
 ELASTICSEARCH_API_KEY ELASTICSEARCH_CA_FILE
 USE_SCALAR DOCS_DIR VECTOR_STORE_BASE_DIR VECTOR_STORE_DIR MEMORY_VECTOR_STORE_DIR""".split()
 _OPENAI_PROMPT_TOKENS = 100_000  # another server that speaks its protocol may have a small context
+_LARGEST_NUMBER, _MOST_SECONDS = 10**12, 10**6
 _BYTES_PER_TOKEN = 128  # tiktoken's longest
 _SWITCH = dict.fromkeys(["on", "true", "yes", "1"], True) | dict.fromkeys(["off", "false", "no", "0"], False)
 
@@ -94,6 +95,7 @@ class Settings:
     max_prompt_tokens: int
     usual_prompt_tokens: int  # for a turn that neither points at a source nor looks anything up
     max_answer_tokens: int
+    most_side_call_tokens: int  # for the reply to a side call, once its usual cap has proved too small
     lookups: int  # the most rounds of them in a turn
     rates: RateLimits
     limits: Limits
@@ -204,6 +206,9 @@ def load_settings(home: Path, overrides: Mapping[str, str] | None = None) -> Set
         usual_prompt_tokens=_number(values, "MAX_PROMPT_TOKENS", defaults.max_prompt_tokens),
         lookups=_number(values, "LOOKUPS", defaults.lookups, least=0),
         max_answer_tokens=min(_number(values, "MAX_ANSWER_TOKENS", defaults.max_answer_tokens), most_for_answer),
+        most_side_call_tokens=min(
+            _number(values, "MAX_ANSWER_TOKENS", ProviderDefaults.max_answer_tokens), most_for_answer
+        ),
         rates=rates,
         limits=_limits(values),
         values=values,
@@ -249,7 +254,7 @@ def _provider(values: Mapping[str, str]) -> str:
 def _limits(values: Mapping[str, str]) -> Limits:
     limits = Limits(**{name: _number(values, name.upper(), usual) for name, usual in asdict(DEFAULT_LIMITS).items()})
     if limits.max_json_depth > _DEEPEST_JSON:
-        raise SettingsError(f"MAX_JSON_DEPTH is {limits.max_json_depth:,}.", f"Set it to {_DEEPEST_JSON:,} or less.")
+        raise SettingsError(f"MAX_JSON_DEPTH is {values['MAX_JSON_DEPTH']}.", f"Set it to {_DEEPEST_JSON:,} or less.")
     return limits
 
 
@@ -263,11 +268,12 @@ def _rates(values: Mapping[str, str], free_plan: RateLimits) -> RateLimits:
 
 
 def _number(values: Mapping[str, str], name: str, default: int, least: int = 1) -> int:
+    """A numeric setting. A huge one means no limit, and is lowered to what databases and sockets take."""
     text = values.get(name, str(default))
     digits = re.sub(r"[,_ ](?=\d{3}\b)", "", text)
-    if not re.fullmatch(r"\d{1,9}", digits) or int(digits) < least:
+    if not digits.isdecimal() or float(digits) < least:
         raise SettingsError(f"{name} is {text!r}.", f"Set it to a whole number of {least} or more, or remove it.")
-    return int(digits)
+    return int(min(float(digits), _MOST_SECONDS if name.endswith("_SECONDS") else _LARGEST_NUMBER))
 
 
 def user_language(values: Mapping[str, str]) -> str:

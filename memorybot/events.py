@@ -81,6 +81,13 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Withdrawn(Notice):
+    """The end of the Text so far turned out to be the model's reasoning, and is no part of the answer."""
+
+    reasoning: str = ""
+
+
+@dataclass(frozen=True)
 class Failure:
     """The work, or one part of it, failed."""
 

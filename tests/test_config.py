@@ -46,3 +46,13 @@ def test_every_setting_is_in_the_example_and_the_manual():
     assert {*read, *map(str.upper, vars(Limits()))} <= set(VARIABLES) == set(SETTINGS)
     manual = "".join((ROOT / "docs" / "manual" / f"{page}.md").read_text("utf-8") for page in ("settings", "limits"))
     assert [name for name in SETTINGS if f"`{name}`" not in manual] == []
+
+
+NUMBERS = [name for name in VARIABLES if re.match("MAX_|TOKENS_|REQUESTS_|LOOKUPS|WINDOW_", name)]
+
+
+@pytest.mark.parametrize("value", ["1000000000", "1,000,000,000,000", "9" * 5_000], ids=len)
+def test_a_number_that_stands_for_no_limit_works(run, handbook, monkeypatch, value):
+    for name in {*NUMBERS} - {"MAX_JSON_DEPTH"}:
+        monkeypatch.setenv(name, value)
+    assert "Noted." in run("ask", "Orchids?", stdin="From: a@example.org\nTo: b@example.org\nSubject: Hi\n\nHi").stdout

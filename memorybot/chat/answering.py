@@ -1,46 +1,107 @@
 """Streams an answer's requests, counts their tokens, and reports the answer."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 
+from memorybot.chat.reasoning import HoldingBack, ReasoningFilter
 from memorybot.chat.state import SessionState
 from memorybot.errors import ProviderError, StoreError
-from memorybot.events import Answered, Event, Events, Notice, Steps, Text, Unchecked, watched
+from memorybot.events import Answered, Events, Notice, Progress, Steps, Text, Unchecked, Withdrawn
 from memorybot.memory.draft import Draft
 from memorybot.memory.excerpts import cited_numbers
-from memorybot.models.protocols import Finish
+from memorybot.models.protocols import Finish, longest_answer, longest_reply
+from memorybot.text import one_line, storable
 from memorybot.types import Answer, ChatMessage, Passage, Source, ToolSpec, Usage
+from memorybot.workspace import Workspace
 
 
 def stream_request(
     state: SessionState,
     messages: Sequence[ChatMessage],
     tools: Sequence[ToolSpec],
-    keep: Callable[[str], None],
+    draft: Draft | None,
     max_tokens: int | None = None,
-) -> Steps[Finish]:
-    """Stream one request, and hand each piece to `keep` before it is shown. Its tokens count however it ends."""
-    workspace, counter, cap = state.workspace, state.workspace.tokens, state.workspace.settings.max_answer_tokens
-    pieces: list[str] = []
+) -> Steps[tuple[str, Finish]]:
+    """Stream one request, and return its text. Each piece is in the draft before it is shown.
 
-    def watch(event: Event) -> bool:
-        if isinstance(event, Text):
-            keep(event.text)
-            pieces.append(event.text)
-        return True
-
-    finish = None
+    Its tokens count however it ends.
+    """
+    workspace, counter = state.workspace, state.workspace.tokens
+    cap = min(max_tokens or workspace.settings.max_answer_tokens, workspace.settings.max_answer_tokens)
+    reply, finish = _Reply(workspace, draft, cap), None
     try:
-        finish = yield from watched(workspace.models.chat.stream(messages, min(max_tokens or cap, cap), tools), watch)
+        finish = yield from reply.read(workspace.models.chat.stream(messages, cap, tools))
     finally:
-        if (text := "".join(pieces)).strip() or finish:
+        if (written := "".join(reply.written)).strip() or finish:
             usage = finish and finish.usage
-            usage = usage or Usage(counter.count_request(messages, tools), counter.count(text), estimated=True)
+            usage = usage or Usage(counter.count_request(messages, tools), counter.count(written), estimated=True)
             state.last_turn.add_request(usage)
             with suppress(StoreError):  # recording the exchange fails likewise, and says so
                 workspace.memory.usage.add(state.user.id, "answers", usage)
-    return finish
+    return reply.text, replace(finish, reply=finish.reply and replace(finish.reply, content=storable(reply.text)))
+
+
+class _Reply:
+    """The text of one streamed reply, without the model's reasoning and within our own bound on its length."""
+
+    def __init__(self, workspace: Workspace, draft: Draft | None, max_tokens: int) -> None:
+        self.written: list[str] = []  # all that the model wrote
+        self.text = ""
+        self._draft = draft
+        self._max_tokens = max_tokens
+        self._holding = HoldingBack(workspace)
+        self._filter = ReasoningFilter(self._holding.is_on)
+        self._is_too_long = False
+
+    def read(self, stream: Steps[Finish]) -> Steps[Finish]:
+        try:
+            finish = yield from self._follow(stream)
+        except ProviderError:
+            yield from self._end(is_answer=False, is_cut=True)
+            raise
+        is_answer = not (finish.is_cut or finish.reply)
+        yield from self._end(is_answer=is_answer, is_cut=finish.is_cut)
+        if is_answer or self._filter.has_only_closed:
+            with suppress(StoreError):
+                self._holding.learn(has_only_closed=self._filter.has_only_closed)
+        return Finish("length", finish.usage) if self._is_too_long else finish
+
+    def _follow(self, stream: Steps[Finish]) -> Steps[Finish]:
+        with closing(stream):
+            while not self._is_too_long and self._filter.size <= longest_reply(self._max_tokens):
+                try:
+                    event = next(stream)
+                except StopIteration as stop:
+                    finish: Finish = stop.value
+                    return finish
+                if isinstance(event, Text):
+                    self.written.append(event.text)
+                    yield from self._show(*self._filter.add(event.text))
+                    if not self.text:
+                        yield Progress("Thinking")
+                else:
+                    yield event
+        return Finish("length", None)
+
+    def _end(self, *, is_answer: bool, is_cut: bool) -> Events:
+        is_all_reasoning = is_cut and self._holding.is_sure and not self._filter.has_closed
+        if not is_all_reasoning:
+            yield from self._show(*self._filter.end(is_answer=is_answer))
+
+    def _show(self, withdrawn: str, settled: str) -> Events:
+        if withdrawn:
+            self.text = ""
+            if self._draft:
+                self._draft.withdraw(withdrawn)
+                yield Withdrawn("That was the model's reasoning. It is not kept, or shown again.", reasoning=withdrawn)
+        room = longest_answer(self._max_tokens) - len(self.text)
+        self._is_too_long |= len(settled) > room
+        if piece := settled[:room]:
+            if self._draft:
+                self._draft.add(piece)
+            self.text += piece
+            yield Text(piece)
 
 
 def begin_answer(state: SessionState, draft: Draft) -> Events:
@@ -65,8 +126,10 @@ def announce(
         yield Notice("This exchange is not kept in the memory: another session erased from it meanwhile.")
     if finish.reason == "length":
         yield Notice(f"The answer was cut at MAX_ANSWER_TOKENS ({settings.max_answer_tokens:,}). Ask it to go on.")
-    elif finish.is_cut:
+    elif finish.reason == "content_filter":
         yield Notice("The answer was cut by the provider's content filter.")
+    elif finish.is_cut:
+        yield Notice(f'The provider ended the answer with the reason "{one_line(finish.reason, 60)}": it may be cut.')
     return answer
 
 

@@ -6,21 +6,21 @@ from contextlib import closing
 from dataclasses import replace
 
 from memorybot.errors import MemorybotError
-from memorybot.events import Answered, Steps, Text
+from memorybot.events import Answered, Steps, Text, Withdrawn
+from memorybot.memory.excerpts import MARK, NUMBERS, PLACE, numbers_in
 from memorybot.storage.indexes.terms import terms
 from memorybot.text import UNSPACED
 from memorybot.types import Answer, Message, Passage, Source
 
-_NUMBERS = r"\d{1,4}(?: ?[,;–-] ?\d{1,4})*+"
-_MARK = re.compile(rf"\[{_NUMBERS}\](?!\()|【{_NUMBERS}】")
+_MARK = re.compile(MARK)
 _RUN = rf"(?:{_MARK.pattern})(?:,? ?(?:{_MARK.pattern}))*+"
 _CODE_SPAN = r"(?P<ticks>`++)(?:.*?(?<!`)(?P=ticks)(?!`)|.*)"
 _NAME = r"(?<![A-Za-z0-9_])[A-Za-z_][A-Za-z0-9_]*+"
-_INDEX = rf"(?P<name>{_NAME}|[)\]])(?P<index>(?:\[{_NUMBERS}\])+)"  # arr[1], f(x)[1], [a link][1], but also orchids[1]
+_INDEX = rf"(?P<name>{_NAME}|[)\]])(?P<index>(?:\[{NUMBERS}\])+)"  # arr[1], f(x)[1], [a link][1], but also orchids[1]
 _LIST = rf"(?:= ?|[A-Za-z0-9_]\(|\[){_RUN}"  # x = [1], f([1]), [[1], [2]]
 _KEPT_OR_MARKS = re.compile(rf"{_CODE_SPAN}|{_INDEX}|{_LIST}|(?P<marks> ?\({_RUN}\)| ?{_RUN})")
-# Outside a code span, nothing that follows the end of a word can change what comes before it.
-_SPAN_OR_WORD_END = re.compile(rf"{_CODE_SPAN}|(?P<end>[^\W\d](?= )|[{UNSPACED}])")
+# Outside a code span and a mark, nothing that follows the end of a word can change what comes before it.
+_SPAN_OR_WORD_END = re.compile(rf"{_CODE_SPAN}|\d{PLACE}|(?P<end>[^\W\d](?= )|[{UNSPACED}])")
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]+|[A-Z]{2,}|\)")
 _SIGN_OF_CODE = re.compile(r"[={]|\w\(")
 _SENTENCE_OR_MARK_END = re.compile(r"[.!?]\s|[]\n]")
@@ -75,7 +75,7 @@ class MarkFilter:
 
     def _cited(self, marks: str) -> list[Source]:
         """The sources that the marks cite, or none if one of their numbers is not a source's."""
-        numbers = set(map(int, re.findall(r"\d+", marks)))
+        numbers = numbers_in(marks)
         cited = [source for source in self._sources() if source.number in numbers]
         return cited if numbers == {source.number for source in cited} else []
 
@@ -150,6 +150,10 @@ def without_citation_marks(
             if isinstance(event, Answered):
                 yield from rest()
                 yield replace(event, answer=plain(event.answer))
+            elif isinstance(event, Withdrawn):
+                yield from rest()
+                marks = MarkFilter(sources, question)
+                yield event
             elif not isinstance(event, Text):
                 yield event
             elif settled := marks.add(event.text):

@@ -12,6 +12,7 @@ from memorybot.chat.extracted_facts import (
 )
 from memorybot.chat.fences import fenced
 from memorybot.chat.sub_agent import SubAgent
+from memorybot.chat.upkeep_failures import Failures
 from memorybot.events import Events, Notice
 from memorybot.memory.fact_histories import can_share_a_key, histories_of, joined, key_for
 from memorybot.memory.fact_syntax import is_instruction
@@ -40,25 +41,26 @@ class _Judgements(StrictModel):
 _JUDGE = SubAgent("remember", _Judgements, answer_tokens=700, purpose=UPKEEP)
 
 
-def judge(workspace: Workspace, user: str) -> Events:
+def judge(workspace: Workspace, user: str, failures: Failures) -> Events:
     """Have the oldest pending lines judged, if there are any. One request holds one store's, which may be private."""
     memory = workspace.memory
     erasure = memory.last_erasure()
     if not (pending := memory.facts.record.pending(user)):
         return
-    lines = [fact for fact in pending if fact.store == pending[0].store][:_LINES_PER_CALL]
+    store = min(pending, key=lambda fact: failures.of(fact.id)).store
+    ids = failures.next_batch([fact.id for fact in pending if fact.store == store], _LINES_PER_CALL)
+    lines = [fact for fact in pending if fact.id in ids]
     nearest = nearest_facts(memory.facts, memory.scope(user, lines[0].store), [line.value for line in lines])
     known = [fact for fact in nearest if fact not in lines]
-    reply: _Judgements | None = yield from _JUDGE.ask(workspace, user, lambda length: _request(lines, known, length))
+    with failures.counting(ids):
+        reply: _Judgements = yield from _JUDGE.require(workspace, user, lambda length: _request(lines, known, length))
 
     before = after = memory.facts.record.all(user)  # afresh: the user may have changed them meanwhile
     numbered = dict(enumerate([*lines, *known], 1))
-    judgements = {one.line: one for one in reply.lines} if reply else {}
+    judgements = {one.line: one for one in reply.lines}
     for number, line in enumerate(lines, 1):
         if judgement := judgements.get(number):
             after = _judged(after, line.id, judgement, numbered.get(judgement.replaces))
-    # Also without a usable reply: asking again would cost as much, and fail as likely.
-    ids = {line.id for line in lines}
     after = [replace(fact, is_pending=False) if fact.id in ids else fact for fact in after]
     if memory.facts.record.revise(user, before, after, erasure):
         hidden = memory.scope(user, lines[0].store).hidden_stores

@@ -6,12 +6,12 @@ from functools import partial
 from memorybot.chat.extracted_facts import KNOWN_FACTS_SHOWN, ExtractedFact, nearest_facts, new_facts, numbered_facts
 from memorybot.chat.fences import fenced
 from memorybot.chat.sub_agent import SubAgent
+from memorybot.chat.upkeep_failures import CONTENT_ERRORS
 from memorybot.dialog import Dialog
-from memorybot.errors import MemorybotError, ProviderError, UsageError
+from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Events, Notice, Progress, Result, Steps
 from memorybot.memory.fact_histories import histories_of
 from memorybot.models.protocols import UPKEEP
-from memorybot.models.rejections import RejectedError
 from memorybot.models.schemas import StrictModel
 from memorybot.storage.sql.imports import Batch, ImportRecord
 from memorybot.text import count, one_line
@@ -24,10 +24,6 @@ _FACTS_PER_CALL = 20
 _TOKENS_PER_KNOWN_FACT = 25
 _FAILURES_IN_A_ROW = 5  # so many have a cause that the next request would meet too
 _WHOLE = 100_000  # characters: more than a batch can hold
-
-
-class _UnusableReplyError(ProviderError):
-    """The model did not answer in the form asked for."""
 
 
 class _Learnt(StrictModel):
@@ -91,7 +87,7 @@ def _read_all(workspace: Workspace, record: ImportRecord, batches: Sequence[Batc
             if (batch := record.still_unlearnt(planned)).messages:
                 try:
                     facts = yield from _read(workspace, batch)
-                except (RejectedError, _UnusableReplyError) as error:  # it may be due to these messages alone
+                except CONTENT_ERRORS as error:
                     if (failures := failures + 1) == min(_FAILURES_IN_A_ROW, len(batches)):
                         raise
                     yield Notice(f"{error.message} The messages of that request stay unread.")
@@ -114,9 +110,7 @@ def _read(workspace: Workspace, batch: Batch) -> Steps[list[Fact]]:
     """The new facts in one batch."""
     facts, scope = workspace.memory.facts, workspace.memory.scope(OWNER, batch.store)
     known = nearest_facts(facts, scope, [message.own_words for message in batch.messages])
-    reply: _Learnt | None = yield from _READER.ask(workspace, OWNER, partial(_request, batch.messages, known))
-    if reply is None:
-        raise _UnusableReplyError("A reply was not in the form asked for.", "Try again, or choose another MODEL.")
+    reply: _Learnt = yield from _READER.require(workspace, OWNER, partial(_request, batch.messages, known))
     return new_facts(facts, scope, batch.store, reply.facts[:_FACTS_PER_CALL], batch.messages, known)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from memorybot.chat.fences import fenced
 from memorybot.chat.slots import SLOT_NAMES, Slots
@@ -12,7 +13,7 @@ from memorybot.memory.excerpts import speaker_of, without_marks
 from memorybot.memory.recall import Excerpt
 from memorybot.models.tokens import MESSAGE_OVERHEAD, TokenCounter, request_texts
 from memorybot.services.citations import excerpt_texts, number_sources, passage_texts
-from memorybot.types import ChatMessage, Message, Passage, Source, ToolSpec
+from memorybot.types import ChatMessage, Message, Passage, Role, Source, ToolSpec
 
 # What each slot may claim of the room that the base prompt and the new message leave. What one does not
 # use goes to the others.
@@ -244,8 +245,7 @@ class PromptBuilder:
         last = [slots.text("notes", "instructions", "facts"), *retrieved, slots.text("thought"), self._message]
         return [
             ChatMessage("system", _paragraphs(*system, slots.text("actions", "summary"))),
-            *(ChatMessage(message.role, message.text) for message in window),
-            ChatMessage("user", _paragraphs(*last)),
+            *_taking_turns([*((message.role, message.text) for message in window), ("user", _paragraphs(*last))]),
         ]
 
     def _count(self, messages: Sequence[ChatMessage]) -> int:
@@ -263,6 +263,14 @@ class PromptBuilder:
                 return None
             text = message.text[:keep] + _LEFT_OUT + message.text[-keep:]
         return replace(message, text=text)
+
+
+def _taking_turns(said: Sequence[tuple[Role, str]]) -> Iterator[ChatMessage]:
+    """Messages in which the sides alternate, the user first. Some chat templates refuse an import's other order."""
+    if said[0][0] != "user":
+        yield ChatMessage("user", _LEFT_OUT.strip())
+    for role, run in groupby(said, key=lambda one: one[0]):
+        yield ChatMessage(role, _paragraphs(*(text for _, text in run)))
 
 
 def _documents_text(documents: Sequence[Passage]) -> str:

@@ -1,6 +1,7 @@
 """Summarises a whole source: in one request if it fits, and otherwise part by part."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from itertools import groupby
 
@@ -12,7 +13,7 @@ from memorybot.documents.document import Document
 from memorybot.documents.parts import describe_size
 from memorybot.documents.reading import READ_SCORE
 from memorybot.errors import ProviderError, UsageError
-from memorybot.events import Events, Progress, Steps, Text
+from memorybot.events import Events, Progress, Steps, T, Text
 from memorybot.models.tokens import TokenCounter
 from memorybot.types import ChatMessage, Message, Passage, Source
 
@@ -74,7 +75,7 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str], repla
     with workspace.memory.drafts.open(state.user.conversation, question, replaces) as draft:
         yield from begin_answer(state, draft)
         draft.cite(sources, state.files.paths)
-        finish = yield from stream_request(state, _request(state, what, parts[0]), (), draft.add)
+        _, finish = yield from stream_request(state, _request(state, what, parts[0]), (), draft)
         draft.end(is_whole=not finish.is_cut)
     yield from announce(state, draft, sources, finish)
 
@@ -84,16 +85,29 @@ def _summarize_parts(state: SessionState, name: str, parts: Sequence[str], longe
     summaries = []
     for number, part in enumerate(parts, 1):
         yield (progress := Progress(f"Summarising {name}", number - 1, len(parts)))
-        what, pieces = f"part {number} of {len(parts)} of {name}", list[str]()
+        what = f"part {number} of {len(parts)} of {name}"
         request = _request(state, f"{what}. Keep its summary under {longest // 2} words", part)
-        for event in stream_request(state, request, (), pieces.append, max_tokens=longest):
-            yield progress if isinstance(event, Text) else event
-        if not (summary := "".join(pieces).strip()):
+        summary, finish = yield from _unseen(stream_request(state, request, (), None, max_tokens=longest), progress)
+        if finish.reason == "length" and not summary.strip() and longest < state.workspace.settings.max_answer_tokens:
+            summary, _ = yield from _unseen(stream_request(state, request, (), None), progress)  # with room to reason
+        if not (summary := summary.strip()):
             raise ProviderError(f"{state.workspace.settings.model} gave no summary of {what}.", "Try again.")
         while state.workspace.tokens.count(summary) > longest:  # a server may ignore the cap
             summary = summary[: len(summary) * 9 // 10]
         summaries.append(f"Part {number}: {summary}")
     return summaries
+
+
+def _unseen(request: Steps[T], progress: Progress) -> Steps[T]:
+    """The same request, with `progress` in the place of its text."""
+    with closing(request):
+        while True:
+            try:
+                event = next(request)
+            except StopIteration as stop:
+                value: T = stop.value
+                return value
+            yield progress if isinstance(event, Text | Progress) else event
 
 
 def _parts(texts: Sequence[str], room: int, counter: TokenCounter) -> Iterator[str]:

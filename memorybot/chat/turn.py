@@ -92,9 +92,8 @@ def _answer(state: SessionState, context: TurnContext, rounds: Rounds) -> Steps[
         while True:
             draft.cite(rounds.sources, state.files.paths)
             yield Progress(f"Asking {state.workspace.settings.model}")
-            said_before = len(draft.pieces)
-            finish = yield from stream_request(state, rounds.messages, rounds.tools, draft.add)
-            has_spoken = bool("".join(draft.pieces[said_before:]).strip())
+            said, finish = yield from stream_request(state, rounds.messages, rounds.tools, draft)
+            has_spoken = bool(said.strip())
             if not (finish.reply and rounds.tools):
                 break
             if has_spoken:

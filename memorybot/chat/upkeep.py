@@ -3,12 +3,14 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from memorybot.background import Background
-from memorybot.errors import MemorybotError, ProviderError, describe_os_error
+from memorybot.chat.upkeep_failures import CONTENT_ERRORS, FailedRuns, Failures
+from memorybot.errors import MemorybotError, ProviderBusyError, ProviderError, UsageError, describe_os_error
 from memorybot.events import Event, Events, Notice, Progress
 from memorybot.types import Conversation
 from memorybot.workspace import Workspace
@@ -16,6 +18,7 @@ from memorybot.workspace import Workspace
 _EXCHANGES_PER_CALL = 5
 _CALLS_PER_RUN = 3  # a long backlog is worked off a little at a time
 _PAUSE_AFTER_FAILURE_SECONDS = 300
+_PAUSE_BEFORE_RETRIES_SECONDS = 3_600  # of what was refused, or got an unusable reply
 
 
 class Upkeep:
@@ -29,7 +32,9 @@ class Upkeep:
         self._lock = threading.Lock()
         self._jobs: dict[Callable[[], Events], Background] = {}
         self._wanted: dict[Callable[[], Events], bool] = {}  # the running jobs, and whether each is to run again
-        self._paused_until = 0.0
+        self._settings = workspace.settings
+        self._paused_until = self._retries_from = 0.0
+        self._has_warned = False
 
     def start(self) -> None:
         """Start both jobs, or have them run again. They are apart so that indexing does not wait for a chat call."""
@@ -80,21 +85,26 @@ class Upkeep:
             yield from memory.split_messages()
             # Nothing is lost when this fails, and a search that is affected says so itself.
             with suppress(ProviderError):
-                if not memory.corpus.embedding.backlog.cost_to_confirm(workspace.tokens):
-                    yield from memory.corpus.embedding.backlog.run()
+                yield from memory.corpus.embedding.embed_unasked(workspace.tokens)
             yield from (event for event in memory.corpus.catch_up() if isinstance(event, Progress))
 
     def _learn(self) -> Events:
+        if self._settings is not self._workspace.settings:  # another model may do better
+            self._settings, self._paused_until, self._retries_from = self._workspace.settings, 0, 0
         if time.time() < self._paused_until:
             return
         try:
-            yield from catch_up(self._workspace, self._user)
+            yield from catch_up(self._workspace, self._user, retries=time.time() >= self._retries_from)
         except MemorybotError as error:
-            if not self._paused_until:
-                yield Notice(
-                    f"The summary, facts and notes will be brought up to date later. {error}", error, quiet=True
-                )
-            self._paused_until = time.time() + _PAUSE_AFTER_FAILURE_SECONDS
+            if isinstance(error, CONTENT_ERRORS):
+                self._retries_from = time.time() + _PAUSE_BEFORE_RETRIES_SECONDS
+            else:
+                self._paused_until = time.time() + _PAUSE_AFTER_FAILURE_SECONDS
+            if not self._has_warned:
+                self._has_warned = True
+                said = f"The summary, facts and notes will be brought up to date later. {error}"
+                yield Notice(said, error, quiet=isinstance(error, ProviderBusyError))
+                FailedRuns(self._workspace.memory.settings, self._user).mark_told()
 
 
 def is_due(workspace: Workspace, user: str) -> bool:
@@ -104,26 +114,65 @@ def is_due(workspace: Workspace, user: str) -> bool:
     )
 
 
-def catch_up(workspace: Workspace, user: str) -> Events:
-    """Judge remembered lines and read the conversations that are due, unless another process is doing so."""
-    if not is_due(workspace, user):
-        return
-    from memorybot.chat.extraction import learn
-    from memorybot.chat.judging import judge
+def catch_up(workspace: Workspace, user: str, *, retries: bool = True) -> Events:
+    """Judge remembered lines and read the conversations that are due, unless another process is doing so.
 
-    if not (lock := workspace.memory.lock_upkeep(user)):
+    Without `retries`, what has failed before does not make anything due. It may still go along with what is new.
+    """
+    if not is_due(workspace, user) or not (lock := workspace.memory.lock_upkeep(user)):
         return
+    settings = workspace.memory.settings
     try:
-        for _ in range(_CALLS_PER_RUN):
-            yield from judge(workspace, user)
-        for conversation, has_ended in islice(_due_conversations(workspace, user), _CALLS_PER_RUN):
-            yield from learn(workspace, conversation, has_ended, 4 * _EXCHANGES_PER_CALL)
+        yield from _run(workspace, user, retries)
+        if retries:
+            FailedRuns(settings, user).clear()
+    except (ProviderError, UsageError) as error:
+        FailedRuns(settings, user).add(error)
+        raise
     finally:
         lock.release()
 
 
-def _due_conversations(workspace: Workspace, user: str) -> Iterator[tuple[Conversation, bool]]:
-    """The conversations that have ended or have enough unread exchanges, each with whether it has ended."""
-    for conversation, count in workspace.memory.summaries.waiting(user):
-        if (has_ended := workspace.memory.has_ended(conversation)) or count >= _EXCHANGES_PER_CALL:
-            yield conversation, has_ended
+def _run(workspace: Workspace, user: str, retries: bool) -> Events:
+    """Make a few requests. One that fails for its content holds up no other: its error is raised at the end."""
+    from memorybot.chat.extraction import learn
+    from memorybot.chat.judging import judge
+
+    memory, errors = workspace.memory, list[ProviderError]()
+    lines, messages = Failures(memory.settings, user, "lines"), Failures(memory.settings, user, "messages")
+    try:
+        for _ in range(_CALLS_PER_RUN):
+            if retries or not lines.least(fact.id for fact in memory.facts.record.pending(user)):
+                yield from judge(workspace, user, lines)
+    except CONTENT_ERRORS as error:
+        errors.append(error)
+    failed: set[Conversation] = set()
+    for _ in range(_CALLS_PER_RUN):
+        due = _due_conversations(workspace, user, None if retries else messages)
+        others = islice((one for one in due if one.conversation not in failed), len(messages) + 1)
+        if not (first := min(others, key=lambda one: messages.least(one.questions), default=None)):
+            break
+        has_failed_before = messages.least(first.questions) > 0
+        try:
+            yield from learn(workspace, first.conversation, first.has_ended, messages)
+        except CONTENT_ERRORS as error:
+            errors.append(error)
+            failed.add(first.conversation)
+            if has_failed_before:  # so have the rest, and each try costs
+                break
+    if errors:
+        raise errors[0]
+
+
+class _Due(NamedTuple):
+    conversation: Conversation
+    has_ended: bool
+    questions: Sequence[int]  # the ids of those that are unread
+
+
+def _due_conversations(workspace: Workspace, user: str, without: Failures | None = None) -> Iterator[_Due]:
+    """The conversations that have ended or have enough unread exchanges, not counting those `without` has."""
+    for conversation, questions in workspace.memory.summaries.waiting(user):
+        count = sum(not (without and without.of(id)) for id in questions)
+        if count and ((has_ended := workspace.memory.has_ended(conversation)) or count >= _EXCHANGES_PER_CALL):
+            yield _Due(conversation, has_ended, questions)

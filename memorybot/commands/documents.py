@@ -64,7 +64,7 @@ def sync(state: SessionState, _: str) -> Events:
 
 @command("/reindex", takes="[store|memory] [EMBEDDER]")
 def reindex(state: SessionState, argument: str) -> Events:
-    """Change the embedder. By default to that of the settings: the store's, and the memory's if it has another."""
+    """Change the embedder. By default to that of the settings: the store's, and the memory's if that differs."""
     words = split_arguments(argument)
     target = words.pop(0).lower() if words and words[0].lower() in ("store", "memory") else ""
     if len(words) > 1:

@@ -42,6 +42,12 @@ class Draft:
         self._write(piece)
         self.pieces.append(piece)
 
+    def withdraw(self, text: str) -> None:
+        """Take back the text that was added last."""
+        kept = "".join(self.pieces).removesuffix(text)
+        self._write({"keep": len(kept)})
+        self.pieces = [kept]
+
     def cite(self, sources: Sequence[Source], files: Sequence[str]) -> None:
         """Note all the sources that the answer has been given so far, and the conversation's attached files."""
         self.source_count = sources[-1].number if sources else 0
@@ -75,6 +81,8 @@ def read_draft(path: Path) -> Draft | None:
         for piece in map(json.loads, file):
             if isinstance(piece, str):
                 draft.pieces.append(piece)
+            elif isinstance(piece, dict):
+                draft.pieces = ["".join(draft.pieces)[: piece["keep"]]]
             elif isinstance(piece, list):
                 draft.source_count, draft.log_lines, draft.citations = piece
             else:

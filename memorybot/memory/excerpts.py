@@ -13,18 +13,31 @@ VERSION = 1  # raise it with any change here, and every message is split and emb
 _WHOLE_BYTES = 1_000  # a longer message is cut into excerpts
 _EXCERPT_BYTES = 600
 _PREVIOUS_CHARACTERS = 300
-_CODE_OR_MARK = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)| ?\[(\d{1,4}(?:, ?\d{1,4})*)\](?!\()", re.DOTALL)
+NUMBERS = r"\d{1,4}(?: ?[,;–，、-] ?\d{1,4})*+"
+PLACE = r"†[^][【】\n]{0,80}+"  # gpt-oss adds lines to a number, as in 【1†L2-L4】
+MARK = rf"\[{NUMBERS}(?:{PLACE})?\](?!\()|[【［]{NUMBERS}(?:{PLACE})?[】］]"
+_CODE_OR_MARK = re.compile(rf"(```.*?(?:```|\Z)|`[^`\n]*`)| ?({MARK})", re.DOTALL)
+_LONGEST_RANGE = 50
+
+
+def numbers_in(marks: str) -> set[int]:
+    """The numbers that citation marks name, with those within a range such as [1-3]."""
+    numbers: set[int] = set()
+    for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(PLACE, "", marks)):
+        start, end = int(first), int(last or first)
+        numbers.update((start, end), range(start, end) if end - start <= _LONGEST_RANGE else ())
+    return numbers
 
 
 def cited_numbers(text: str) -> set[int]:
-    return {int(number) for _, marks in _CODE_OR_MARK.findall(text) if marks for number in marks.split(",")}
+    return {number for _, mark in _CODE_OR_MARK.findall(text) for number in numbers_in(mark)}
 
 
 def without_marks(message: Message) -> str:
     """A message without its citation marks, whose numbers would point at the wrong sources in a later turn."""
 
     def strip(match: re.Match[str]) -> str:
-        is_mark = match[2] and all(1 <= int(number) <= message.source_count for number in match[2].split(","))
+        is_mark = match[2] and all(1 <= number <= message.source_count for number in numbers_in(match[2]))
         return "" if is_mark else match[0]
 
     return _CODE_OR_MARK.sub(strip, message.text) if message.source_count else message.text

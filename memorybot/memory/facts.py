@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ from memorybot.errors import MemorybotError, UsageError
 from memorybot.events import Events, Notice, Steps, watched
 from memorybot.memory.fact_histories import History, histories_of, key_for, repeated_by
 from memorybot.memory.fact_syntax import is_instruction, subject_and_value
-from memorybot.retrieval.embedding import Embedding
+from memorybot.retrieval.embedding import Embedding, embed_all
 from memorybot.retrieval.fusion import LEAST_SIMILARITY
 from memorybot.retrieval.query import Query
 from memorybot.storage.indexes.terms import terms
@@ -49,7 +49,7 @@ class Facts:
     def __init__(self, record: FactRecord, embedding: Embedding) -> None:
         self.record = record
         self._embedding = embedding
-        self._cached: Callable[[str, frozenset[object]], _Known] = lru_cache(64)(self._load)
+        self._cached = lru_cache(64)(self._load)
 
     def histories(self, scope: Scope) -> list[History]:
         return _histories(self._known(scope.user), scope)
@@ -69,10 +69,17 @@ class Facts:
             return
         with suppress(MemorybotError):
             vectors = self._vectors(scope.user, known)
-            new = [fact for fact in known.facts if fact.id not in vectors]
-            if new and (yield from self._embedding.can_embed(query)):
-                for batch in in_batches(new, 16):
-                    vectors |= yield from self._embed(batch)
+            if (vector := (yield from self._query_vector(query))) is None:
+                return
+            # The size tells a vector from before the server changed its model.
+            new = [fact for fact in known.facts if len(vectors.get(fact.id, b"")) != vector.nbytes * len(_texts(fact))]
+            for batch in in_batches(new, 16):
+                vectors |= yield from self._embed(batch)
+
+    def forget_vectors(self) -> None:
+        """Have every user's facts embedded again when they are next needed."""
+        self.record.clear_vectors()
+        self._cached.cache_clear()
 
     def relevant(self, query: Query, scope: Scope) -> Steps[list[Fact]]:
         """The standing instructions, and then the current facts that bear on the query, the closest first."""
@@ -100,13 +107,15 @@ class Facts:
 
     def _similarities(self, query: Query, user: str, known: _Known) -> Steps[dict[int, float]]:
         """Each fact's cosine with the query: that of its own text or of its topics. Empty without vectors."""
-        # The search of the memory, which uses the same vector, reports a failure.
-        vector = yield from watched(
-            self._embedding.query_vector(query), lambda event: not isinstance(event, Notice) or not event.cause
-        )
-        if vector is None:
+        if (vector := (yield from self._query_vector(query))) is None:
             return {}
         return {id: _closest(data, vector) for id, data in self._vectors(user, known).items()}
+
+    def _query_vector(self, query: Query) -> Steps[Vectors | None]:
+        # The search of the memory, which uses the same vector, reports a failure.
+        return watched(
+            self._embedding.query_vector(query), lambda event: not isinstance(event, Notice) or not event.cause
+        )
 
     def _vectors(self, user: str, known: _Known) -> dict[int, bytes]:
         name = self._embedding.embedder().name
@@ -117,12 +126,10 @@ class Facts:
     def _embed(self, facts: Sequence[Fact]) -> Steps[dict[int, bytes]]:
         embedder = self._embedding.embedder()
         texts = list({text: None for fact in facts for text in _texts(fact)})
-        embedded: dict[str, Vectors] = {}
-        for batch in in_batches(texts, embedder.batch_size):
-            yield from embedder.admit(batch)
-            embedded |= dict(zip(batch, embedder.embed(batch, is_query=True), strict=True))
-        vectors = {fact.id: np.array([embedded[text] for text in _texts(fact)], "<f4").tobytes() for fact in facts}
-        self.record.save_vectors(embedder.name, vectors)
+        embedded = dict(zip(texts, (yield from embed_all(embedder, texts, is_query=True)), strict=True))
+        rows = {fact.id: np.array([embedded[text] for text in _texts(fact)], "<f4") for fact in facts}
+        if vectors := {id: own.tobytes() for id, own in rows.items() if own.any(axis=1).all()}:
+            self.record.save_vectors(embedder.name, vectors)
         return vectors
 
 

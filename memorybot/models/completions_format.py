@@ -29,7 +29,9 @@ class CompletionsRequest:
         if tools:
             self.body["tools"] = wire_tools(tools)
         self.reason: str | None = None
-        self.failure: object = None  # stays so: the SDK raises for this format's errors
+        self.received = 0
+        self._max_tokens = max_tokens
+        self._has_closing_chunk = False
         self._host = endpoint.host
         self._messages = messages
         self._usage: Usage | None = None
@@ -39,19 +41,25 @@ class CompletionsRequest:
 
     def read(self, chunk: dict[str, Any]) -> str:
         choice = (chunk.get("choices") or [{}])[0]
-        delta = choice.get("delta") or {}
-        text = "" + (delta.get("content") or delta.get("refusal") or "")  # raises for what is no string
+        delta = choice.get("delta") or choice.get("message") or {}
+        content = delta.get("content") or delta.get("refusal")
+        text = read_text(content)
         if isinstance(reasoning := delta.get("reasoning_content"), str):
             self._reasoning.append(reasoning)
         for fragment in delta.get("tool_calls") or ():
             self._read_call(fragment)
+        # Servers have many names for reasoning, so any field counts.
+        self.received += sum(len(str(value)) for key, value in delta.items() if value and key != "role")
         has_groq_given_up = (chunk.get("x_groq") or {}).get("error")
         self._usage = read_usage(chunk) or self._usage
+        self._has_closing_chunk = bool(chunk.get("usage")) and not chunk.get("choices")
         self.reason = self.reason or ("error" if has_groq_given_up else choice.get("finish_reason") or None)
         return text
 
-    def finish(self, text: str) -> Finish:
+    def finish(self, text: str, is_done: bool) -> Finish:
         calls = self._calls.calls(self._messages)
+        if self.reason is None and (is_done or self._has_closing_chunk):  # some gateways never give a reason
+            self.reason = implied_reason(self._usage, self._max_tokens)
         echoed: dict[str, Any] = {}
         if self._reasoning:
             echoed["reasoning_content"] = "".join(self._reasoning)
@@ -98,6 +106,18 @@ def wire_message(message: ChatMessage, *, echo: bool) -> dict[str, Any]:
         extra = echoed.get("extra_content", {}).get(call.id)
         fields["tool_calls"].append(sent | ({"extra_content": extra} if extra else {}))
     return fields
+
+
+def read_text(content: Any) -> str:
+    """The text of a message or a delta. Mistral's is a list of blocks, among which is its reasoning."""
+    if isinstance(content, list):
+        return "".join(block["text"] for block in content if block.get("type", "text") == "text")
+    return "" + (content or "")  # raises for what is no string
+
+
+def implied_reason(usage: Usage | None, max_tokens: int) -> str:
+    """The finish reason of a reply that ended properly, but gave none."""
+    return "length" if usage and usage.completion_tokens >= max_tokens else "stop"
 
 
 def read_usage(reply: dict[str, Any]) -> Usage | None:

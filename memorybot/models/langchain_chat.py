@@ -13,15 +13,15 @@ from memorybot.config import Settings
 from memorybot.errors import MemorybotError, ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
 from memorybot.models.completions_format import wire_message, wire_tools
-from memorybot.models.protocols import UPKEEP, Finish, contents
+from memorybot.models.protocols import UPKEEP, Finish, contents, usual_reason
 from memorybot.models.rate_limit import RateLimiter
-from memorybot.models.rejections import RejectedError, says_no_tools, says_too_long
+from memorybot.models.rejections import RejectedError, TooLongError, says_no_tools, says_too_long
 from memorybot.models.schemas import Schema
 from memorybot.models.tokens import request_texts
 from memorybot.models.tool_calls import holds_calls
 from memorybot.models.tool_fallbacks import tools_refused, with_tool_fallbacks
 from memorybot.text import one_line
-from memorybot.types import ChatMessage, ToolSpec, Usage
+from memorybot.types import ChatMessage, ToolSpec
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -54,19 +54,24 @@ class LangChainModel:
         name: str,
         schema: Schema,
         while_waiting: Callable[[], object] = lambda: None,
-    ) -> Steps[tuple[str, Usage | None]]:
+        *,
+        enforce: bool = True,
+    ) -> Steps[tuple[str, Finish]]:
         """Ask without sending the schema: providers differ in how they take one, and the prompt describes the form."""
-        from memorybot.models.langchain_format import read_usage
+        from memorybot.models.langchain_format import read_reason, read_usage
 
         model = self._model(max_tokens)
 
         def request() -> "AIMessage":
-            with self._explained():
+            try:
                 return model.invoke([(message.role, message.content) for message in messages])
+            except Exception as error:  # each provider's SDK has exceptions of its own
+                failure = self._failure(error)
+                raise (RejectedError(failure.message, failure.hint) if _is_rejection(error) else failure) from None
 
         yield from self._limiter.admit(contents(messages), max_tokens, is_upkeep=name == UPKEEP)
         reply = yield from in_thread(request, lambda: Progress(f"Asking {self._settings.model}"), while_waiting)
-        return str(reply.text), read_usage(reply)
+        return str(reply.text), Finish(usual_reason(read_reason(reply) or "stop"), read_usage(reply))
 
     def _stream(self, max_tokens: int, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> Steps[Finish]:
         from memorybot.models.langchain_format import as_chunk, finish_of_chunks, to_langchain
@@ -143,7 +148,9 @@ class LangChainModel:
 
     def _failure(self, error: Exception) -> ProviderError:
         message = f"{self._settings.provider} failed: {one_line(str(error), 300)}"
-        return ProviderError(message, "Check PROVIDER, MODEL and its key.")
+        return (TooLongError if says_too_long(str(error)) else ProviderError)(
+            message, "Check PROVIDER, MODEL and its key."
+        )
 
 
 def _is_rejection(error: Exception) -> bool:

@@ -31,10 +31,7 @@ def as_chunk(message: AIMessage) -> AIMessageChunk:
 def finish_of_chunks(chunks: Sequence[AIMessageChunk], history: Sequence[ChatMessage], provider: str) -> Finish:
     """How a stream ended. Calls are joined here, since LangChain would complete broken JSON by guessing."""
     whole = add_ai_message_chunks(AIMessageChunk(content=""), *chunks)
-    # Each provider has its own name for the reason, and its own words in it.
-    said = whole.response_metadata.items()
-    reason = next((str(value).lower() for key, value in said if value and key.lower().endswith("reason")), None)
-    finish = finish_of("length" if reason == "max_tokens" else reason, read_usage(whole), provider)
+    finish = finish_of(read_reason(whole), read_usage(whole), provider)
     collector = CallCollector()
     for chunk in chunks:
         for fragment in chunk.tool_call_chunks:
@@ -48,6 +45,12 @@ def finish_of_chunks(chunks: Sequence[AIMessageChunk], history: Sequence[ChatMes
     if isinstance(whole.content, list):
         echoed["content"] = [block for block in whole.content if block]  # an empty chunk leaves an empty text
     return with_calls(finish, str(whole.text), collector.calls(history), echoed)
+
+
+def read_reason(reply: AIMessage) -> str | None:
+    """The finish reason, for which each provider has a name of its own."""
+    said = reply.response_metadata.items()
+    return next((str(value) for key, value in said if value and key.lower().endswith("reason")), None)
 
 
 def read_usage(reply: AIMessage) -> Usage | None:

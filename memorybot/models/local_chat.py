@@ -14,7 +14,7 @@ from memorybot.models.endpoints import Endpoint
 from memorybot.models.protocols import Finish
 from memorybot.models.rate_limit import RateLimiter
 from memorybot.models.schemas import Schema
-from memorybot.types import ChatMessage, ToolSpec, Usage
+from memorybot.types import ChatMessage, ToolSpec
 
 
 def gguf_path(repository: str) -> Path:
@@ -62,8 +62,10 @@ class LocalChatModel:
         name: str,
         schema: Schema,
         while_waiting: Callable[[], object] = lambda: None,
-    ) -> Steps[tuple[str, Usage | None]]:
-        return self._started().complete(messages, max_tokens, name, schema, while_waiting)
+        *,
+        enforce: bool = True,
+    ) -> Steps[tuple[str, Finish]]:
+        return self._started().complete(messages, max_tokens, name, schema, while_waiting, enforce=enforce)
 
     def _started(self) -> CompletionsModel:
         with self._lock:

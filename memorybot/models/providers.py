@@ -29,6 +29,8 @@ class Models:
         self._counter = counter
         self._chat_limiter = self._limiter_for(settings.provider, settings.model)
         self.takes_tools = True  # until the chat model's server has refused them
+        self.answers_to_hold: int | None = None  # until the chat model's reasoning has closed; read at the first
+        self.side_calls_need_room = False  # until the chat model has used up the cap of one
         self._embedders: dict[str, Embedder] = {}
 
     def prompt_budget(self, answer_tokens: int) -> int:

@@ -8,6 +8,7 @@ from memorybot.errors import ProviderError
 _NO_TOOLS = r"--jinja|--enable-auto-tool-choice|support tool"  # llama.cpp, vLLM, and Ollama or OpenRouter
 _TOO_LONG = r"maximum context length|exceeds? the (available )?context|prompt is too long"
 _TOOLS = r"\btools\b|\btool[_ ](choice|call|use)|\bfunction[_ ]call"
+_SCHEMA = r"response_format|json_schema"
 _UNWANTED = r"unsupported|not (\w+ )?(support|allow|permit|enable)|unknown (field|param)|unrecognized"
 
 
@@ -21,6 +22,18 @@ class RejectedError(ProviderError):
         self.blames_tools = (
             parameter.startswith("tool") or says_no_tools(said) or (_has(_TOOLS, said) and _has(_UNWANTED, said))
         )
+
+
+class TooLongError(ProviderError):
+    """The request is too large for the model, or for its server."""
+
+
+class UnusableReplyError(ProviderError):
+    """The model did not answer a side call in the form asked for."""
+
+
+class InvalidJsonError(UnusableReplyError):
+    """Groq found a structured reply cut off or off its schema, and withheld it."""
 
 
 class UnknownPathError(ProviderError):
@@ -37,6 +50,10 @@ class FailedCallError(ProviderError):
 
 def says_no_tools(said: str) -> bool:
     return _has(_NO_TOOLS, said)
+
+
+def names_schema(said: str) -> bool:
+    return _has(_SCHEMA, said)
 
 
 def says_too_long(said: str) -> bool:

@@ -54,7 +54,7 @@ class RemoteEmbedder:
         return True
 
     def embed(self, texts: Sequence[str], *, is_query: bool = False) -> NDArray[np.float32]:
-        from memorybot.models.connection import explained, garbled
+        from memorybot.models.connection import check_reply, explained, garbled
 
         body = {"model": self.name, "input": _truncated(texts), "encoding_format": "base64"}
         options: RequestOptions = {"timeout": self._endpoint.limits.max_query_seconds} if is_query else {}
@@ -62,14 +62,17 @@ class RemoteEmbedder:
         # Ask for plain JSON: the SDK's typed method would validate each number of a vector separately.
         with explained(self._endpoint, self.name, "EMBEDDING_MODEL", limit):
             reply: Any = self._client.post("/embeddings", cast_to=object, body=body, options=options)
+        check_reply(reply, self._endpoint, self.name)
         try:
             items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
             vectors = np.array([_decode_vector(item["embedding"]) for item in items], np.float32)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise garbled(self._endpoint) from None
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
             raise garbled(self._endpoint)
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), np.float32)
+        vectors[~np.isfinite(vectors).all(axis=1)] = 0
+        lengths = np.linalg.norm(vectors.astype(np.float64), axis=1, keepdims=True)
+        return np.asarray(vectors / np.where(lengths, lengths, 1), np.float32)
 
 
 def _truncated(texts: Sequence[str]) -> list[str]:

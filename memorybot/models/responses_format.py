@@ -10,6 +10,7 @@ from memorybot.models.tool_calls import CallCollector, sendable, with_calls
 from memorybot.types import ChatMessage, ToolSpec, Usage
 
 _FEWEST_OUTPUT_TOKENS = 16  # the API refuses a lower cap
+_KEEP_ALIVES = ("keepalive", "ping", "response.in_progress")
 _CUT_REASONS = {None: "length", "max_output_tokens": "length", "content_filter": "content_filter"}
 
 
@@ -40,7 +41,7 @@ class ResponsesRequest:
         if tools:  # strict mode would make every optional parameter required
             self.body["tools"] = [{"type": "function", **vars(tool), "strict": False} for tool in tools]
         self.reason: str | None = None
-        self.failure: object = None
+        self.received = 0
         self._host = endpoint.host
         self._messages = messages
         self._max_tokens = max_tokens
@@ -50,7 +51,9 @@ class ResponsesRequest:
         self._output: list[dict[str, Any]] = []
 
     def read(self, event: dict[str, Any]) -> str:
-        match event.get("type"):
+        if (kind := event.get("type")) not in _KEEP_ALIVES:
+            self.received += len(str(event.get("delta") or " "))
+        match kind:
             case "response.output_text.delta" | "response.refusal.delta":
                 return "" + (event.get("delta") or "")  # raises for what is no string
             case "response.output_item.done":
@@ -60,13 +63,9 @@ class ResponsesRequest:
             case "response.incomplete":
                 cause = (event["response"].get("incomplete_details") or {}).get("reason")
                 self._read_end(event["response"], _CUT_REASONS.get(cause, "abort"))
-            case "response.failed":
-                self.failure = event["response"].get("error") or {}
-            case "error":
-                self.failure = event
         return ""
 
-    def finish(self, text: str) -> Finish:
+    def finish(self, text: str, is_done: bool) -> Finish:
         echoed = {"output": self._output, HIDDEN_TOKENS: self._reasoning_tokens}
         finish = finish_of(self.reason, self._usage, self._host)
         return with_calls(finish, text, self._calls.calls(self._messages), echoed)

@@ -65,13 +65,13 @@ class CallCollector:
 
 def with_calls(finish: Finish, text: str, calls: Sequence[ToolCall], provider_data: Any = None) -> Finish:
     """Add the message to send back, if the model called tools. The reason does not tell: many servers say "stop"."""
-    if not calls and "malformed_function_call" in finish.reason.lower():  # Gemini withholds such a call
-        calls = [failed_call("")]
+    if "malformed_function_call" in finish.reason:  # Gemini withholds such a call
+        calls, finish = calls or [failed_call("")], replace(finish, reason="tool_calls")
     if not calls:
         return finish
     if finish.reason == "length":
         raise ProviderError("The answer was cut within a lookup.", "Ask again, or raise MAX_ANSWER_TOKENS.")
-    if finish.is_cut:
+    if finish.reason == "content_filter":
         raise ProviderError("The provider's content filter cut the answer within a lookup.", "Ask in other words.")
     reply = ChatMessage("assistant", storable(text), tuple(calls), provider_data=provider_data or None)
     return replace(finish, reply=reply)

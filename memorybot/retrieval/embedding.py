@@ -1,24 +1,53 @@
 """Gives passages and queries their vectors, with the embedder that a record was built with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
-from memorybot.errors import MemorybotError, StoreError
+import numpy as np
+
+from memorybot.errors import MemorybotError, ProviderError, StoreError
 from memorybot.events import Events, Notice, Progress, Steps, watched
 from memorybot.models.protocols import Embedder
 from memorybot.models.providers import Models
+from memorybot.models.rejections import RejectedError, TooLongError
 from memorybot.models.retry import retrying
 from memorybot.models.tokens import TokenCounter
 from memorybot.retrieval.query import Query
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.database import Database, in_batches
 from memorybot.storage.sql.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
+from memorybot.text import count
 
 _ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
 _CONFIRM_ABOVE_TOKENS = 1_000_000
 _BACKLOG_BEFORE_A_SEARCH = 500  # a few seconds' work
+_MOST_UNUSABLE = 16  # vectors, after which a batch with no usable one ends a job
+
+
+class UnusableVectorsError(ProviderError):
+    """The embedder answered with zeros, or with what is not a number."""
+
+    def __init__(self, message: str, hint: str = "Check EMBEDDING_MODEL and its server.") -> None:
+        super().__init__(message, hint)
+
+
+def embed_all(embedder: Embedder, texts: Sequence[str], attempts: int = 1, *, is_query: bool = False) -> Steps[Vectors]:
+    """Embed texts in batches that the server takes. None publishes its cap, so a refused batch is halved."""
+    batches, done, size, usual = [], 0, embedder.batch_size, embedder.batch_size
+    while batch := texts[done : done + size]:
+        request = partial(embedder.embed, batch, is_query=is_query)
+        try:
+            batches.append((yield from retrying(request, attempts, partial(embedder.admit, batch))))
+        except (RejectedError, TooLongError) as error:
+            if not (size := len(batch) // 2):
+                embedder.batch_size = usual  # the cause was another
+                raise type(error)(error.message, "Check EMBEDDING_MODEL and its server.") from None
+        else:
+            done, embedder.batch_size = done + len(batch), size
+    return np.concatenate(batches)
 
 
 @dataclass(frozen=True)
@@ -27,31 +56,51 @@ class EmbeddingJob:
 
     record: VectorRecord
     embedder: Callable[[], Embedder]  # not called when nothing is waiting: it may be out of reach
+    skips_deferred: bool = False
+
+    def waiting(self, limit: int | None = None) -> list[int]:
+        return self.record.missing(limit, self.record.deferred() if self.skips_deferred else -1)
+
+    def defer(self) -> None:
+        """Leave them until the user asks. Later passages are embedded as usual."""
+        if ids := self.waiting():
+            self.record.defer(ids[-1])
 
     def cost_to_confirm(self, counter: TokenCounter) -> int:
         """The tokens that this would send, if they are paid for and so many that the user should agree. Else 0."""
-        ids = self.record.missing()
+        ids = self.waiting()
         if len(ids) < _BACKLOG_BEFORE_A_SEARCH or not self.embedder().is_paid:
             return 0
         counter.load(wait=1)
         tokens = sum(counter.count(text) for batch in in_batches(ids) for text in self.record.texts(batch).values())
         return tokens if tokens > _CONFIRM_ABOVE_TOKENS else 0
 
-    def run(self, attempts: int = _ATTEMPTS) -> Events:
-        """Embed them. Each batch is saved as it comes, so an interruption costs one at most."""
-        if not (ids := self.record.missing()):
-            return
+    def run(self, attempts: int = _ATTEMPTS) -> Steps[int]:
+        """Embed them. Each batch is saved as it comes, so an interruption costs one at most.
+
+        Returns how many got no usable vector, and so still wait. Raises if it is the embedder that is at fault.
+        """
+        if not (ids := self.waiting()):
+            return 0
         embedder = self.embedder()
         yield from embedder.prepare()
-        for number, batch in enumerate(in_batches(ids, embedder.batch_size)):
+        done = unusable = 0
+        while batch := ids[done : done + embedder.batch_size]:
             if len(ids) > embedder.batch_size:
-                yield Progress("Embedding", number * embedder.batch_size, len(ids), "passages")
-            if texts := self.record.texts(batch):
-                inputs = list(texts.values())
-                vectors = yield from retrying(
-                    partial(embedder.embed, inputs), attempts, partial(embedder.admit, inputs)
-                )
-                self.record.save(embedder.name, list(texts), vectors)
+                yield Progress("Embedding", done, len(ids), "passages")
+            done += len(batch)
+            if not (texts := self.record.texts(batch)):
+                continue
+            vectors = yield from embed_all(embedder, list(texts.values()), attempts)
+            is_usable = vectors.any(axis=1)
+            if usable := list(compress(texts, is_usable.flat)):
+                self.record.save(embedder.name, usable, vectors[is_usable])
+            unusable += len(texts) - len(usable)
+            if unusable == len(ids) or (not usable and unusable >= _MOST_UNUSABLE):
+                raise UnusableVectorsError(f"{embedder.name} gave no usable vector for {count(unusable, 'passage')}.")
+        if unusable:
+            yield Notice(f"{embedder.name} gave no usable vector for {count(unusable, 'passage')}, left to keywords.")
+        return unusable
 
 
 class Embedding:
@@ -61,6 +110,7 @@ class Embedding:
         self.record = VectorRecord(database)
         self.label = label
         self.backlog = EmbeddingJob(self.record, self.embedder)
+        self.recent = EmbeddingJob(self.record, self.embedder, skips_deferred=True)
         self._database = database
         self._models = models
         self._said: set[str] = set()
@@ -68,6 +118,10 @@ class Embedding:
     def embedder(self) -> Embedder:
         models = self._models()
         return models.embedder(self.record.embedder() or models.preferred_embedder)
+
+    def uses(self, embedder: Embedder) -> Steps[bool]:
+        """Whether the vectors, if there are any, are like those that this embedder gives now."""
+        return _suits(self.record, embedder)
 
     def plan_change(self, embedder: Embedder) -> EmbeddingJob:
         """What a change of embedder still has to do."""
@@ -77,7 +131,10 @@ class Embedding:
     def change(self, embedder: Embedder) -> Events:
         """Begin, or go on with, a change of embedder. Searches use the old vectors until it ends."""
         with self._one_change_at_a_time():
-            yield from self._upcoming(embedder).run()
+            job = self._upcoming(embedder)
+            if not (yield from _suits(job.record, embedder)):
+                discard_upcoming(self._database)
+            yield from job.run()
             switch_to_upcoming(self._database)
 
     def query_vector(self, query: Query, *, even_if_blind: bool = False) -> Steps[Vectors | None]:
@@ -98,10 +155,12 @@ class Embedding:
                     return None  # its noise would only bury what the keywords find
                 yield from embedder.prepare()
                 texts = query.to_embed(name, embedder.can_read)
-                yield from embedder.admit(inputs := list(texts.values()))
-                query.vectors.update(zip(texts, embedder.embed(inputs, is_query=True), strict=True))
+                vectors = yield from embed_all(embedder, list(texts.values()), is_query=True)
+                query.vectors.update(zip(texts, vectors, strict=True))
             if isinstance(vector := query.vectors[key], MemorybotError):
                 raise vector
+            if not vector.any():
+                raise UnusableVectorsError(f"{name} gave no usable vector for the question.")
             if (dimensions := self.record.dimensions()) not in (0, len(vector)):
                 raise other_embedder(name, dimensions, name, len(vector))
         except MemorybotError as error:
@@ -117,16 +176,33 @@ class Embedding:
 
     def embed_new(self, query: Query, *, even_if_blind: bool = False) -> Events:
         """Embed the few passages that a search for this query would otherwise find by keywords alone."""
-        waiting = len(self.record.missing(_BACKLOG_BEFORE_A_SEARCH))
-        if not waiting or not (yield from self.can_embed(query, even_if_blind=even_if_blind)):
+        if not self.record.missing(1) or not (yield from self.can_embed(query, even_if_blind=even_if_blind)):
             return
-        if waiting == _BACKLOG_BEFORE_A_SEARCH:
-            yield from self._say_once(f"{self.label} has passages that only keywords find yet. /sync embeds them.")
+        if len(self.recent.waiting(_BACKLOG_BEFORE_A_SEARCH)) == _BACKLOG_BEFORE_A_SEARCH:
+            yield from self._say_some_wait()
             return
+        yield from self.mention_deferred()
         try:
-            yield from self.backlog.run(attempts=1)
+            if (yield from self.recent.run(attempts=1)):
+                self.recent.defer()
         except MemorybotError as error:
+            if isinstance(error, UnusableVectorsError):  # the query got one, so it is due to these texts
+                self.recent.defer()
             yield Notice(f"The newest passages are found by keywords alone. {error}", error)
+
+    def embed_unasked(self, counter: TokenCounter) -> Events:
+        """Embed what is waiting. What the user would have to agree to is deferred."""
+        if self.recent.cost_to_confirm(counter) or (yield from self.recent.run()):
+            self.recent.defer()
+
+    def mention_deferred(self) -> Events:
+        if any(id <= self.record.deferred() for id in self.record.missing(1)):
+            yield from self._say_some_wait()
+
+    def _say_some_wait(self) -> Events:
+        return self._say_once(
+            f"{self.label} has passages that only keywords find yet. /sync sends them to the embedder."
+        )
 
     def _upcoming(self, embedder: Embedder) -> EmbeddingJob:
         upcoming = VectorRecord(self._database, upcoming=True)
@@ -147,3 +223,11 @@ class Embedding:
         if text not in self._said:
             self._said.add(text)
             yield Notice(text)
+
+
+def _suits(record: VectorRecord, embedder: Embedder) -> Steps[bool]:
+    """Whether an embedder's vectors fit a record's. A server may give another size under one name, so it is asked."""
+    if (name := record.embedder()) != embedder.name:
+        return not name
+    vectors = yield from embed_all(embedder, ["OK"], _ATTEMPTS)
+    return bool(vectors.shape[1] == record.dimensions())

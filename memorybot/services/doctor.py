@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from memorybot.config import VARIABLES, Settings, read_env_file
-from memorybot.errors import MemorybotError, SettingsError, describe_os_error
+from memorybot.errors import MemorybotError, ProviderError, SettingsError, describe_os_error
 from memorybot.events import Events, Failure, Notice, Progress, Result, Steps, Table
 from memorybot.redaction import is_secret_name, without_password
 from memorybot.services.providers import check_chat_model
@@ -161,4 +161,6 @@ def _check_embedders(workspace: Workspace, names: set[str]) -> Events:
             continue
         embedder.warm_up()
         yield from embedder.admit(["OK"])
-        yield Result(f"{name} answers, with {embedder.embed(['OK']).shape[1]:,} dimensions.")
+        if not (vector := embedder.embed(["OK"])[0]).any():
+            raise ProviderError(f"{name} gave no usable vector.", "Check EMBEDDING_MODEL and its server.")
+        yield Result(f"{name} answers, with {len(vector):,} dimensions.")

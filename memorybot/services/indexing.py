@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def reindex(workspace: Workspace, store: str, target: str, embedder_name: str, dialog: Dialog) -> Events:
-    """Embed a target again: "store", "memory", or "" for the store and a memory that has another embedder."""
+    """Embed a target again: "store", "memory", or "" for the store and a memory whose vectors differ."""
     models, memory = workspace.models, workspace.memory
     embedder = models.embedder(embedder_name or models.preferred_embedder)
     corpora = [] if target == "memory" else [workspace.stores.open(store).corpus]
-    if target == "memory" or (not target and memory.corpus.embedding.record.embedder() not in ("", embedder.name)):
+    if target == "memory" or (not target and not (yield from memory.corpus.embedding.uses(embedder))):
         yield from memory.split_messages()
         corpora.append(memory.corpus)
     jobs = [corpus.embedding.plan_change(embedder) for corpus in corpora]
@@ -32,6 +32,8 @@ def reindex(workspace: Workspace, store: str, target: str, embedder_name: str, d
             except MemorybotError as error:
                 kept = "The old vectors stay in use, and /reindex goes on from here."
                 raise type(error)(error.message, f"{error.hint} {kept}") from error
+            if corpus is memory.corpus:
+                memory.facts.forget_vectors()
             yield from corpus.catch_up()
             yield Result(f"{corpus.embedding.label} now uses the embedder {embedder.name}.")
 
@@ -41,13 +43,17 @@ def reindex(workspace: Workspace, store: str, target: str, embedder_name: str, d
 def index_waiting(workspace: Workspace, corpora: Sequence["Corpus"], dialog: Dialog | None) -> Events:
     """Embed and index all that is waiting, also from an earlier run that was cut short.
 
-    Without a dialog, work that is costly is left waiting.
+    Costly work that is not agreed to is deferred, and then only a call with a dialog looks at it again.
     """
+    jobs = [corpus.embedding.backlog if dialog else corpus.embedding.recent for corpus in corpora]
 
     def embed() -> Events:
-        for corpus in corpora:
+        for corpus, job in zip(corpora, jobs, strict=True):
+            if dialog:
+                job.record.defer(-1)
             try:
-                yield from corpus.embedding.backlog.run()
+                yield from job.run()
+                yield from corpus.embedding.mention_deferred()
             except MemorybotError as error:
                 waiting = count(len(corpus.embedding.record.missing()), "passage")
                 kept = f"The text is kept; only keywords find {waiting} until you repeat this or run /sync."
@@ -56,16 +62,24 @@ def index_waiting(workspace: Workspace, corpora: Sequence["Corpus"], dialog: Dia
         if dialog:  # without one, this is on the way to a search or an answer
             yield from suggest_multilingual(workspace, corpora)
 
-    yield from _if_agreed(workspace, [corpus.embedding.backlog for corpus in corpora], embed, dialog)
+    yield from _if_agreed(workspace, jobs, embed, dialog, defers=True)
 
 
 def _if_agreed(
-    workspace: Workspace, jobs: Sequence["EmbeddingJob"], work: Callable[[], Events], dialog: Dialog | None
+    workspace: Workspace,
+    jobs: Sequence["EmbeddingJob"],
+    work: Callable[[], Events],
+    dialog: Dialog | None,
+    *,
+    defers: bool = False,
 ) -> Events:
     tokens = sum(job.cost_to_confirm(workspace.tokens) for job in jobs)
     if not tokens:
         yield from work()
-    elif dialog:
+        return
+    for job in jobs if defers else ():  # until a yes, however the question ends
+        job.defer()
+    if dialog:
         declined = "Nothing was sent. Text that has no vectors is found by keywords; /reindex local is free."
         yield from dialog.confirm(f"Send about {tokens:,} tokens to a paid embedder?", work, declined)
     else:

@@ -20,6 +20,8 @@ CITED = {
     "Both [1][2], all [1, 2,3] and these [1], [3]. So ([2]) it is [1-3]": "Both, all and these. So it is",
     "It ended.[2] In 2024[1], **twice**[3]!": "It ended. In 2024, **twice**!",
     "每九天[1]。用arr[1]和水【2】。": "每九天。用arr[1]和水。",
+    "Rain water【1†L2-L4】【2†L1】. In May [2†L1-L3], as said【1†the lease 租约】.": "Rain water. In May, as said.",
+    "Orchids[1†L2]. 水【1，2】和【1、3】，［2］。 Not【9†L1】": "Orchids. 水和，。 Not【9†L1】",
     "One [1][9] and [4], [0] or [2024]": "One [9] and [4], [0] or [2024]",
     "[1] It says so.\r\n": "It says so.\r\n",
     "- one [1]\n\n    - two [2]\n": "- one\n\n    - two\n",
@@ -56,3 +58,13 @@ def test_only_real_marks_go_however_the_stream_is_cut(text, wanted):
 
 def test_words_are_shown_before_their_line_ends():
     assert MarkFilter(lambda: SOURCES).add("Every ninth [1] day in [") == "Every ninth day in"
+
+
+@pytest.mark.parametrize("mark", ["【1】", "【1†L22-L24】", " [1†L22-L24]", "［1］", " [1; 1]", " [1-1]"])
+def test_each_form_of_a_mark_cites_and_stays_out_of_later_turns(open_chat, provider, handbook, mark):
+    provider.say(*[f"Every ninth day{mark}."] * 2)
+    chat = open_chat()
+    assert "Sources:\n[1] handbook.md" in chat("How do I water the orchids?", "Sure?").partition("Sources sent")[0]
+    assert provider.chats[1]["messages"][2]["content"] == "Every ninth day."
+    provider.say(f"Every ninth day{mark}.")
+    assert chat.bot.ask("How do I water the orchids?", marks=False).text == "Every ninth day."

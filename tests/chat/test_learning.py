@@ -78,7 +78,7 @@ def test_a_fact_that_was_said_again_today_outlasts_an_import_from_in_between(ope
 def test_a_refused_request_does_not_hold_up_the_rest(open_chat, provider):
     chat = open_chat()
     import_history(chat.bot, [*MOVES, *FILLER])
-    provider.side_script.append(Refusal(400))
+    provider.side_script.extend([Refusal(400)] * 3)  # in each response format
     assert "Still unread: 40 messages" in chat("/learn")
     assert "Braga" in chat("/facts")
 
@@ -92,7 +92,7 @@ def test_the_command_fails_if_no_reply_is_usable(run, bot, provider):
 def test_it_goes_on_after_a_failure_or_a_stop(open_chat, provider):
     chat = open_chat()
     import_history(chat.bot, [*MOVES, *FILLER])
-    provider.side_script.extend([Reply("Noted."), Refusal(400)])
+    provider.side_script.extend([Reply("Noted."), *[Refusal(400)] * 3])
     assert "stay unread" in chat("/learn")
     events = chat.session.handle("/learn")
     next(event for event in events if getattr(event, "done", 0) == 40)

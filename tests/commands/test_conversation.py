@@ -49,7 +49,7 @@ def test_a_thought_feeds_the_answer_and_only_why_shows_it(open_chat, provider, h
     assert "ninth day" not in json.dumps(provider.side_calls)
     assert "They mean rain water." in chat("/why")
     assert files_holding(home, "They mean") == []
-    provider.side_script.extend([Reply("No JSON"), Refusal(400)])
+    provider.side_script.extend([Reply("No JSON"), Refusal(403)])
     assert chat("Again?", "And again?", "/think off", "Plain?").count("Noted.") == 3
     assert len(provider.side_calls) == 3
 

@@ -1,9 +1,16 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from memorybot.config import load_settings
 from memorybot.events import Progress, finish
 from memorybot.models.downloads import wait_for_lock
+from memorybot.retrieval import embedding
+from memorybot.storage.sql.vectors import VectorRecord
 from memorybot.workspace import Workspace
+from tests.support.chat import write
+from tests.support.provider import Refusal
 
 
 @pytest.mark.parametrize(
@@ -68,3 +75,98 @@ def test_a_second_download_waits_for_the_first(tmp_path):
         assert isinstance(next(second), Progress)
     with finish(second):
         pass
+
+
+def add_notes(home, count, odd=""):
+    for number in range(count):
+        write(home / "docs" / f"n{number:02}.txt", f"Note on topic{number}. {odd if number == 1 else ''}")
+
+
+@pytest.mark.parametrize(("status", "cap"), [(400, 10), (413, 32), (422, 1)])
+def test_a_cap_on_batches_is_found_and_kept(open_chat, provider, home, status, cap):
+    refused = []
+    provider.embedding_gate = lambda body: len(body["input"]) > cap and (refused.append(1) or Refusal(status))
+    add_notes(home, 40)
+    shown = open_chat()("/lcs", "/remember I keep bees", "What of topic7?", "And why is that?")
+    assert "keywords" not in shown
+    assert len([text for text in provider.embedded if "Note on topic" in text]) == 40
+    assert 0 < len(refused) <= 5
+
+
+def test_a_refusal_of_any_batch_is_reported_and_sets_no_cap(open_chat, provider, home):
+    provider.embedding_gate = lambda body: Refusal(400, body=[{"error": {"code": 400, "message": "Wrong region"}}])
+    add_notes(home, 20)
+    chat = open_chat()
+    assert "Wrong region" in chat("/lcs")
+    provider.embedding_gate = lambda body: None
+    chat("/sync")
+    assert [len(request["input"]) for request in provider.embeddings] == [20]
+
+
+@pytest.mark.parametrize("number", [0.0, float("nan"), float("inf")])
+def test_a_vector_without_meaning_is_not_stored_and_holds_up_no_other(open_chat, provider, home, number):
+    sound = provider.vector
+    provider.vector = lambda text: [number] * 256 if "Zarquon" in text else sound(text)
+    add_notes(home, 3, odd="Zarquon")
+    chat = open_chat()
+    assert "no usable vector for 1 passage" in chat("/lcs")
+    assert "now uses the embedder other" in chat("/reindex other")
+    assert "keywords alone" in chat("/search Zarquon")
+    chat("/search topic0")
+    provider.embeddings.clear()
+    chat("/search topic2")
+    assert provider.embedded == ["topic2"]
+    provider.vector = sound
+    chat("/sync")
+    assert ["Zarquon" in text for text in provider.embedded[1:]] == [True]
+
+
+def test_an_embedder_that_gives_only_zeros_replaces_nothing(open_chat, provider, home):
+    add_notes(home, 3)
+    chat = open_chat()
+    chat("/lcs")
+    provider.vector = lambda text: [0.0] * 256
+    shown = chat("/reindex other")
+    assert "no usable vector" in shown
+    assert "The old vectors stay in use" in shown
+
+
+@pytest.mark.parametrize("said", [[], ["My ferret eats at dawn.", "/new"]])
+def test_reindex_after_a_change_of_dimension_covers_the_memory_and_the_facts(open_chat, provider, handbook, said):
+    chat = open_chat()
+    chat("/remember I keep bees", *said, "/search orchids")
+    chat.bot.ask("Which hive?", save=False)
+    provider.dimensions = 64
+    provider.embeddings.clear()
+    chat("/reindex")
+    assert "keywords" not in chat("When does my ferret eat?")
+    assert {"I keep bees", *said[:1]} <= set(provider.embedded)
+
+
+def test_a_reindex_that_was_cut_begins_again_if_the_dimension_has_changed(open_chat, provider, home):
+    add_notes(home, 3)
+    chat = open_chat()
+    chat("/lcs")
+    provider.embedding_script.extend([Refusal(400), None, Refusal(403)])
+    assert "goes on from here" in chat("/reindex other")
+    provider.dimensions = 64
+    assert "now uses the embedder other" in chat("/reindex other")
+
+
+def test_a_declined_backlog_is_not_counted_again_and_new_messages_are_embedded(open_chat, provider, monkeypatch):
+    monkeypatch.setattr(embedding, "_CONFIRM_ABOVE_TOKENS", 1_000)
+    usual = {"conversation": "c", "role": "user", "time": "2024-01-01T10:00:00"}
+    lines = (json.dumps(usual | {"content": f"Old line {n}."}) for n in range(500))
+    write(Path("old.jsonl"), "\n".join(lines))
+    chat = open_chat(interactive=True)
+    assert "to a paid embedder?" in chat("/import old.jsonl")
+    chat("no")
+    read, texts = [], VectorRecord.texts
+    monkeypatch.setattr(VectorRecord, "texts", lambda self, ids: read.extend(ids) or texts(self, ids))
+    provider.say("First reply.", "Second reply.")
+    chat("My ferret eats at dawn.")
+    open_chat()("And my heron at dusk.")
+    assert {"First reply.", "Second reply."} <= set(provider.embedded)
+    assert len(read) < 10
+    chat("/sync", "yes")
+    assert len([text for text in provider.embedded if text.startswith("Old line")]) == 500

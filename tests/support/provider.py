@@ -7,6 +7,7 @@ import threading
 import time
 import zlib
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -34,10 +35,12 @@ def call(name, arguments=None, **named):
 
 @dataclass
 class Raw:
-    """A stream of exactly these events."""
+    """A stream of exactly these events. Bytes are sent as they are."""
 
-    events: list
+    events: Iterable
     reset: bool = False  # after them, the socket drops
+    pause: float = 0  # seconds after each
+    content_type: str = "text/event-stream"
 
 
 @dataclass
@@ -60,6 +63,7 @@ class Provider:
         self.key = KEY
         self.tags, self.gets = None, []  # Ollama's list of models, which is 404 without one; the paths asked for
         self.dimensions = 256
+        self.embedding_gate = lambda body: None  # may return a Refusal
         self.speaks_base64 = True  # some compatible servers send lists of numbers instead
         self.closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -108,6 +112,14 @@ class Provider:
         return vector
 
 
+def _nothing_new(body):
+    """Upkeep's reply that finds nothing. Any other side call gets a reply in the wrong form."""
+    if str(body["messages"][-1]["content"]).startswith("<lines>"):
+        return '{"lines": []}'
+    is_upkeep = body["messages"][0]["content"].startswith("You keep an assistant's memory. Read the conversation,")
+    return '{"facts": [], "summary": "", "notes": []}' if is_upkeep else "{}"
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -149,7 +161,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._chat(provider, body)
 
     def _embed(self, provider, body):
-        refusal = provider.embedding_script.popleft() if provider.embedding_script else None
+        refusal = provider.embedding_script.popleft() if provider.embedding_script else provider.embedding_gate(body)
         sizes = [len(text.encode()) for text in body["input"]]  # at worst, a token a byte
         if len(sizes) > 2_048 or sum(sizes) > 300_000 or max(sizes) > 8_192 or min(sizes) == 0:
             refusal = Refusal(400, {"message": "Bad batch", "code": "max_tokens_per_request"})
@@ -173,7 +185,9 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             requests, script = provider.side_calls, provider.side_script
         requests.append(body)
-        reply = provider.gate(body) or (script.popleft() if script else Reply("Noted." if streamed else "{}"))
+        reply = provider.gate(body) or (
+            script.popleft() if script else Reply("Noted." if streamed else _nothing_new(body))
+        )
         if isinstance(reply, Refusal):
             return self._refuse(reply)
         if isinstance(reply, Raw):
@@ -207,10 +221,15 @@ class _Handler(BaseHTTPRequestHandler):
         return self._chunk("")
 
     def _raw(self, reply):
-        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        self._begin(200, {"Content-Type": reply.content_type, "Transfer-Encoding": "chunked"})
         for event in reply.events:
             name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            self._chunk(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
+            if isinstance(event, bytes):
+                self._chunk(event.decode())
+            else:
+                self._chunk(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
+            if reply.pause:
+                time.sleep(reply.pause)
         if reply.reset:
             raise ConnectionError
         self._chunk("")

@@ -70,8 +70,11 @@ class Run:
         """Start upkeep in a process of its own, if any is due."""
         with suppress(MemorybotError, OSError):  # the result is out, and the work stays due
             if self.bot and self.bot.is_upkeep_due():
+                from memorybot.events import Notice
                 from memorybot.frontends.cli import detached_upkeep
 
+                if self.renderer and (warning := self.bot.take_upkeep_warning()):
+                    self.renderer.show(Notice(warning))
                 detached_upkeep.start(find_home(self.home))
 
 

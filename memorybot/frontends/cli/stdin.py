@@ -13,7 +13,7 @@ _MOST_LINES_BYTES = 100_000
 
 def read_stdin(settings: Settings, *, has_question: bool) -> tuple[str, list[Path | bytes]]:
     """The text, or else the one file. Without a question beside it, an email is the question, as any text is."""
-    if sys.stdin is None or sys.stdin.isatty() or not (data := sys.stdin.buffer.read(settings.longest_message + 1)):
+    if sys.stdin is None or sys.stdin.isatty() or not (data := _read(settings.longest_message + 1)):
         return "", []
     from memorybot.ingest import signatures
 
@@ -22,7 +22,7 @@ def read_stdin(settings: Settings, *, has_question: bool) -> tuple[str, list[Pat
     ):
         settings.check_length(len(data))
         return decode(data).strip("\n"), []
-    data += sys.stdin.buffer.read(max(round(settings.limits.max_file_mb * 1e6) + 1 - len(data), 0))
+    data += _read(round(settings.limits.max_file_mb * 1e6) + 1 - len(data))
     # After `< lease.pdf`, Linux knows the path. It is then cited by its name, and read again by `ask -c`.
     path = Path(os.path.realpath("/dev/stdin"))
     is_that_file = path.suffix and path.is_file() and path.suffix.lower() == signatures.suffix_of(data)
@@ -36,3 +36,12 @@ def read_lines(*, is_asked_for: bool) -> list[str]:
     if len(data := sys.stdin.buffer.read(_MOST_LINES_BYTES + 1)) > _MOST_LINES_BYTES:
         raise UsageError(f"More than {file_size(_MOST_LINES_BYTES)} were piped in.", "Add a long text as a document.")
     return [line for line in decode(data).split("\n") if line.strip()] if data else []
+
+
+def _read(most: int) -> bytes:
+    """Up to so many bytes. One `read` would reserve them all, however few come."""
+    chunks = []
+    while most > 0 and (chunk := sys.stdin.buffer.read(min(most, 1_000_000))):
+        chunks.append(chunk)
+        most -= len(chunk)
+    return b"".join(chunks)

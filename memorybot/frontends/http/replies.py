@@ -3,7 +3,19 @@
 from pydantic import BaseModel, Field
 
 from memorybot.errors import MemorybotError, UsageError
-from memorybot.events import Answered, Event, Failure, Found, Notice, Question, Result, Table, Text, Unchecked
+from memorybot.events import (
+    Answered,
+    Event,
+    Failure,
+    Found,
+    Notice,
+    Question,
+    Result,
+    Table,
+    Text,
+    Unchecked,
+    Withdrawn,
+)
 from memorybot.text import cite
 from memorybot.types import Source
 
@@ -54,6 +66,9 @@ class ReplyBuilder:
                 block = "\n".join(" | ".join(row) for row in (columns, *rows))
             case Question(text, choices):
                 block, reply.choices = text, list(choices)
+            case Withdrawn(text):
+                reply.text = reply.text.removesuffix(event.reasoning)
+                reply.notices.append(text)
             case Notice(text):
                 reply.notices.append(text)
             case Failure(UsageError() as error):

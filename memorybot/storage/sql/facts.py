@@ -74,6 +74,10 @@ class FactRecord:
         with self._database.read() as connection:
             return {row.id: row.vectors for row in connection.execute(query)}
 
+    def clear_vectors(self) -> None:
+        with self._database.write() as connection:
+            connection.execute(facts.update().values(embedder="", vectors=None))
+
     def save_vectors(self, embedder: str, vectors: Mapping[int, bytes]) -> None:
         rows = [{"fact_id": id, "vectors": data, "embedder": embedder} for id, data in vectors.items()]
         with self._database.write() as connection:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -52,17 +53,17 @@ class SummaryRecord:
         with self._database.write() as connection:
             _set_notes(connection, user, store, ())
 
-    def waiting(self, user: str) -> list[tuple[Conversation, int]]:
-        """The conversations that have unread questions, with how many, the oldest first."""
+    def waiting(self, user: str) -> list[tuple[Conversation, list[int]]]:
+        """The conversations that have unread questions, with their ids, the oldest first."""
         query = (
-            select(conversations.c.name, conversations.c.store, func.count())
+            select(conversations.c.name, conversations.c.store, messages.c.id)
             .join_from(messages, conversations, conversations.c.id == messages.c.conversation_id)
             .where(UNREAD, messages.c.user == user, messages.c.role == "user")
-            .group_by(conversations.c.id)
-            .order_by(conversations.c.updated)
+            .order_by(conversations.c.updated, conversations.c.id)
         )
         with self._database.read() as connection:
-            return [(Conversation(name, user, store), count) for name, store, count in connection.execute(query)]
+            rows = groupby(connection.execute(query), key=lambda row: (row.name, row.store))
+            return [(Conversation(name, user, store), [row.id for row in own]) for (name, store), own in rows]
 
     def unread(self, conversation: Conversation, limit: int) -> UnreadMessages:
         """The oldest messages of a conversation that upkeep has not read."""

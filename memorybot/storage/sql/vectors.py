@@ -20,8 +20,8 @@ class VectorRecord:
         self._database = database
         self._prefix = "next_" if upcoming else ""
         self._column = passages.c[f"{self._prefix}vector"]
-        self._missing = select(passages.c.id).where(self._column.is_(None)).order_by(passages.c.id)
-        self._missing = self._missing.limit(bindparam("limit"))
+        self._missing = select(passages.c.id).where(self._column.is_(None), passages.c.id > bindparam("after"))
+        self._missing = self._missing.order_by(passages.c.id).limit(bindparam("limit"))
 
     def embedder(self) -> str:
         """The name of the embedder that made the vectors. Empty until there is one."""
@@ -30,10 +30,19 @@ class VectorRecord:
     def dimensions(self) -> int:
         return int(self._database.meta(f"{self._prefix}dimensions") or 0)
 
-    def missing(self, limit: int | None = None) -> list[int]:
-        """The passages that lack a vector."""
+    def missing(self, limit: int | None = None, after: int = -1) -> list[int]:
+        """The passages that lack a vector, in the order of their ids."""
         with self._database.read() as connection:
-            return list(connection.scalars(self._missing, {"limit": NO_LIMIT if limit is None else limit}))
+            values = {"limit": NO_LIMIT if limit is None else limit, "after": after}
+            return list(connection.scalars(self._missing, values))
+
+    def deferred(self) -> int:
+        """The id up to which passages are embedded only when the user asks for it, or -1."""
+        return int(self._database.meta("deferred") or -1)
+
+    def defer(self, last: int) -> None:
+        if last != self.deferred():
+            self._database.set_meta("deferred", str(last))
 
     def texts(self, ids: Sequence[int]) -> dict[int, str]:
         """The text to embed, for those of the passages that still lack a vector."""
@@ -78,6 +87,7 @@ def switch_to_upcoming(database: Database) -> None:
         for key in ("embedder", "dimensions"):
             set_meta(connection, key, get_meta(connection, f"next_{key}"))
             set_meta(connection, f"next_{key}", "")
+        set_meta(connection, "deferred", "")
         set_meta(connection, "embedding_run", uuid.uuid4().hex)
         connection.execute(changes.delete().where(changes.c.feed == "vector"))
         log_changes(connection, "vector", connection.scalars(select(passages.c.id)).all())
