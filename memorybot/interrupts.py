@@ -26,6 +26,11 @@ def interrupt_when_safe(_signal: int, frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
+def is_interrupt_deferred() -> bool:
+    """Whether a Ctrl-C waits for a library to return. Code of ours that the library calls should then give up."""
+    return sys.gettrace() is _interrupt_own_code
+
+
 def _interrupt_own_code(frame: FrameType, _event: str, _value: object) -> None:
     """The trace function: raise on entering one of our functions. Python removes a trace function that raises."""
     if _package(frame) == "memorybot" and frame.f_globals is not globals() and not _is_fragile(frame):

@@ -2,6 +2,7 @@ import itertools
 import os
 import shutil
 import signal
+from contextlib import closing
 
 import httpx
 import opensearchpy
@@ -11,6 +12,7 @@ import pytest
 from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
+from tests.support.network import Proxy, clear_network_settings
 from tests.support.servers import PASSWORD
 
 
@@ -178,6 +180,26 @@ def test_no_wait_for_postgres_is_endless(use, server, open_chat):
             for pid in frozen:
                 os.kill(pid, signal.SIGCONT)
     assert "No facts" in chat("/facts")
+
+
+def test_index_servers_on_this_machine_are_reached_without_the_proxy(use, run, monkeypatch, tmp_path):
+    use("milvus", "elastic")
+    clear_network_settings(monkeypatch)
+    with closing(Proxy()) as proxy:
+        for name in ("http_proxy", "https_proxy", "grpc_proxy"):
+            monkeypatch.setenv(name, f"http://{proxy.address}")
+        run("add", write(tmp_path / "a.txt", "Herons"))
+        found = run("search", "heron")
+    assert ("Herons" in found.stdout, found.stderr, proxy.asked) == (True, "", [])
+
+
+def test_milvus_elsewhere_is_reached_through_the_proxy(server, run, monkeypatch, tmp_path):
+    clear_network_settings(monkeypatch)
+    with closing(Proxy(server("milvus").start().port)) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://{proxy.address}")
+        monkeypatch.setenv("MILVUS_URI", "http://far.test")
+        assert "Milvus" not in run("add", write(tmp_path / "a.txt", "Herons")).stderr
+    assert set(proxy.asked) == {"far.test"}
 
 
 def test_many_memory_stores_share_their_connections(use):

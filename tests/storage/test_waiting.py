@@ -67,6 +67,20 @@ def test_a_wait_has_an_end(tmp_path):
         record.set_meta("a", "b")
 
 
+def test_ask_waits_once_and_keeps_the_exchange(home, caplog):
+    with Memorybot() as bot:
+        bot.ask("Hello")
+        with (
+            hold(home / "memory", "BEGIN IMMEDIATE"),
+            waiting.waiting_at_most(0.5),
+            pytest.raises(StoreError, match="is kept"),
+        ):
+            bot.ask("I know Zarquon.")
+    assert len(caplog.messages) == 1
+    with Memorybot() as bot:
+        assert bot.search("zarquon", memory=True, exact=True)
+
+
 def test_a_reader_holds_up_an_erasure_but_no_later_turn(home, caplog, monkeypatch):
     with Memorybot() as bot:
         bot.ask("I know Zarquon.")

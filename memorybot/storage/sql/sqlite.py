@@ -177,6 +177,7 @@ class SqliteDatabase(Database):
             if not wait.goes_on():
                 hint = "The rows are gone. Close it, and the next start takes them out of the file."
                 raise StoreError(f"Another program is still reading {self.path}.", hint)
+        wait.succeed()
 
     def _create(self) -> None:
         """Create the file under another name and then rename it, so that an empty record always means damage."""

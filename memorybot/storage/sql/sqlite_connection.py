@@ -3,12 +3,16 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from memorybot.interrupts import is_interrupt_deferred
 from memorybot.storage.sql import waiting
 
 _ATTEMPT_SECONDS = 0.1
+_REPEAT_SECONDS = 1
+_last_in_vain = ContextVar[tuple[str, float]]("last_in_vain", default=("", 0))  # what this thread waited for, and when
 
 T = TypeVar("T")
 
@@ -35,30 +39,40 @@ class _Cursor(sqlite3.Cursor):
 
 
 class Wait:
-    """One wait for another program, of which the user is told once."""
+    """One wait for another program, of which the user is told once.
+
+    After a long wait that failed or was interrupted, the writes that follow at once do not each wait as long again.
+    """
 
     def __init__(self, what: str) -> None:
         self._what = what
         self._began = time.monotonic()
         self._is_announced = False
+        last_what, last_time = _last_in_vain.get()
+        self._is_repeat = last_what == what and self._began - last_time < _REPEAT_SECONDS
 
     def goes_on(self) -> bool:
         """Pause before the next attempt, or return False if the time is up."""
-        waited = time.monotonic() - self._began
-        if waited >= waiting.patience():
+        now, is_interrupted = time.monotonic(), is_interrupt_deferred()
+        if now - self._began > waiting.SILENT_SECONDS or is_interrupted:
+            _last_in_vain.set((self._what, now))
+        if self._is_repeat or is_interrupted or now - self._began >= waiting.patience():
             return False
-        if waited > waiting.SILENT_SECONDS and not self._is_announced:
+        if now - self._began > waiting.SILENT_SECONDS and not self._is_announced:
             waiting.announce(f"{self._what} (at most {waiting.patience():g} seconds)")
             self._is_announced = True
         time.sleep(_ATTEMPT_SECONDS / 5)  # an attempt may keep other writers out
         return True
 
+    def succeed(self) -> None:
+        _last_in_vain.set(("", 0))
+
 
 def _when_unlocked(path: Path, call: Callable[..., T], *arguments: object) -> T:
-    wait = None
+    wait: Wait | None = None
     while True:
         try:
-            return call(*arguments)
+            result = call(*arguments)
         except sqlite3.OperationalError as error:
             code = getattr(error, "sqlite_errorcode", 0)
             if code & 0xFF != sqlite3.SQLITE_BUSY or code == sqlite3.SQLITE_BUSY_SNAPSHOT:  # no wait mends the last
@@ -66,3 +80,7 @@ def _when_unlocked(path: Path, call: Callable[..., T], *arguments: object) -> T:
             wait = wait or Wait(f"another program, or another memorybot, to unlock {path}")
             if not wait.goes_on():
                 raise
+        else:
+            if wait:
+                wait.succeed()
+            return result
