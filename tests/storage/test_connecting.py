@@ -74,6 +74,15 @@ def test_serverless_elasticsearch_takes_a_key_and_no_shard_settings(site, open_i
         open_index(ELASTICSEARCH_URL=site.url, ELASTICSEARCH_API_KEY="id:secret")
 
 
+@pytest.mark.parametrize("refused", [{"_settings": REFUSAL}, {"_settings": "{}", "_flush": Resource(status=410)}])
+def test_where_merges_cannot_be_forced_erasing_drops_the_index(site, open_index, refused):
+    index = open_index(ELASTICSEARCH_URL=site.url)
+    site.pages = {f"/{index.name}/{call}": reply for call, reply in refused.items()}
+    site.pages[f"/{index.name.rpartition('_')[0]}_*/_alias"] = json.dumps({index.name: {}})
+    index._compact()
+    assert site.requests[-1] == f"/{index.name}"
+
+
 @pytest.mark.parametrize(
     ("uri", "port"), [("http://far.test", 19530), ("https://far.test/db", 443), ("http://far.test:80", 80)]
 )

@@ -70,6 +70,7 @@ def test_a_wait_has_an_end(tmp_path):
 def test_ask_waits_once_and_keeps_the_exchange(home, caplog):
     with Memorybot() as bot:
         bot.ask("Hello")
+        bot.search("hello", memory=True)  # which leaves nothing to be written before the answer
         with (
             hold(home / "memory", "BEGIN IMMEDIATE"),
             waiting.waiting_at_most(0.5),
@@ -100,13 +101,13 @@ def test_a_reader_holds_up_an_erasure_but_no_later_turn(home, caplog, monkeypatc
 
 @pytest.mark.slow
 def test_ask_says_what_it_waits_for_and_ctrl_c_loses_nothing(home, run, open_terminal):
-    run("ask", "Hello")
+    run("ask", "--no-save", "Hello")
     with hold(home / "memory", "BEGIN IMMEDIATE"):
         asking = open_terminal("-m", "memorybot", "ask", "I know Zarquon.")
         asking.wait_for("Waiting for another program")
         asking.process.sendintr()
         wait_for(lambda: not asking.process.isalive())
-        assert "Waiting" not in run("ask", "--no-save", "Hello").stderr
+        assert "Waiting" not in run("search", "hello").stderr
     assert "Zarquon" in run("search", "--memory", "zarquon").stdout
 
 

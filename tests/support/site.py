@@ -38,7 +38,7 @@ class Site:
                 with suppress(ConnectionError):
                     site._answer(self)
 
-            do_HEAD = do_GET
+            do_HEAD = do_DELETE = do_GET
 
             def do_POST(self):
                 site.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))

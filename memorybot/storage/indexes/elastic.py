@@ -47,8 +47,8 @@ _INDEX_DEFINITION = {
 Clause = dict[str, Any]
 
 
-class _BadRequestError(IndexDownError):
-    """The server refused what a request says."""
+class _RefusedError(IndexDownError):
+    """The server refused what a request says, or does not offer that call."""
 
 
 class Elastic(Server):
@@ -79,9 +79,9 @@ class Elastic(Server):
             status, reply = self._send(method, path, content, {"content-type": kind, "accept": "application/json"})
             if status in (401, 403):
                 raise self.error(f"refused the credentials, or the request (HTTP {status})")
-            if status == 400:
-                failure = self.error("failed (HTTP 400)")
-                raise _BadRequestError(failure.message, failure.hint)
+            if status in (400, 410):
+                failure = self.error(f"failed (HTTP {status})")
+                raise _RefusedError(failure.message, failure.hint)
             if status >= 300 and status != 404:
                 raise self.error(f"failed (HTTP {status})")
         return None if status == 404 else reply
@@ -90,7 +90,7 @@ class Elastic(Server):
         """Create an index. A serverless project refuses settings for shards and replicas, and a partial `_source`."""
         try:
             self.request("PUT", f"/{name}", definition)
-        except _BadRequestError:
+        except _RefusedError:
             self.request("PUT", f"/{name}", {"mappings": {"properties": definition["mappings"]["properties"]}})
 
     def _send(self, method: str, path: str, content: str | None, headers: dict[str, str]) -> tuple[int, Any]:
@@ -206,9 +206,13 @@ class ElasticIndex(RemoteIndex):
 
     def _compact(self) -> None:
         # By default, a segment stays until a tenth of it is deleted.
-        self._server.request("PUT", f"/{self.name}/_settings", {"index.merge.policy.expunge_deletes_allowed": 0})
-        for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
-            self._server.request("POST", f"/{self.name}/{step}")
+        setting = {"index.merge.policy.expunge_deletes_allowed": 0}
+        try:
+            self._server.request("PUT", f"/{self.name}/_settings", setting)
+            for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
+                self._server.request("POST", f"/{self.name}/{step}")
+        except _RefusedError:  # a serverless project merges only when it likes, so the next search rebuilds instead
+            self.erase()
 
 
 def _trusting(authority: Path) -> ssl.SSLContext:
