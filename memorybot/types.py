@@ -129,6 +129,12 @@ class Message:
     citations: str = ""  # an answer's sources and attached files, as JSON and without their text
     # On its way in: what an earlier import may have stored for it, such as the text with markup or a key.
     earlier_texts: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    sort_time: float | None = field(default=None, repr=False)  # see `order`
+
+    @property
+    def order(self) -> float:
+        """When it was said, in seconds, for sorting. If the clock was set back since, that is before its `time`."""
+        return self.sort_time or self.time.timestamp()
 
     @property
     def own_words(self) -> str:
@@ -150,6 +156,12 @@ class Fact:
     key: str = ""  # shared by the values of one thing
     is_pending: bool = False  # it was given as a fact, and upkeep has yet to judge it
     origin: str = ""  # the other assistant that gave it. Empty if the user told memorybot
+    sort_time: float | None = field(default=None, repr=False)  # see `order`
+
+    @property
+    def order(self) -> float:
+        """When it was said, for sorting, as for a Message."""
+        return self.sort_time or self.time.timestamp()
 
     def __str__(self) -> str:
         return (

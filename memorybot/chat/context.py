@@ -19,7 +19,7 @@ from memorybot.events import Events, Notice, Steps
 from memorybot.ingest.split import PASSAGE_BYTES
 from memorybot.memory.allowance import Allowance
 from memorybot.memory.citations import Citations
-from memorybot.memory.excerpts import date_in_words
+from memorybot.memory.excerpts import clock_remark, date_in_words
 from memorybot.memory.facts import said_by
 from memorybot.memory.recall import Excerpt
 from memorybot.models.tokens import request_texts
@@ -211,7 +211,7 @@ class TurnContext:
 
 
 def _dated(fact: Fact) -> str:
-    return f"{fact} ({said_by(fact)} on {date_in_words(fact.time)})"
+    return f"{fact} ({said_by(fact)} on {date_in_words(fact.time)}{clock_remark(fact)})"
 
 
 def _mention_of(library: Library, key: str) -> Mention:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import model_validator
@@ -40,7 +41,7 @@ def nearest_facts(facts: Facts, scope: Scope, texts: Sequence[str]) -> list[Fact
     """The current facts nearest to these texts. The model sees them, so that it can say which one has changed."""
     said = set(terms(" ".join(texts)))
     current = [history[-1] for history in facts.histories(scope)]
-    current.sort(key=lambda fact: (len(said & set(terms(f"{fact} {fact.topics}"))), fact.time), reverse=True)
+    current.sort(key=lambda fact: (len(said & set(terms(f"{fact} {fact.topics}"))), fact.order), reverse=True)
     return current[:KNOWN_FACTS_SHOWN]
 
 
@@ -68,14 +69,15 @@ def new_facts(
         if source is None or not subject or value.endswith(("?", "？")):
             continue
         message = messages[source]
-        if 0 < item.replaces <= len(shown) and can_share_a_key(shown[item.replaces - 1], message.time):
+        if 0 < item.replaces <= len(shown) and can_share_a_key(shown[item.replaces - 1], message):
             key = shown[item.replaces - 1].key
         else:
             key = key_for(subject, [*known, *found], adds=item.adds)
         if any((other.key, other.message_id) == (key, message.id) for other in found):
             key = key_for(subject, (), adds=True)  # said at once, so neither is the later one
         topics = clean_line(item.topics, TOPICS_CHARACTERS)
-        found.append(Fact(subject, value, message.time, store, item.instruction, topics, message.id, key=key))
+        fact = Fact(subject, value, message.time, store, item.instruction, topics, message.id, key=key)
+        found.append(replace(fact, sort_time=message.sort_time))
     return facts.new_among(scope, found)
 
 

@@ -85,7 +85,7 @@ def _judged(facts: list[Fact], id: int, judgement: _Judgement, replaced: Fact | 
     standing = is_settled or judgement.instruction
     by_id[id] = replace(line, subject=subject, topics=topics, standing=standing)
     replaced = by_id.get(replaced.id) if replaced and replaced.id != id else None
-    if replaced and (standing or not replaced.standing) and can_share_a_key(replaced, line.time):
+    if replaced and (standing or not replaced.standing) and can_share_a_key(replaced, line):
         return joined(by_id.values(), line.key, replaced.key)
     key = key_for(subject, facts, adds=judgement.adds)
     if line.subject or any(fact.key == key for fact in facts):  # a shared subject alone replaces nothing

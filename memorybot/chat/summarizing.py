@@ -65,6 +65,7 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str], repla
         texts = yield from _summarize_parts(state, name, parts, room // _SUMMARIES_PER_PART)
         what = f"summaries of all the parts of {name}, in order"
 
+    workspace.memory.sort_before_now(state.user.id)
     question = Message("user", COMMAND + name, datetime.now().astimezone())
     first = next(document.passages())
     whole = Passage(

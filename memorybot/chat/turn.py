@@ -27,6 +27,8 @@ def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answe
     if (without_keys(text), without_keys(attached)) != (text, attached):
         text, attached = without_keys(text), without_keys(attached)
         yield Notice("What looks like an API key was replaced by [key].")
+    if state.is_recorded:
+        state.workspace.memory.sort_before_now(state.user.id)
     tail = storable(f"\n\n{attached}") if attached else ""
     question = Message("user", storable(text) + tail, datetime.now().astimezone(), attached=len(tail))
     if not question.text.strip():

@@ -6,7 +6,7 @@ from datetime import date
 from memorybot.dates.periods import MONTHS
 from memorybot.ingest.split import split_text
 from memorybot.storage.sql.timeline import Place
-from memorybot.types import ConversationOrigin, Message, Piece
+from memorybot.types import ConversationOrigin, Fact, Message, Piece
 
 VERSION = 1  # raise it with any change here, and every message is split and embedded again
 
@@ -45,6 +45,13 @@ def without_marks(message: Message) -> str:
 
 def date_in_words(time: date) -> str:
     return f"{time.day} {MONTHS[time.month - 1]} {time.year}"
+
+
+def clock_remark(said: Fact | Place) -> str:
+    """What a model has to know after a date that has yet to come, or it would take that for the latest word."""
+    if not said.sort_time or said.time.date() <= date.today():
+        return ""
+    return f", by a clock that was then set back: really said by {date_in_words(date.fromtimestamp(said.sort_time))}"
 
 
 def speaker_of(message: Message | Place) -> str:

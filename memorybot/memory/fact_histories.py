@@ -9,10 +9,9 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from memorybot.memory.fact_syntax import subject_and_value
-from memorybot.types import Fact
+from memorybot.types import Fact, Message
 
 History = list[Fact]  # the values of one thing, oldest first
 
@@ -28,7 +27,7 @@ _BETWEEN_WORDS = re.compile(
 
 def histories_of(facts: Iterable[Fact]) -> list[History]:
     by_key: dict[str, History] = defaultdict(list)
-    for fact in sorted(facts, key=lambda fact: fact.time):
+    for fact in sorted(facts, key=lambda fact: fact.order):
         by_key[fact.key].append(fact)
     return list(by_key.values())
 
@@ -49,9 +48,9 @@ def joined(facts: Iterable[Fact], one: str, other: str) -> list[Fact]:
     return [replace(fact, key=key) if fact.key in (one, other) else fact for fact in facts]
 
 
-def can_share_a_key(known: Fact, time: datetime) -> bool:
-    """Whether what was said at `time` may join a fact's history. Another assistant's later fact would supersede it."""
-    return not known.origin or known.time < time
+def can_share_a_key(known: Fact, said: Fact | Message) -> bool:
+    """Whether what was said may join a fact's history. Another assistant's later fact would supersede it."""
+    return not known.origin or known.order < said.order
 
 
 def repeated_by(fact: Fact, histories: Iterable[History]) -> Fact | None:
@@ -60,7 +59,7 @@ def repeated_by(fact: Fact, histories: Iterable[History]) -> Fact | None:
     One from another assistant does not stand in for the user's own word, which may supersede or instruct.
     """
     for history in histories:
-        held = next((one for one in reversed(history) if one.time <= fact.time), history[0])
+        held = next((one for one in reversed(history) if one.order <= fact.order), history[0])
         if held.origin and not fact.origin:
             continue
         if held.key == fact.key and _plain_value(held) == _plain_value(fact):

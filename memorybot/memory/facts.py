@@ -57,7 +57,7 @@ class Facts:
     def new_among(self, scope: Scope, told: Iterable[Fact]) -> list[Fact]:
         """The facts among `told` that do not just repeat what was known when they were said."""
         known, new = [fact for history in self.histories(scope) for fact in history], list[Fact]()
-        for fact in sorted(told, key=lambda fact: fact.time):
+        for fact in sorted(told, key=lambda fact: fact.order):
             if not repeated_by(fact, histories_of([*known, *new])):
                 new.append(fact)
         return new
@@ -89,10 +89,10 @@ class Facts:
         if not others or query.is_wordless:
             return standing
         if _ASKS_FOR_ALL.search(query.message):
-            return standing + sorted(others, key=lambda fact: fact.time, reverse=True)
+            return standing + sorted(others, key=lambda fact: fact.order, reverse=True)
         similarities = yield from self._similarities(query, scope.user, known)
         scores = _scores(others, similarities, known.keywords, set(terms(query.text)))
-        ranked = sorted(others, key=lambda fact: (scores[fact.id], fact.time), reverse=True)
+        ranked = sorted(others, key=lambda fact: (scores[fact.id], fact.order), reverse=True)
         floor = LEAST_SIMILARITY * query.is_terse  # a word or two, such as "thanks", is faintly like any short text
         pairs = zip(ranked, _LEAST_BY_RANK, strict=False)
         return standing + [fact for fact, least in pairs if scores[fact.id] >= max(least, floor)]

@@ -24,6 +24,7 @@ from memorybot.retrieval.query import Query
 from memorybot.storage.backends import Backends
 from memorybot.storage.files import attempt_all
 from memorybot.storage.protocols import Scope
+from memorybot.storage.sql.clock import sort_before_now
 from memorybot.storage.sql.conversations import ConversationRecord
 from memorybot.storage.sql.database import Lock
 from memorybot.storage.sql.erasure import ErasureRecord, Matches
@@ -76,6 +77,10 @@ class Memory:
         """What a user can recall from within a store."""
         return Scope(user, frozenset(self.private_stores(user) - {store}))
 
+    def sort_before_now(self, user: str) -> None:
+        """Call this before dating what a user says, in case the clock has been set back."""
+        sort_before_now(self.database, user)
+
     def begin(self, user: str, store: str) -> Conversation:
         """A new conversation. The record hears of it with its first exchange."""
         return Conversation(f"{datetime.now():%Y-%m-%d-%H%M}-{secrets.token_hex(3)}", user, store)
@@ -83,11 +88,16 @@ class Memory:
     def last(self, user: str, store: str, *, only_recent: bool) -> Conversation | None:
         conversation, updated = self.conversations.latest(user, store) or (None, 0.0)
         ended = self.settings.get(user, f"ended:{store}", 0.0)
-        is_over = updated <= ended or time.time() - updated > _RESUME_WITHIN_SECONDS
-        return None if only_recent and is_over else conversation
+        if not (conversation and only_recent):
+            return conversation
+        # By its own date, which may be far ahead if the clock has been set back.
+        ages = [abs(time.time() - one.time.timestamp()) for one in self.conversations.last_messages(conversation, 1)]
+        is_over = updated <= ended or max(time.time() - updated, 0, *ages) > _RESUME_WITHIN_SECONDS
+        return None if is_over else conversation
 
     def end_conversations(self, user: str, store: str) -> None:
         """Mark the store's conversations as ended, so that the next start begins a new one too."""
+        self.sort_before_now(user)
         self.settings.set(user, f"ended:{store}", time.time())
 
     def has_ended(self, conversation: Conversation) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from memorybot.events import Steps
 from memorybot.memory.allowance import Allowance
 from memorybot.memory.duplicates import Candidate
-from memorybot.memory.excerpts import date_in_words, speaker_of
+from memorybot.memory.excerpts import clock_remark, date_in_words, speaker_of
 from memorybot.memory.query_hints import QueryHints, is_within, query_hints
 from memorybot.memory.selection import select
 from memorybot.retrieval.corpus import Corpus
@@ -79,7 +79,7 @@ def in_time_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
     spoken = sorted(excerpts, key=lambda one: (one.place.position, one.passage.id))
     starts: dict[int, tuple[float, int]] = {}
     for one in spoken:
-        starts.setdefault(one.place.conversation_id, (one.place.time.timestamp(), one.place.message_id))
+        starts.setdefault(one.place.conversation_id, (one.place.order, one.place.message_id))
     return sorted(spoken, key=lambda one: starts[one.place.conversation_id])
 
 
@@ -89,7 +89,7 @@ def excerpt_of(id: int, text: str, place: Place, score: float, store: str) -> Ex
     elsewhere += f", in the store {place.store}" if place.store != store else ""
     location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
     passage = Passage(id, text, place.conversation_name, location, score, "memory")
-    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{elsewhere}")
+    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{clock_remark(place)}{elsewhere}")
 
 
 def _candidates(

@@ -52,7 +52,7 @@ def select(
 def _leads(ranked: Sequence[Candidate]) -> list[Candidate]:
     """What is sent first: the best match by itself, whoever said it, and the newest of the best."""
     match = max(ranked, key=lambda one: one.own_score)
-    newest = max(ranked[:_RIVALS], key=lambda one: one.place.time.timestamp())
+    newest = max(ranked[:_RIVALS], key=lambda one: one.place.order)
     return [match] if newest is match else [match, newest]
 
 

@@ -103,6 +103,7 @@ class Assistant:
         """
         if not text.strip():
             raise UsageError("The text is empty.", "Give the fact to remember.")
+        self._workspace.memory.sort_before_now(OWNER)
         told = told_fact(text, store := self.store(), ())
         if without_keys(text) != text:
             raise UsageError("That holds an API key, so it was not kept.", "Leave the key out.")

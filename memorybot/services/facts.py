@@ -24,11 +24,12 @@ def remember(
     from memorybot.memory.fact_histories import repeated_by
     from memorybot.memory.facts import told_fact
 
+    workspace.memory.sort_before_now(user)
     record, histories = workspace.memory.facts.record, fact_histories(workspace, user, store)
     fact = told_fact(text, store, record.all(user))
     if known := repeated_by(fact, histories):
         # It holds today, so a value from in between, which an import may yet bring, must not supersede it.
-        record.revise(user, [known], [replace(known, time=max(known.time, fact.time))])
+        record.revise(user, [known], [replace(known, time=fact.time, sort_time=None)])
         is_promoted = is_instruction and not known.standing
         return (mark_instruction(workspace, user, store, known.id, True), None) if is_promoted else None
     fact = _marked(fact, True) if is_instruction else fact
@@ -45,6 +46,7 @@ def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -
     from memorybot.memory.facts import told_fact
 
     record = workspace.memory.facts.record
+    workspace.memory.sort_before_now(user)
     *earlier, current = _history_ending_in(workspace, user, store, id)
     is_walled_off = current.store != store and store in workspace.memory.private_stores(user)
     edited = told_fact(text, store if is_walled_off else current.store, record.all(user))
@@ -68,14 +70,17 @@ def keep_over(workspace: Workspace, user: str, store: str, id: int, other_id: in
     """Let one fact supersede another, and return both. If it is the older one, it counts as said again now."""
     from memorybot.memory.fact_histories import joined
 
+    workspace.memory.sort_before_now(user)
     (kept, history), other = _find(workspace, user, store, id), _history_ending_in(workspace, user, store, other_id)[-1]
     if kept == other:
         raise UsageError("A fact cannot supersede itself.", "Give two numbers from /facts.")
-    newest = max(other.time, history[-1].time)
-    is_newest = kept.time == newest > other.time
-    time = kept.time if is_newest else max(datetime.now().astimezone(), newest + timedelta(microseconds=1))
+    is_newest = kept.order == history[-1].order > other.order
+    now = max(datetime.now().astimezone(), *(_just_after(one) for one in (other, history[-1])))
     before = workspace.memory.facts.record.all(user)
-    after = [replace(fact, time=time) if fact.id == id else fact for fact in joined(before, kept.key, other.key)]
+    after = [
+        replace(fact, time=now, sort_time=None) if fact.id == id and not is_newest else fact
+        for fact in joined(before, kept.key, other.key)
+    ]
     workspace.memory.facts.record.revise(user, before, after)
     return kept, other
 
@@ -97,6 +102,11 @@ def delete_fact(workspace: Workspace, user: str, store: str, id: int) -> Fact:
     fact, history = _find(workspace, user, store, id)
     workspace.memory.facts.record.change(user, delete=[one.id for one in history] if fact == history[-1] else [id])
     return fact
+
+
+def _just_after(fact: Fact) -> datetime:
+    """Some systems' clocks tick too seldom to tell two commands apart."""
+    return datetime.fromtimestamp(fact.order).astimezone() + timedelta(microseconds=1)
 
 
 def _marked(fact: Fact, is_instruction: bool) -> Fact:

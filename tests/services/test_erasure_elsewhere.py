@@ -4,7 +4,7 @@ import pytest
 
 from memorybot.events import Notice, Text
 from tests.support.chat import files_holding
-from tests.support.provider import Refusal
+from tests.support.provider import Refusal, Reply
 
 
 def begin(chat, line):
@@ -125,3 +125,17 @@ def test_an_unanswered_message_is_in_no_file_once_the_program_ends(open_chat, pr
     chat("I owe Zarquon ninety euros.")
     chat.bot.close()
     assert files_holding(home, "zarquon") == []
+
+
+@pytest.mark.slow
+def test_in_a_real_terminal(open_terminal, provider, run, home):
+    provider.say("Noted.", Reply(f"You owe {'it ' * 60}to Renée.", pause=0.25))
+    terminal = open_terminal()
+    terminal.enter("I owe Renée ninety euros.", until="Noted.")
+    terminal.enter("Whom do I owe?", until="You owe")
+    assert "Erased 1 exchange" in run("forget", "--yes", "renee").stdout
+    assert "Renée." not in terminal.text.partition("You owe")[2]
+    terminal.wait_for("is not kept")
+    terminal.wait_for_prompt()
+    assert terminal.quit() == 0
+    assert files_holding(home, "Renée") + files_holding(home, "ninety") == []

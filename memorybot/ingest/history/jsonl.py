@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -29,6 +30,7 @@ def write(
         "name": message.speaker or None,
         "content": message.text,
         "time": message.time.isoformat(),
+        "sort_time": message.sort_time,
         "status": _STATUSES.get(message.status),
         "source_count": message.source_count or None,
         "origin": origin and (origin.program or None),
@@ -45,6 +47,7 @@ def write_fact(fact: Fact, *, is_private: bool = False) -> str:
         "subject": fact.subject,
         "store": fact.store,
         "time": fact.time.isoformat(),
+        "sort_time": fact.sort_time,
         "instruction": fact.standing,
         "topics": fact.topics,
         "key": fact.key,
@@ -102,9 +105,10 @@ def _message(fields: dict[str, Any]) -> Message | None:
         raise ValueError(f"the role {role!r} is unknown")
     status = _STATUSES.get(_text(fields, "status", ""), "whole")
     source_count = min(int(_text(fields, "source_count", "0")), 10_000)
-    return Message(
+    message = Message(
         _ROLES[role], content, _time(fields), _text(fields, "name", ""), status, "import", max(0, source_count)
     )
+    return replace(message, sort_time=_sort_time(fields, message.time))
 
 
 def _fact(fields: dict[str, Any]) -> Fact:
@@ -113,7 +117,14 @@ def _fact(fields: dict[str, Any]) -> Fact:
     if not value:
         raise ValueError("its fact is empty")
     is_standing = fields.get("instruction") is True
-    return Fact(subject, value, _time(fields), _text(fields, "store", ""), is_standing, topics, key=key, origin=origin)
+    fact = Fact(subject, value, _time(fields), _text(fields, "store", ""), is_standing, topics, key=key, origin=origin)
+    return replace(fact, sort_time=_sort_time(fields, fact.time))
+
+
+def _sort_time(fields: dict[str, Any], time: datetime) -> float | None:
+    """An export's correction of a wrong clock, in seconds. It can only be earlier than the line's time."""
+    seconds = fields.get("sort_time")
+    return seconds if isinstance(seconds, float) and 0 < seconds < time.timestamp() else None
 
 
 def _time(fields: dict[str, Any]) -> datetime:

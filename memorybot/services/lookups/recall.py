@@ -10,6 +10,7 @@ from memorybot.errors import UsageError
 from memorybot.events import Steps
 from memorybot.memory.browsing import PastConversations
 from memorybot.memory.daily_log import parse_day
+from memorybot.memory.excerpts import clock_remark
 from memorybot.memory.facts import said_by
 from memorybot.memory.recall import Excerpt, in_time_order
 from memorybot.retrieval.query import Query
@@ -152,7 +153,7 @@ def _facts(context: LookupContext, scope: Scope, text: str, wanted: MessageFilte
 
     def line(fact: Fact, later: Fact | None) -> str:
         replaced = f", and replaced on {later.time.date()}" if later else ""
-        return f"- {fact} ({said_by(fact)} on {fact.time.date()}{replaced})"
+        return f"- {fact} ({said_by(fact)} on {fact.time.date()}{clock_remark(fact)}{replaced})"
 
     lines = [
         line(fact, later)

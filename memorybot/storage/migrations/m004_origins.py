@@ -1,4 +1,7 @@
-"""Format 4: a fact knows the assistant that gave it, a conversation its program and project; histories are followed."""
+"""Format 4: a fact knows the assistant that gave it, a conversation its program and project; histories are followed.
+
+A message or fact that is dated by a wrong clock can be sorted by another time.
+"""
 
 from sqlalchemy import Connection, text
 
@@ -24,6 +27,9 @@ def migrate(connection: Connection) -> None:
             {"program": program, "name": f"{program.lower()}-{_ANY_UUID}"},
         )
     is_postgres = connection.dialect.name == "postgresql"
-    connection.exec_driver_sql(_FOLLOWED_HISTORIES.format(double="DOUBLE PRECISION" if is_postgres else "DOUBLE"))
+    double = "DOUBLE PRECISION" if is_postgres else "DOUBLE"
+    connection.exec_driver_sql(_FOLLOWED_HISTORIES.format(double=double))
+    for table in ("messages", "facts"):
+        connection.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN sort_time {double}")
     if is_postgres:  # its planner would keep samples of text that is erased
         connection.exec_driver_sql("ALTER TABLE conversations ALTER project SET STATISTICS 0")

@@ -117,14 +117,16 @@ class ConversationRecord:
         """The newest conversations."""
         first = select(func.substr(messages.c.text, 1, 200)).where(messages.c.conversation_id == conversations.c.id)
         opening = first.order_by(messages.c.position).limit(1).scalar_subquery()
-        query = select(*conversations.c["name", "updated"], opening, *_ORIGIN).where(
-            _owned_by(conversations, user, store)
-        )
+        last = first.with_only_columns(messages.c.time).order_by(messages.c.position.desc()).limit(1).scalar_subquery()
+        query = select(conversations.c.name, last, opening, *_ORIGIN).where(_owned_by(conversations, user, store))
         with self._database.read() as connection:
             rows = connection.execute(query.order_by(conversations.c.updated.desc()).limit(limit))
             return [
                 ListedConversation(
-                    Conversation(name, user, store), datetime.fromtimestamp(time), text, ConversationOrigin(*origin)
+                    Conversation(name, user, store),
+                    datetime.fromisoformat(time).astimezone(),
+                    text,
+                    ConversationOrigin(*origin),
                 )
                 for name, time, text, *origin in rows
             ]
@@ -217,6 +219,7 @@ def append_messages(
             "source_count": message.source_count,
             "attached": message.attached,
             "citations": message.citations,
+            "sort_time": message.sort_time,
             "is_read": int(message.origin == "import"),
         }
         for position, message in enumerate(new, first_position or (last or 0) + 1)
@@ -249,4 +252,5 @@ def to_message(row: Row[*tuple[Any, ...]]) -> Message:
         row.id,
         row.attached,
         row.citations,
+        sort_time=row.sort_time,
     )

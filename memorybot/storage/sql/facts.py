@@ -7,13 +7,13 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from memorybot.storage.sql.database import Database, get_meta, in_batches
-from memorybot.storage.sql.schema import facts
+from memorybot.storage.sql.schema import facts, messages
 from memorybot.storage.sql.tombstones import Tombstones, fact_key, fact_keys
 from memorybot.types import Fact
 
 _OF_USER = facts.c.user == bindparam("user")
 _IDS = select(facts.c.id).where(_OF_USER)
-_STATES = select(*facts.c["id", "key", "time", "standing", "is_pending"]).where(_OF_USER)
+_STATES = select(*facts.c["id", "key", "time", "sort_time", "standing", "is_pending"]).where(_OF_USER)
 _FACTS = select(*facts.c[tuple(field.name for field in fields(Fact))]).where(_OF_USER)
 
 
@@ -88,12 +88,16 @@ def read_facts(connection: Connection, user: str, *conditions: ColumnElement[boo
     """A user's facts, oldest first by the time at which each was said."""
     rows = connection.execute(_FACTS.where(*conditions), {"user": user}).mappings()
     found = [Fact(**{**row, "time": datetime.fromisoformat(row["time"])}) for row in rows]
-    return sorted(found, key=lambda fact: (fact.time, fact.id))
+    return sorted(found, key=lambda fact: (fact.order, fact.id))
 
 
 def add_facts(connection: Connection, user: str, new: Sequence[Fact]) -> None:
     for fact in new:
-        connection.execute(facts.insert(), {**_row(user, fact), "embedder": ""})
+        row = {**_row(user, fact), "embedder": ""}
+        if fact.message_id:  # the clock may have been set back since that message was read
+            source = select(messages.c.sort_time).filter_by(id=fact.message_id, time=row["time"])
+            row["sort_time"] = connection.scalar(source) or fact.sort_time
+        connection.execute(facts.insert(), row)
 
 
 def _row(user: str, fact: Fact) -> dict[str, object]:

@@ -45,7 +45,7 @@ class ImportRecord:
         """The user's own messages, each with its store, in the order in which they were said."""
         with self._database.read() as connection:
             found = [(row.store, to_message(row)) for row in connection.execute(select(messages).where(self._unlearnt))]
-        return sorted(found, key=lambda one: (one[1].time, one[1].id))  # SQL would sort the times as text
+        return sorted(found, key=lambda one: (one[1].order, one[1].id))  # SQL would sort the times as text
 
     def still_unlearnt(self, batch: Batch) -> Batch:
         """The batch without what has been erased, moved or read since it was planned."""

@@ -144,6 +144,7 @@ messages = Table(
     Column("split_version", Integer, nullable=False, index=True),  # 0 until it has passages
     Column("text", Text, nullable=False),
     Column("citations", Text, nullable=False, server_default=""),  # see Message
+    Column("sort_time", Double),  # likewise
     Index("ix_messages_conversation", "conversation_id", "position"),
     Index("ix_messages_time", "user", "time"),
     Index("ix_messages_speaker", "user", "speaker"),
@@ -170,6 +171,7 @@ facts = Table(
     Column("key", Text, nullable=False, server_default=""),  # see Fact
     Column("is_pending", Boolean, nullable=False, server_default=text("FALSE")),
     Column("origin", Text, nullable=False, server_default=""),  # see Fact
+    Column("sort_time", Double),  # likewise
     sqlite_autoincrement=True,
 )
 

@@ -15,7 +15,7 @@ _GREETING_CHARACTERS = 20  # a message as short as this says nothing of its conv
 
 _PLACES = (
     select(*messages.c["id", "conversation_id", "position", "role", "speaker", "store"], conversations.c.name)
-    .add_columns(messages.c.time, *conversations.c["program", "project"])
+    .add_columns(messages.c.time, *conversations.c["program", "project"], messages.c.sort_time)
     .join(conversations, conversations.c.id == messages.c.conversation_id)
     .where(messages.c.id.in_(bindparam("ids", expanding=True)), messages.c.status != "replaced")
 )
@@ -45,6 +45,7 @@ class Place(NamedTuple):
     iso_time: str
     program: str
     project: str
+    sort_time: float | None = None
 
     @property
     def origin(self) -> ConversationOrigin:
@@ -53,6 +54,11 @@ class Place(NamedTuple):
     @property
     def time(self) -> datetime:
         return datetime.fromisoformat(self.iso_time)
+
+    @property
+    def order(self) -> float:
+        """When it was said, for sorting, as for a Message."""
+        return self.sort_time or self.time.timestamp()
 
 
 class Timeline:
@@ -105,10 +111,14 @@ class Timeline:
 
     def last_day(self, scope: Scope, excluded: Collection[int]) -> date | None:
         """The day of the newest visible message that is not excluded."""
-        times = select(messages.c.time).where(_visible(scope), messages.c.id.not_in(excluded))
+        times = select(*messages.c["time", "sort_time"]).where(_visible(scope), messages.c.id.not_in(excluded)).limit(1)
+        by_date = times.where(messages.c.sort_time.is_(None)).order_by(messages.c.time.desc())
         with self._database.read() as connection:
-            time = connection.scalar(times.order_by(messages.c.time.desc()).limit(1))
-        return datetime.fromisoformat(time).date() if time else None
+            rows = list(connection.execute(by_date))
+            misdated = times.where(messages.c.sort_time.is_not(None), messages.c.time > (rows[0].time if rows else ""))
+            rows += connection.execute(misdated.order_by(messages.c.sort_time.desc()))
+        said = [(datetime.fromisoformat(row.time), row.sort_time) for row in rows]
+        return max(said, key=lambda one: one[1] or one[0].timestamp())[0].date() if said else None
 
     def speakers(self, user: str) -> list[str]:
         """The names of a user's speakers. It takes one index step a name, where DISTINCT would read every message."""

@@ -155,3 +155,19 @@ def test_one_users_turns_run_in_order_and_others_beside_them(serving, provider):
             second.read()
         assert first.result()["text"] == "Noted."
     assert [message["content"] for message in provider.chats[2]["messages"][1:]] == ["First.", "Noted.", "Second."]
+
+
+@pytest.mark.slow
+def test_it_follows_a_rename_and_reports_a_deletion(serving, open_chat, provider, home, tmp_path):
+    owner = open_chat()
+    owner("/ccs shop", f"/docs {write(tmp_path / 'hours.md', 'We open at nine.')}", "/ccs default")
+    with serving("--store", "shop") as client:
+        client.say("ann", "When do you open?")
+        owner("/rename-store shop market")
+        for user in ("ann", "bob"):
+            assert client.say(user, "When do you open?")["sources"][0]["source"] == "hours.md"
+        owner("/delete-store market")
+        for user in ("ann", "eve"):
+            refused = client.post("/messages", json={"user": user, "text": "When do you open?"})
+            assert (refused.status_code, "store has been deleted" in refused.text) == (502, True)
+    assert [path.name for path in (home / "db").iterdir()] == ["default"]
