@@ -99,7 +99,9 @@ def check_json(data: bytes, limits: Limits) -> None:
 
 def check_notebook(data: bytes, limits: Limits) -> None:
     check_json(data, limits)
-    LINES.check(_narrow(data).count(b"\\n"), limits)
+    data = _narrow(data)
+    LINES.check(data.count(b"\\n"), limits)
+    PASSAGES.check(data.count(b'"cell_type"'), limits)
 
 
 def check_rich_text(data: bytes, limits: Limits) -> None:

@@ -20,6 +20,7 @@ _LONGEST_SAMPLE = 40
 _VALUES_PER_MISFIT = 3  # with more cells such as 12A than that, it is a column of codes
 _NOTABLE_SHARE = 0.05  # of numbers in a column of text
 _TRIAL = 500  # different cells; a column that has no value among these is text
+_MOST_CELLS_HELD = 500_000  # parsed, each takes 250 bytes, so the columns past them are surveyed again
 _DIGIT = re.compile(r"\d")
 _LETTER = re.compile(r"[^\W\d_]")
 _FIXED_SPACE = re.compile(r"[\u00a0\u2007\u202f]")
@@ -46,9 +47,17 @@ class Survey:
 
 def type_columns(names: Sequence[str], columns: Sequence[Sequence[str]], separator: str = "") -> list[TypedColumn]:
     """Type a table's columns. One that does not settle its own spelling follows the others, if they agree."""
-    surveys = [_survey(name, cells) for name, cells in zip(names, columns, strict=True)]
-    marks = {number.mark for survey in surveys for number in survey.numbers.values()} - {""}
-    orders = {date.order for survey in surveys for date in survey.dates.values()} - {""}
+    marks: set[str] = set()
+    orders: set[str] = set()
+    held: list[Survey | None] = []
+    different_cells = 0
+    for name, cells in zip(names, columns, strict=True):
+        survey = _survey(name, cells)
+        marks |= {number.mark for number in survey.numbers.values()} - {""}
+        orders |= {date.order for date in survey.dates.values()} - {""}
+        different_cells += len(survey.counts)
+        held.append(survey if different_cells <= _MOST_CELLS_HELD else None)
+    surveys = (kept or _survey(name, cells) for kept, name, cells in zip(held, names, columns, strict=True))
     is_continental = separator == ";" or marks == {","}
     return [
         _as_numbers(survey, marks, is_continental)

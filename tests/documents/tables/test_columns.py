@@ -1,5 +1,6 @@
 import pytest
 
+from memorybot.documents.tables import columns
 from memorybot.documents.tables.columns import type_columns
 from memorybot.documents.tables.totals import find_totals
 
@@ -116,3 +117,11 @@ def test_totals(numbers, filled, totals):
 
 def test_a_no_break_space_in_text_is_a_space():
     assert typed("Ann\u00a0Lee||Bo Ray").values == ["Ann Lee", None, "Bo Ray"]
+
+
+def test_a_table_too_large_to_hold_parsed_is_typed_like_any_other(monkeypatch):
+    names, cells = ["Unclear", "Day", "Clear"], [["1.234", "2.500"], ["03/04/2026", "25/04/2026"], ["1,5", "2,25"]]
+    usual = columns.type_columns(names, cells)
+    monkeypatch.setattr(columns, "_MOST_CELLS_HELD", 2)
+    assert columns.type_columns(names, cells) == usual
+    assert list(usual[0].values) == [1234, 2500]
