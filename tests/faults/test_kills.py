@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from memorybot import Memorybot
+from tests.support.bulk_kills import BULK_STAGES, BulkOrdeal
 from tests.support.kills import STAGES, Ordeal
 
 
@@ -18,6 +19,13 @@ def test_all_that_was_acknowledged_is_there_exactly_once(provider, how):
     for stage in STAGES * 4:
         ordeal.kill_during(stage)
     assert min(ordeal.acknowledged["source"], ordeal.acknowledged["whole answer"]) > 0
+
+
+def test_bulk_work_that_was_killed_ends_as_if_it_had_not_been(provider):
+    ordeal = BulkOrdeal(provider, seed=1)
+    for stage in BULK_STAGES:
+        ordeal.kill_during(stage)
+        assert ordeal.acknowledged[f"item after {stage}"] > 0
 
 
 def test_a_kill_during_a_change_of_format_leaves_the_old_one_whole(bot, handbook, home):
