@@ -28,5 +28,4 @@ def _to_stderr(text: str) -> None:
 
 def show_log(show: Callable[[Event], None], show_from_thread: Callable[[str], None] = _to_stderr) -> None:
     """Show it as notices. A renderer belongs to the main thread, so other threads need a way of their own."""
-    logger = logging.getLogger("memorybot")
-    logger.handlers, logger.propagate = [_Handler(show, show_from_thread)], False
+    logging.getLogger("memorybot").handlers = [_Handler(show, show_from_thread)]
