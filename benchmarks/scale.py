@@ -1,5 +1,6 @@
-"""What grows with the size of a home: 10,000 against 100,000 passages, each with as many remembered messages."""
+"""What grows with the size of a home: by default 10,000 against 100,000 passages, and as many remembered messages."""
 
+import argparse
 import json
 import sqlite3
 import sys
@@ -41,16 +42,21 @@ def use_home() -> None:
 
 
 def share_of_exact_top_ten(store: Path, provider: SyntheticProvider) -> float:
+    queries = np.array([provider.vector(f"query {number}") for number in range(_QUERIES)], np.float32)
+    best_ids, best = np.zeros((_QUERIES, 0), int), np.zeros((_QUERIES, 0), np.float32)
     with closing(sqlite3.connect(store / "record.sqlite")) as record:
-        ids, blobs = zip(*record.execute("SELECT id, vector FROM passages"), strict=True)
-    vectors = np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)
+        rows = record.execute("SELECT id, vector FROM passages")
+        while batch := rows.fetchmany(20_000):
+            ids, blobs = zip(*batch, strict=True)
+            similarities = np.hstack([best, queries @ np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1).T])
+            top = np.argsort(-similarities)[:, :10]
+            best_ids = np.take_along_axis(np.hstack([best_ids, np.tile(ids, (_QUERIES, 1))]), top, 1)
+            best = np.take_along_axis(similarities, top, 1)
     index = HnswIndex(store / "index")
     list(index.catch_up(SqlChangeLog(SqliteDatabase(store), "vector")))
-    found = 0
-    for number in range(_QUERIES):
-        query = provider.vector(f"query {number}").astype(np.float32)
-        exact = {ids[row] for row in np.argsort(-(vectors @ query))[:10]}
-        found += len(exact & set(index.nearest(query, Scope(), 10)))
+    found = sum(
+        len({*exact} & {*index.nearest(query, Scope(), 10)}) for query, exact in zip(queries, best_ids, strict=True)
+    )
     return found / (10 * _QUERIES)
 
 
@@ -60,24 +66,32 @@ def launch_seconds() -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], help="passages in each home")
+    parser.add_argument("--messages", type=int, help="the most messages in a home, if not as many as passages")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the homes here, and fill each only once")
+    arguments = parser.parse_args()
     provider = SyntheticProvider()
-    with scratch_home(**provider.settings, TERM="xterm") as outer:
-        homes = {}
-        for size in (10_000, 100_000):
-            with scratch_home(folder=outer / str(size), **provider.settings) as scratch:
-                fill_home(scratch, passages=size, messages=size)
-                homes[size] = scratch
-        # Both are measured after both are filled, minutes closer to each other.
-        results = []
+    with scratch_home(folder=arguments.keep, **provider.settings, TERM="xterm") as outer:
+        homes = {size: outer / str(size) for size in arguments.sizes}
         for size, folder in homes.items():
+            with scratch_home(folder=folder, **provider.settings):
+                if not (folder / "home").exists():
+                    fill_home(folder, passages=size, messages=min(size, arguments.messages or size))
+        # All are measured after all are filled, minutes closer to each other.
+        results, peaks = [], []
+        for folder in homes.values():
             with scratch_home(folder=folder, **provider.settings):
                 used = run([sys.executable, "-m", "benchmarks.scale", "use-home"])
                 results.append({"launch": median(launch_seconds() for _ in range(15)), **json.loads(used.output)})
+                peaks.append(used.peak_megabytes)
+        # Last, since Linux counts the memory that this process has taken towards the peak of one that it starts.
+        for (size, folder), peak in zip(homes.items(), peaks, strict=True):
             exact = share_of_exact_top_ten(folder / "home" / "db" / "default", provider)
-            print(f"{size:,}: peak {used.peak_megabytes:.0f} MB, HNSW finds {exact:.1%} of the exact top 10")
+            print(f"{size:,}: peak {peak:.0f} MB, HNSW finds {exact:.1%} of the exact top 10")
     for measure in results[0]:
-        small, large = (result[measure] for result in results)
-        print(f"{measure}: {small * 1e3:.1f} ms, then {large * 1e3:.1f} ms, ratio {large / small:.2f}")
+        times = [result[measure] for result in results]
+        print(f"{measure}: {', then '.join(f'{one * 1e3:.1f} ms' for one in times)}, ratio {times[-1] / times[0]:.2f}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore
+from memorybot.storage.indexes.elastic import Elastic
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
 from tests.support.network import Proxy, clear_network_settings
@@ -223,3 +224,21 @@ def test_a_wrong_address_is_named_without_being_shown(run, monkeypatch, name):
     monkeypatch.setenv(name, f"./{PASSWORD}.db")
     said = run("search", "heron", status=1).stderr
     assert (f"{name} is not" in said, PASSWORD in said) == (True, False)
+
+
+@pytest.mark.parametrize("may_merge", [True, False])
+def test_forgetting_keeps_the_servers_indexes_unless_a_merge_is_refused(use, open_chat, monkeypatch, may_merge):
+    use("elastic", "milvus")
+    chat = open_chat()
+    chat("Kept.", "I know Zarquon.")
+    workspace, send = chat.session.state.workspace, Elastic._send
+    keywords, vectors = workspace.backends.remote_indexes(workspace.memory.database)
+
+    def refusing(server, method, path, *rest):
+        return (410, None) if "_forcemerge" in path and not may_merge else send(server, method, path, *rest)
+
+    monkeypatch.setattr(Elastic, "_send", refusing)
+    with Memorybot() as other:
+        other.forget("zarquon")
+    assert (keywords.count(), vectors.count()) == (2 if may_merge else 0, 2)
+    assert "Kept." in chat("/recall kept")

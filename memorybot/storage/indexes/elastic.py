@@ -205,13 +205,12 @@ class ElasticIndex(RemoteIndex):
         self._server.request("POST", f"/{self.name}/_refresh")
 
     def _compact(self) -> None:
-        # By default, a segment stays until a tenth of it is deleted.
-        setting = {"index.merge.policy.expunge_deletes_allowed": 0}
         try:
-            self._server.request("PUT", f"/{self.name}/_settings", setting)
+            # By default, a segment stays until a tenth of it is deleted.
+            self._server.request("PUT", f"/{self.name}/_settings", {"index.merge.policy.expunge_deletes_allowed": 0})
             for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
                 self._server.request("POST", f"/{self.name}/{step}")
-        except _RefusedError:  # a serverless project merges only when it likes, so the next search rebuilds instead
+        except IndexDownError:  # a serverless project refuses these, as does a role without the right to manage
             self.erase()
 
 
