@@ -10,12 +10,17 @@ from functools import partial
 from typing import Any
 
 from memorybot.events import Event, Events, Notice, Question, Result
+from memorybot.text import UNSPACED
 
 Matcher = str | re.Pattern[str] | Callable[[str], Any]
 Callback = Callable[[Any], Any]
 Clock = Callable[[], float]
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
+
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?")
+_SHORT_WORDS = 2  # a line of no more words is likelier a reply than a message
+_SHORT_WORDS_WITH_CHOICE = 5  # and so is this, if one of them is a choice
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,10 @@ class Context:
         self.clear()
         return None
 
+    def fits(self, text: str) -> bool:
+        """Whether `text` has the form that a step waits for, or waited for until it expired."""
+        return any((found := step.matcher(text.strip())) is not None and found is not False for step in self._steps)
+
     def clear(self) -> None:
         self._steps = []
 
@@ -115,6 +124,7 @@ class Dialog:
         self.question: Question | None = None
         self.last_reply = ""
         self._on_drop: Callable[[], None] | None = None
+        self._near_miss = ""  # the last line that was held back from the open question
 
     def ask(
         self,
@@ -125,7 +135,7 @@ class Dialog:
     ) -> Question:
         """Open a question, which the caller yields. `then` gets the reply's match, or `on_drop` is called."""
         self.steps.set(matcher, then)
-        self.question, self._on_drop = question, on_drop
+        self.question, self._on_drop, self._near_miss = question, on_drop, ""
         return question
 
     def confirm(
@@ -158,9 +168,36 @@ class Dialog:
         self._on_drop = on_drop
         return None
 
+    def hold_back(self, line: str) -> list[Event]:
+        """What to say instead of acting on a line that seems meant for the question, but is too late or does not fit.
+
+        Nothing for a reply or a message. The same near miss twice is a message.
+        """
+        question, line = self.question, line.strip()
+        if question is None or question.secret or not line or line == self._near_miss:
+            return []
+        fits = self.steps.fits(line)
+        if not (fits or _looks_like_reply(line, question)):
+            return []
+        if not self.steps.is_set():
+            self.drop()
+            return [Notice("That question has lapsed, so nothing was changed. Your reply was not sent.")]
+        if fits:
+            return []
+        self._near_miss = line
+        way_out = "Repeat it to send it as a message. That, or any command, leaves the question."
+        return [Notice(f"That does not answer the question, and was not sent. {way_out}"), question]
+
     def drop(self) -> None:
         """Close the open question without an answer."""
         on_drop, self._on_drop, self.question = self._on_drop, None, None
         self.steps.clear()
         if on_drop:
             on_drop()
+
+
+def _looks_like_reply(line: str, question: Question) -> bool:
+    """Judge by length alone, so that it holds in any language. Two characters of an unspaced script count as a word."""
+    words = _WORD.findall(line.casefold())
+    has_choice = any(choice.casefold() in words for choice in question.choices) and not line.endswith("?")
+    return len(words) <= (_SHORT_WORDS_WITH_CHOICE if has_choice else _SHORT_WORDS)

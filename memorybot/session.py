@@ -106,8 +106,13 @@ class Session:
         except MemorybotError:  # the message itself will say so
             return []
 
+    def expect_person(self) -> None:
+        """Note that a person types the lines, whose near misses and late replies to a question are not messages."""
+        self.state.has_person = True
+
     def trust_terminal(self) -> None:
         """Note that a person types the lines at a terminal, where an @ may read an outside file and /edit works."""
+        self.expect_person()
         self.state.files.is_at_terminal = True
 
     def cancel(self) -> None:
@@ -129,6 +134,10 @@ class Session:
         known = is_command and registry.lookup(name)
         if asked := self.question:
             state.follow_store()
+            may_be_reply = state.has_person and not (is_command or is_message) and without_keys(line) == line
+            if may_be_reply and (instead := state.dialog.hold_back(line)):
+                yield from instead
+                return
             if not known and (events := state.dialog.reply(line)) is not None:
                 yield from self.watcher.between_syncs(events)
                 return

@@ -37,6 +37,7 @@ class SessionState:
         self.upkeep = Upkeep(workspace, user)
         self.uses_memory = True  # its turns send facts and notes
         self.is_recorded = True
+        self.has_person = False  # who types in a terminal or the page, as against a pipe or a program
 
     def restrict(self, *, docs: bool, memory: bool, save: bool) -> None:
         """Go without the documents, the memory or the record in this session. The saved preferences stay."""

@@ -1,6 +1,7 @@
 import pytest
 
 from memorybot import Memorybot
+from memorybot.dialog import Context
 from tests.support.chat import files_holding, write
 from tests.support.provider import KEY
 
@@ -68,3 +69,43 @@ def test_a_reply_may_use_the_bot_and_one_that_raises_is_not_asked_again(handbook
         assert (bool(bot.search("ferret", memory=True)), replies) == (True, ["no"])
         bot.forget("ferret")
         assert (bool(bot.search("ferret", memory=True)), replies) == (True, [])
+
+
+@pytest.fixture
+def person(open_chat):
+    chat = open_chat(interactive=True)
+    chat.session.expect_person()
+    chat("My ferret eats at dawn.")
+    return chat
+
+
+def test_a_near_miss_asks_again(person, provider):
+    person("/reset")
+    asked = person.session.question
+    for line in ("cancel", "yes please", "ye", "No, don't do that!", "lieber nicht", "取消吧", "?"):
+        assert asked.text in person(line).partition("was not sent")[2]
+        assert person.session.question is asked
+    person("yes")
+    assert (len(provider.chats), person.session.transcript(9)) == (1, [])
+
+
+@pytest.mark.parametrize("lines", [["Hello", "Hello"], ["Tell a joke"], ["Is there no tea?"], ["我的雪貂什么时候吃饭"]])
+def test_a_message_gets_past_a_question(person, provider, lines):
+    assert "question is dropped" in person("/reset", *lines)
+    assert [request["messages"][-1]["content"] for request in provider.chats[1:]] == lines[:1]
+    assert "Passages a turn" in person("/reset", "/cc")
+
+
+def test_a_late_reply_is_told_so_and_not_sent(person, provider):
+    person.session.state.dialog.steps = Context(lifetime=0)
+    for line in ("yes", "yes please"):
+        assert "has lapsed" in person("/reset", line)
+        assert person.session.question is None
+    assert len(provider.chats) == 1
+    assert "Noted." in person("/reset", "What does it eat?")
+    assert "eats at dawn" in provider.prompt()
+
+
+def test_a_program_gets_no_second_asking(open_chat, provider):
+    open_chat(user="ann", interactive=True)("I keep owls.", "/reset", "cancel")
+    assert provider.chats[-1]["messages"][-1]["content"] == "cancel"

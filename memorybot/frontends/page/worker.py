@@ -64,6 +64,7 @@ class Worker:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        session.expect_person()
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
         self._done: list[Job] = []
