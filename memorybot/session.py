@@ -85,6 +85,15 @@ class Session:
         """Run a command that only shows something, and leave an open question waiting."""
         return _reporting(self._run_command(*_split(line)))
 
+    def perform(self, work: Events) -> Events:
+        """Run work that no line can spell, such as an upload, as a command runs: after start-up, between syncs."""
+
+        def when_ready() -> Events:
+            yield from self._wait_until_ready()
+            yield from work
+
+        return _reporting(self.watcher.between_syncs(when_ready()))
+
     def transcript(self, limit: int) -> list[Message]:
         """The conversation's last messages."""
         return self.state.last_messages(limit)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from io import BytesIO
 from typing import Literal
 
 from pypdf import PageObject, PdfReader
@@ -60,6 +61,20 @@ def read_pages(data: bytes, reader: PdfReader) -> Iterator[Page]:
     finally:
         with _PDFIUM:
             document.close()
+
+
+def render_page(data: bytes, number: int, pixels: int) -> bytes:
+    """A page as a PNG whose longer side has so many pixels. Pages count from 1."""
+    picture = BytesIO()
+    try:
+        with _PDFIUM, closing(PdfDocument(data)) as document:
+            document.init_forms()
+            page = document[number - 1]
+            with closing(page.render(scale=pixels / max(*page.get_size(), 1))) as bitmap:
+                bitmap.to_pil().save(picture, "PNG")
+    except PdfiumError as error:
+        raise SourceError(f"Page {number} cannot be drawn.", "Open the file itself.") from error
+    return picture.getvalue()
 
 
 def _open(data: bytes, reader: PdfReader) -> PdfDocument:
