@@ -2,10 +2,13 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from contextvars import copy_context
+from queue import Empty, SimpleQueue
 
 from memorybot.events import Event, Events, Progress, Steps, T
+from memorybot.stopping import CHECK_SECONDS, Stopped, can_be_stopped, raise_if_stopping
 
 
 def in_thread(
@@ -19,14 +22,52 @@ def in_thread(
     def run() -> None:
         try:
             result.set_result(work())
-        except Exception as error:  # handed to the waiting thread
+        except (Exception, Stopped) as error:  # handed to the waiting thread
             result.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     while not wait([result], timeout=0.1).done:
         while_waiting()
         yield progress()
     return result.result()
+
+
+def stoppable_items(items: Iterator[T]) -> Generator[T, None, None]:
+    """Iterate so that a stop ends the wait for a library that blocks. The library is let go at its next item."""
+    if not can_be_stopped():
+        yield from items
+        return
+    arrived: SimpleQueue[tuple[T] | Exception | None] = SimpleQueue()
+    is_left = threading.Event()
+
+    def run() -> None:
+        try:
+            for item in items:
+                if is_left.is_set():
+                    break
+                arrived.put((item,))
+            arrived.put(None)
+        except Exception as error:  # handed to the waiting thread
+            arrived.put(error)
+        finally:
+            if isinstance(items, Generator):
+                items.close()
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        while True:
+            raise_if_stopping()
+            try:
+                got = arrived.get(timeout=CHECK_SECONDS)
+            except Empty:
+                continue
+            if got is None:
+                return
+            if isinstance(got, Exception):
+                raise got
+            yield got[0]
+    finally:
+        is_left.set()
 
 
 class Background:
@@ -59,6 +100,7 @@ class Background:
         """Wait for the end, with the events as they come, and raise what the work raised."""
         while not self._done.wait(0.1):
             yield from self.take()
+            raise_if_stopping()
             if progress := self.progress:
                 yield progress
         yield from self.take()

@@ -1,6 +1,7 @@
 """Routes a line of input to a waiting dialog, a command or a turn, and yields what happens."""
 
 import re
+import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -18,6 +19,7 @@ from memorybot.services.ollama_offer import OllamaOffer
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
 from memorybot.services.watching import Watcher
+from memorybot.stopping import stoppable
 from memorybot.text import storable
 from memorybot.types import Message
 
@@ -72,9 +74,12 @@ class Session:
         upkeep = self.state.upkeep
         self.watcher.start(tell or upkeep.tell, lambda: upkeep.on_news(), self._startup)
 
-    def handle(self, line: str) -> Events:
-        """Act on one line. An expected failure comes as a Failure event, and the session goes on."""
-        events = _reporting(self._route(line))
+    def handle(self, line: str, *, stop: threading.Event | None = None) -> Events:
+        """Act on one line. An expected failure comes as a Failure event, and the session goes on.
+
+        Any thread may set `stop` to end the line at once, also while the model is silent.
+        """
+        events = _reporting(stoppable(self._route(line), stop) if stop else self._route(line))
         return events if self.state.user.is_owner else _for_a_caller(events)
 
     def send(self, message: str) -> Events:

@@ -44,7 +44,9 @@ def open_source(state: SessionState, argument: str) -> Events:
     memory, last_turn = state.workspace.memory, state.last_turn
     recorded = Citations.of_last(state.last_messages(1))
     yield from state.restore_files()
-    is_at_hand = last_turn.sources and last_turn.erasure == memory.last_erasure()
+    # After a turn that was stopped or failed, the last sources that were sent are not the last answer's.
+    are_same = [one.passage.id for one in last_turn.sources] == [one.passage.id for one in recorded.sources]
+    is_at_hand = are_same and last_turn.erasure == memory.last_erasure()
     sources = last_turn.sources if is_at_hand else recorded.sources
     if not (cited := [source.passage for source in sources if source.number == number]):
         raise UsageError(f"The last answer has no source {number}.", "The numbers are those under the answer.")

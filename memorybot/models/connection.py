@@ -21,6 +21,7 @@ from memorybot.models.rejections import (
     says_no_tools,
     says_too_long,
 )
+from memorybot.models.stoppable_reads import make_stoppable
 from memorybot.models.streams import watch
 from memorybot.network import connection_error, make_client
 from memorybot.text import one_line
@@ -30,7 +31,7 @@ _CONNECT_SECONDS = 5
 
 def connect(endpoint: Endpoint, on_headers: Callable[[Mapping[str, str]], None]) -> openai.OpenAI:
     """Make the SDK's client for an endpoint. `on_headers` gets the headers of each response."""
-    hooks = {"response": [lambda reply: on_headers(reply.headers), watch]}
+    hooks = {"request": [make_stoppable], "response": [lambda reply: on_headers(reply.headers), watch]}
     client = make_client(openai.DefaultHttpxClient, endpoint.url, ProviderError, event_hooks=hooks)
     # Retries are ours: the SDK would also retry an exhausted quota, and would sleep without telling the user.
     return openai.OpenAI(

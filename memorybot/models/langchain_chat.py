@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from memorybot.background import in_thread
+from memorybot.background import in_thread, stoppable_items
 from memorybot.config import Settings
 from memorybot.errors import MemorybotError, ProviderError, SettingsError
 from memorybot.events import Events, Progress, Steps, Text
@@ -80,7 +80,7 @@ class LangChainModel:
         yield from self._limiter.admit(request_texts(messages, tools), max_tokens)
         chunks, has_spoken = [], False
         try:
-            for chunk in model.stream(list(map(to_langchain, messages)), **self._options(messages)):
+            for chunk in stoppable_items(model.stream(list(map(to_langchain, messages)), **self._options(messages))):
                 chunks.append(as_chunk(chunk))
                 if chunk.text:
                     has_spoken = True

@@ -1,12 +1,12 @@
 """Retries requests to a busy provider, and shows the wait as progress events."""
 
 import math
-import time
 from collections.abc import Callable
 from datetime import timedelta
 
 from memorybot.errors import ProviderBusyError
 from memorybot.events import Events, Progress, Steps, T
+from memorybot.stopping import sleep
 
 LONGEST_WAIT_SECONDS = 120
 
@@ -33,7 +33,7 @@ def countdown(reason: str, seconds: float) -> Events:
     """Sleep for `seconds`, and yield the time that is left once a second."""
     while seconds > 0:
         yield Progress(f"{reason} Going on in {_duration(math.ceil(seconds))}")
-        time.sleep(min(seconds, 1))
+        sleep(min(seconds, 1))
         seconds -= 1
 
 

@@ -27,7 +27,7 @@ class Job:
     answer: str = ""
     is_unchecked: bool = False
     progress: Progress | None = None
-    is_stopping: bool = False
+    stop_signal: threading.Event = field(default_factory=threading.Event)
     erasure: str = ""  # the memory's last erasure when it ended
     key: str = field(default_factory=lambda: uuid4().hex)
 
@@ -35,9 +35,13 @@ class Job:
     def command(self) -> str:
         return self.line.split()[0].lower() if self.line and self.line.startswith("/") else ""
 
+    @property
+    def is_stopping(self) -> bool:
+        return self.stop_signal.is_set()
+
     def stop(self) -> None:
-        """Ask it to stop at its next step."""
-        self.is_stopping = True
+        """End it now, also while the model is silent."""
+        self.stop_signal.set()
 
 
 @dataclass(frozen=True)
@@ -170,7 +174,7 @@ class Worker:
                 reply = "The reply" if job.is_secret else f'"{line}"'
                 yield Notice(f"{reply} was not sent: its question is no longer open.")
                 return
-        yield from session.handle(line)
+        yield from session.handle(line, stop=job.stop_signal)
 
     def _read_snapshot(self) -> Snapshot:
         state = self.session.state
