@@ -52,6 +52,7 @@ NUMBERS = [name for name in VARIABLES if re.match("MAX_|TOKENS_|REQUESTS_|LOOKUP
 
 
 @pytest.mark.parametrize("value", ["1000000000", "1,000,000,000,000", "9" * 5_000], ids=len)
+@pytest.mark.slow
 def test_a_number_that_stands_for_no_limit_works(run, handbook, monkeypatch, value):
     for name in {*NUMBERS} - {"MAX_JSON_DEPTH"}:
         monkeypatch.setenv(name, value)

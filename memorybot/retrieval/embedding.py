@@ -18,7 +18,13 @@ from memorybot.models.tokens import TokenCounter
 from memorybot.retrieval.query import Query
 from memorybot.storage.protocols import Vectors
 from memorybot.storage.sql.database import Database, in_batches
-from memorybot.storage.sql.vectors import VectorRecord, discard_upcoming, other_embedder, switch_to_upcoming
+from memorybot.storage.sql.vectors import (
+    OtherEmbedderError,
+    VectorRecord,
+    discard_upcoming,
+    other_embedder,
+    switch_to_upcoming,
+)
 from memorybot.text import count
 
 _ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
@@ -120,8 +126,14 @@ class Embedding:
         return models.embedder(self.record.embedder() or models.preferred_embedder)
 
     def uses(self, embedder: Embedder) -> Steps[bool]:
-        """Whether the vectors, if there are any, are like those that this embedder gives now."""
-        return _suits(self.record, embedder)
+        """Whether the vectors, if there are any, are like those that this embedder gives now.
+
+        A server may give another size under the same name, so it is asked.
+        """
+        if (name := self.record.embedder()) != embedder.name:
+            return not name
+        vectors = yield from embed_all(embedder, ["OK"], _ATTEMPTS)
+        return bool(vectors.shape[1] == self.record.dimensions())
 
     def plan_change(self, embedder: Embedder) -> EmbeddingJob:
         """What a change of embedder still has to do."""
@@ -132,9 +144,11 @@ class Embedding:
         """Begin, or go on with, a change of embedder. Searches use the old vectors until it ends."""
         with self._one_change_at_a_time():
             job = self._upcoming(embedder)
-            if not (yield from _suits(job.record, embedder)):
+            try:
+                yield from job.run()
+            except OtherEmbedderError:  # the server has changed its model since an earlier run began
                 discard_upcoming(self._database)
-            yield from job.run()
+                yield from job.run()
             switch_to_upcoming(self._database)
 
     def query_vector(self, query: Query, *, even_if_blind: bool = False) -> Steps[Vectors | None]:
@@ -223,11 +237,3 @@ class Embedding:
         if text not in self._said:
             self._said.add(text)
             yield Notice(text)
-
-
-def _suits(record: VectorRecord, embedder: Embedder) -> Steps[bool]:
-    """Whether an embedder's vectors fit a record's. A server may give another size under one name, so it is asked."""
-    if (name := record.embedder()) != embedder.name:
-        return not name
-    vectors = yield from embed_all(embedder, ["OK"], _ATTEMPTS)
-    return bool(vectors.shape[1] == record.dimensions())

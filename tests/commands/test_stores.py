@@ -7,7 +7,7 @@ def test_reindex_is_resumable_and_search_works_until_the_switch(open_chat, provi
     chat = open_chat()
     chat("My ferret eats at dawn.")
     provider.embeddings.clear()
-    provider.embedding_script.extend([None, Refusal(400, {"message": "Down"})])
+    provider.embedding_script.extend([None, Refusal(403, {"message": "Down"})])
     assert "/reindex goes on from here" in chat("/reindex better")
     assert "w150x" in chat("/search w150x")
     assert provider.embeddings[-1]["model"] == "words"

@@ -21,7 +21,7 @@ def test_migrate_resumes_counts_and_embeds_nothing(use, open_chat, provider, han
     before.close()
     MemoryStore("chats", "one").add_history([{"question": "Q", "answer": "A"}])
     use(*KINDS)
-    provider.embedding_script.append(Refusal(400))
+    provider.embedding_script.append(Refusal(403))
 
     def interrupt(event):
         if isinstance(event, events.Progress) and event.done:

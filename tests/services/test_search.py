@@ -8,7 +8,7 @@ from tests.support.provider import Refusal
 def test_a_search_does_not_write_to_the_record(bot, handbook, provider, monkeypatch):
     """Not even while passages, messages and facts wait for their vectors."""
     bot.search("boiler")
-    provider.embedding_script.extend([Refusal(400)] * 2)
+    provider.embedding_script.extend([Refusal(403)] * 2)
     handbook.write_text("The boiler is in the cellar.")
     bot.add(handbook)
     import_history(bot, [("2024-05-01", ["The boiler leaks.", "Call a plumber."])])
@@ -28,5 +28,5 @@ def test_a_search_does_not_write_to_the_record(bot, handbook, provider, monkeypa
 def test_a_failing_embedder_is_reported_also_when_facts_asked_it_first(open_chat, provider, handbook):
     chat = open_chat()
     chat("/remember My boiler is a Vaillant.")
-    provider.embedding_script.append(Refusal(400))
+    provider.embedding_script.append(Refusal(403))
     assert chat("How do I reset the boiler?").count("Searching by keywords alone") == 1

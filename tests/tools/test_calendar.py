@@ -173,7 +173,7 @@ def test_other_failures_leave_the_turn_standing(todoist, chat, order, provider, 
     order("add", task="Call the vet", when="whenever")
     assert "most likely for its date" in chat("Remind me.", "yes")
     order("fly")
-    provider.side_script.extend([Refusal(400), Reply("No JSON")])
+    provider.side_script.extend([Refusal(403), Reply("No JSON")])
     assert chat("One.", "Two.", "Three.").count("Noted.") == 3
     monkeypatch.setitem(sys.modules, "todoist_api_python.api", None)
     assert "uv sync --extra calendar" in chat("/agenda")

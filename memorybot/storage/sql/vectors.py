@@ -13,6 +13,10 @@ from memorybot.storage.sql.schema import changes, passages
 from memorybot.text import without_table_marks
 
 
+class OtherEmbedderError(StoreError):
+    """Vectors are of another embedder, or another size, than those of the record."""
+
+
 class VectorRecord:
     """Reads and writes the vectors in use or, with `upcoming`, those that a reindex is making beside them."""
 
@@ -95,7 +99,7 @@ def switch_to_upcoming(database: Database) -> None:
 
 def other_embedder(built_with: str, dimensions: int, given: str, given_dimensions: int) -> StoreError:
     """The error for vectors of another embedder than the record's."""
-    return StoreError(
+    return OtherEmbedderError(
         f"The stored vectors are from {built_with} ({dimensions} dimensions), but {given} gives {given_dimensions}.",
         "Run /reindex to embed everything again.",
     )
