@@ -9,7 +9,6 @@ from memorybot.chat.state import SessionState
 from memorybot.errors import ProviderError, StoreError
 from memorybot.events import Answered, Events, Notice, Progress, Steps, Text, Unchecked, Withdrawn
 from memorybot.memory.draft import Draft
-from memorybot.memory.excerpts import cited_numbers
 from memorybot.models.protocols import Finish, longest_answer, longest_reply
 from memorybot.text import one_line, storable
 from memorybot.types import Answer, ChatMessage, Passage, Source, ToolSpec, Usage
@@ -118,7 +117,7 @@ def announce(
     settings, text, unchecked = state.workspace.settings, draft.text, draft.is_unchecked
     if not text.strip():
         raise empty_answer(settings.model, finish)
-    cited = cited_numbers(text)
+    cited = draft.find_marks()
     marked = tuple(replace(one, cited=not unchecked and (one.cited or one.number in cited)) for one in sources)
     answer = Answer(text, marked, state.last_turn.usage or Usage(0, 0), finish.is_cut, unchecked, best)
     yield Answered(answer)

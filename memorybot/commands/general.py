@@ -10,12 +10,11 @@ from memorybot.text import printable
 @command("/copy")
 def copy(state: SessionState, _: str) -> Events:
     """Copy the last answer to the clipboard. It is the Markdown, without citation marks."""
-    from memorybot.chat.citation_marks import answer_without_marks
+    from memorybot.memory.excerpts import without_marks
 
-    messages = state.last_messages(2)
-    if not any(message.role == "assistant" for message in messages):
+    if not (answers := [message for message in state.last_messages(2) if message.role == "assistant"]):
         raise UsageError("This conversation has no answer to copy.", "Ask something first, or /resume an earlier one.")
-    yield Copy(printable(answer_without_marks(messages, state.last_turn.sources)).strip("\n"))
+    yield Copy(printable(without_marks(answers[-1])).strip("\n"))
 
 
 @command("/edit", instant=True)

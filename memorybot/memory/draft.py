@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from memorybot.memory.citation_marks import MarkFilter
 from memorybot.memory.citations import Citations
 from memorybot.redaction import without_own_keys
 from memorybot.text import cite, storable
@@ -33,6 +34,7 @@ class Draft:
     store_moves: int = 0  # how many renames and deletions of stores there had been when it began
     erasures: dict[str, str] = field(default_factory=dict)  # and the id of its user's last erasure in each home
     is_erased: bool = False  # an erasure since then has kept it out of the record
+    given: Citations = field(default_factory=Citations)  # with their text, which the file does not have
 
     @property
     def text(self) -> str:
@@ -52,8 +54,17 @@ class Draft:
         """Note all the sources that the answer has been given so far, and the conversation's attached files."""
         self.source_count = sources[-1].number if sources else 0
         self.log_lines = [f"[{source.number}] {cite(source.passage)}" for source in sources if not self.is_unchecked]
-        self.citations = storable(Citations(sources, files, self.is_unchecked).to_json())
+        self.given = Citations(tuple(sources), files, self.is_unchecked)
+        self.citations = storable(self.given.to_json())
         self._write([self.source_count, self.log_lines, self.citations])
+
+    def find_marks(self) -> set[int]:
+        """The numbers that it cites. Notes which of the marks touch a word, since only the sources' text tells."""
+        marks = MarkFilter(lambda: self.given.sources, self.question.text)
+        marks.end(self.text)
+        if marks.attached:
+            self.citations = storable(replace(self.given, attached=marks.attached).to_json())
+        return marks.cited
 
     def end(self, is_whole: bool) -> None:
         self._write(is_whole)

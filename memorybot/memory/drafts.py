@@ -183,6 +183,7 @@ class Drafts:
         conversation, question = replace(draft.conversation, store=store.name), draft.question
         has_lost_question = draft.replaces and not self._conversations.has(conversation, question)
         draft.is_erased = bool(erasures.is_forgotten or erasures.is_reset or has_lost_question)
+        draft.find_marks()
         answer = Message(
             "assistant",
             draft.text,

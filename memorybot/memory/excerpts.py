@@ -1,10 +1,11 @@
 """Messages as passages to search."""
 
-import re
 from datetime import date
 
 from memorybot.dates.periods import MONTHS
 from memorybot.ingest.split import split_text
+from memorybot.memory.citation_marks import RecordedMarkFilter, may_have_marks
+from memorybot.memory.citations import attached_marks
 from memorybot.storage.sql.timeline import Place
 from memorybot.types import ConversationOrigin, Fact, Message, Piece
 
@@ -13,34 +14,13 @@ VERSION = 1  # raise it with any change here, and every message is split and emb
 _WHOLE_BYTES = 1_000  # a longer message is cut into excerpts
 _EXCERPT_BYTES = 600
 _PREVIOUS_CHARACTERS = 300
-NUMBERS = r"\d{1,4}(?: ?[,;–，、-] ?\d{1,4})*+"
-PLACE = r"†[^][【】\n]{0,80}+"  # gpt-oss adds lines to a number, as in 【1†L2-L4】
-MARK = rf"\[{NUMBERS}(?:{PLACE})?\](?!\()|[【［]{NUMBERS}(?:{PLACE})?[】］]"
-_CODE_OR_MARK = re.compile(rf"(```.*?(?:```|\Z)|`[^`\n]*`)| ?({MARK})", re.DOTALL)
-_LONGEST_RANGE = 50
-
-
-def numbers_in(marks: str) -> set[int]:
-    """The numbers that citation marks name, with those within a range such as [1-3]."""
-    numbers: set[int] = set()
-    for first, last in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", re.sub(PLACE, "", marks)):
-        start, end = int(first), int(last or first)
-        numbers.update((start, end), range(start, end) if end - start <= _LONGEST_RANGE else ())
-    return numbers
-
-
-def cited_numbers(text: str) -> set[int]:
-    return {number for _, mark in _CODE_OR_MARK.findall(text) for number in numbers_in(mark)}
 
 
 def without_marks(message: Message) -> str:
     """A message without its citation marks, whose numbers would point at the wrong sources in a later turn."""
-
-    def strip(match: re.Match[str]) -> str:
-        is_mark = match[2] and all(1 <= number <= message.source_count for number in numbers_in(match[2]))
-        return "" if is_mark else match[0]
-
-    return _CODE_OR_MARK.sub(strip, message.text) if message.source_count else message.text
+    if not (message.source_count and may_have_marks(message.text)):
+        return message.text
+    return RecordedMarkFilter(message.source_count, attached_marks(message)).end(message.text)
 
 
 def date_in_words(time: date) -> str:

@@ -1,6 +1,8 @@
 import pytest
 
-from memorybot.chat.citation_marks import MarkFilter
+from memorybot.events import Copy
+from memorybot.memory.citation_marks import MarkFilter
+from memorybot.memory.citations import Citations
 from memorybot.types import Passage, Source
 
 TEXTS = [
@@ -68,3 +70,22 @@ def test_each_form_of_a_mark_cites_and_stays_out_of_later_turns(open_chat, provi
     assert provider.chats[1]["messages"][2]["content"] == "Every ninth day."
     provider.say(f"Every ninth day{mark}.")
     assert chat.bot.ask("How do I water the orchids?", marks=False).text == "Every ninth day."
+
+
+@pytest.mark.parametrize(
+    ("answer", "kept"),
+    [
+        ("Take arr[1] of x = [1].", "Take arr[1] of x = [1]."),
+        ("Take arr[1]. Water the orchids[1].", "Take arr[1]. Water the orchids."),
+    ],
+)
+def test_code_is_no_citation_anywhere_also_after_a_restart(open_chat, provider, handbook, answer, kept):
+    provider.say(answer)
+    chat = open_chat()
+    assert ("Sources:" in chat("How do I water the orchids?")) == (answer != kept)
+    chat.close()
+    chat = open_chat()
+    assert Citations.of_last(chat.session.transcript(1)).sources[0].cited == (answer != kept)
+    assert Copy(kept) in list(chat.session.handle("/copy"))
+    assert kept in chat("/recall take arr", "Sure?")
+    assert provider.chats[1]["messages"][2]["content"] == kept

@@ -1,7 +1,10 @@
 """Format 4: a fact knows the assistant that gave it, a conversation its program and project; histories are followed.
 
-A message or fact that is dated by a wrong clock can be sorted by another time.
+A message or fact that is dated by a wrong clock can be sorted by another time. Answers whose `arr[1]` was indexed
+as `arr` are split again.
 """
+
+import re
 
 from sqlalchemy import Connection, text
 
@@ -16,6 +19,7 @@ CREATE TABLE followed_histories (
 )
 """
 _ANY_UUID = "________-____-____-____-____________"
+_MAY_BE_CODE = re.compile(r"(?:[A-Za-z0-9_()\[]|= ?)\[\d")
 
 
 def migrate(connection: Connection) -> None:
@@ -26,6 +30,9 @@ def migrate(connection: Connection) -> None:
             text("UPDATE conversations SET program = :program WHERE name LIKE :name"),
             {"program": program, "name": f"{program.lower()}-{_ANY_UUID}"},
         )
+    answers = connection.execute(text("SELECT id, text FROM messages WHERE source_count > 0"))
+    if with_code := [{"id": id} for id, said in answers if _MAY_BE_CODE.search(said)]:
+        connection.execute(text("UPDATE messages SET split_version = 0 WHERE id = :id"), with_code)
     is_postgres = connection.dialect.name == "postgresql"
     double = "DOUBLE PRECISION" if is_postgres else "DOUBLE"
     connection.exec_driver_sql(_FOLLOWED_HISTORIES.format(double=double))
