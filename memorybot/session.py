@@ -19,7 +19,7 @@ from memorybot.services.ollama_offer import OllamaOffer
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
 from memorybot.services.watching import Watcher
-from memorybot.stopping import stoppable
+from memorybot.stopping import is_stopping, stoppable
 from memorybot.text import storable
 from memorybot.types import Message
 
@@ -121,7 +121,10 @@ class Session:
             return []
 
     def expect_person(self) -> None:
-        """Note that a person types the lines, whose near misses and late replies to a question are not messages."""
+        """Note that a person types the lines.
+
+        A near miss or a late reply to a question is then no message, and a message that gets no answer is recorded.
+        """
         self.state.has_person = True
 
     def trust_terminal(self) -> None:
@@ -166,11 +169,18 @@ class Session:
             running = self._run_command(name, argument)
             yield from self.watcher.between_syncs(running) if known and not known.instant else running
             return
-        yield from self.watcher.between_syncs()
-        yield from self._wait_until_ready()
+        message = line.strip("\r\n") if "\n" in line else line.strip()
+        try:
+            yield from self.watcher.between_syncs()
+            yield from self._wait_until_ready()
+        except BaseException:
+            if state.has_person and is_stopping():
+                from memorybot.chat.turn import keep_unanswered
+
+                keep_unanswered(state, message)
+            raise
         if state.workspace.stores.is_gone(state.user.store_name):  # before any request
             raise StoreGoneError(state.user.store_name)
-        message = line.strip("\r\n") if "\n" in line else line.strip()
         from memorybot.chat.outside_files import offer_outside_files
 
         yield from offer_outside_files(state, message, then=lambda: self._take_turn(message))

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
 Role = Literal["user", "assistant"]
-Status = Literal["whole", "cut", "replaced"]
+Status = Literal["whole", "cut", "replaced", "unanswered"]
 Origin = Literal["chat", "import"]
 
 # Named users get a prefix, so that no name can equal this.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 from memorybot.chat.pointing import Pointed, best_of_each, point
 from memorybot.chat.prompt import Prompt, PromptBuilder
@@ -35,6 +36,7 @@ _SUBJECT_MESSAGES = 10  # how far back a follow-up looks for its subject
 _LEAST_ROOM_FOR_LOOKUPS = 500  # tokens; with less, their results would not fit
 _WITH_LOOKUPS = "Unless they hold the whole answer, or it needs no document, reply with a tool call and no text."
 _WITHOUT_LOOKUPS = "If a question needs a count, a total or a whole text, say so, and do not work it out from them."
+_NO_ANSWER = "(No answer: that turn failed or was stopped.)"
 _EARLIER_FILES_SHARE = 0.3  # of the usual budget, for files that were attached in an earlier turn
 
 
@@ -48,14 +50,14 @@ class TurnContext:
         settings = state.workspace.settings
         window_size = settings.window_messages if state.user.preferences.window else 0
         last = state.last_messages(max(window_size, _SUBJECT_MESSAGES) + 2)
-        earlier = [message for message in last if message.id not in self._excluded]
+        earlier = _earlier(last, self._excluded, settings.usual_prompt_tokens)
         self._last_citations = Citations.of_last(earlier)
         self._attached = Citations.of_last(last).files if replaces else self._last_citations.files
         self._said: set[str] = set()
 
         self.question = question
         self.replaces = replaces
-        self.window = earlier[-window_size:] if window_size else []
+        self.window = _with_missing_answers(earlier)[-window_size:] if window_size else []
         self._builder, self._lookups = self._start_prompt()  # early, so that too long a message costs no request
         self.query = Query.in_conversation(question.text, earlier[-_SUBJECT_MESSAGES:], state.last_turn.vectors)
         state.last_turn.vectors = self.query.vectors
@@ -208,6 +210,32 @@ class TurnContext:
         known = [template, self.question.text, *(message.text for message in self.window), *request_texts((), tools)]
         workspace.tokens.load_if_tight("\n".join(known), usual - retrieved // 2)
         return PromptBuilder(template, self.question.text, workspace.tokens, budget, usual, tools)
+
+
+def _earlier(last: Sequence[Message], excluded: set[int], longest: int) -> list[Message]:
+    """The messages that a turn follows on.
+
+    An unanswered one may itself be why its request failed, and must not fail the later ones too. So it is left out if
+    it is long, or if the message after it got no answer either.
+    """
+
+    def may_be_cause(message: Message, after: Message | None) -> bool:
+        failed_again = after is not None and after.status == "unanswered"
+        return message.status == "unanswered" and (failed_again or len(message.text) > longest)
+
+    return [
+        one for one, after in zip_longest(last, last[1:]) if one.id not in excluded and not may_be_cause(one, after)
+    ]
+
+
+def _with_missing_answers(messages: Sequence[Message]) -> list[Message]:
+    """Put a remark in the place of each answer that never came, so that the roles take turns."""
+    window = []
+    for message in messages:
+        window.append(message)
+        if message.status == "unanswered":
+            window.append(Message("assistant", _NO_ANSWER, message.time))
+    return window
 
 
 def _dated(fact: Fact) -> str:

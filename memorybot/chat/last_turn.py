@@ -31,7 +31,7 @@ class LastTurn:
     lookups: Sequence[LookupReport] = ()
     usage: Usage | None = None  # of all its requests
     requests: int = 0
-    unanswered: str = ""  # the last message, if no answer to it was recorded
+    unanswered: str = ""  # the last message, if the record has neither it nor an answer
     held: "HeldQuestion | None" = None  # the last message, where erasures can reach it
     actions: list[str] = field(default_factory=list)  # what tools did in this conversation, the newest first
     vectors: "QueryVectors" = field(default_factory=dict)  # of its message and those before, for a follow-up

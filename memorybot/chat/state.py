@@ -61,10 +61,18 @@ class SessionState:
         """Read again the files that were attached to this conversation in an earlier run."""
         from memorybot.memory.citations import Citations
 
-        yield from self.files.restore(Citations.of_last(self.last_messages(1)).files)
+        yield from self.files.restore(Citations.of_last(self.last_exchange()).files)
 
     def last_messages(self, limit: int) -> list[Message]:
         return self.workspace.memory.conversations.last_messages(self.user.conversation, limit)
+
+    def last_exchange(self) -> list[Message]:
+        """The last two messages, apart from those that got no answer."""
+        return self.workspace.memory.conversations.last_messages(self.user.conversation, 2, unanswered=False)
+
+    def unanswered_message(self) -> Message | None:
+        """The last message on record, if it got no answer."""
+        return next((message for message in self.last_messages(1) if message.status == "unanswered"), None)
 
     def _leave_conversation(self) -> None:
         self.last_turn.end_conversation()

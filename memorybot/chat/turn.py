@@ -37,6 +37,14 @@ def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answe
     return (yield from _without_repeated_failures(_turn(state, question)))
 
 
+def keep_unanswered(state: SessionState, text: str) -> None:
+    """Record a message that was stopped before its turn began."""
+    state.workspace.settings.check_length(len(text))
+    question = Message("user", storable(without_keys(text)), datetime.now().astimezone())
+    state.last_turn.unanswered = ""
+    HeldQuestion(state.workspace.memory.drafts, state.user.conversation, question, is_kept=True).close()
+
+
 def retry_turn(state: SessionState) -> Steps[Answer]:
     """Answer the last message again. Its old answer stays until there is a new one."""
     if state.last_turn.unanswered:
@@ -44,6 +52,8 @@ def retry_turn(state: SessionState) -> Steps[Answer]:
             state.last_turn.erase()
             raise UsageError("The unanswered message was dropped after an erasure in another session.", "Ask again.")
         return (yield from take_turn(state, text))
+    if question := state.unanswered_message():
+        return (yield from _without_repeated_failures(_turn(state, question)))
     last = state.last_messages(2)
     if [message.role for message in last] != ["user", "assistant"]:
         raise UsageError("This conversation has no answer to give again.", "Ask something first.")
@@ -59,11 +69,20 @@ def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[An
         drafts.recover()
     if not state.is_recorded:
         return (yield from _steps(state, question, replaces))
-    last_turn.hold(held := HeldQuestion(drafts, state.user.conversation, question))  # before anything is read
+    is_kept = state.has_person and not question.id
+    if is_kept and (waiting := state.unanswered_message()) and waiting.text == question.text:
+        question = waiting  # sending it again is a retry
+    held = HeldQuestion(drafts, state.user.conversation, question, is_kept=is_kept)
+    last_turn.hold(held)  # before anything is read
     try:
         return (yield from _steps(state, question, replaces))
     finally:
-        held.keep_for_retry() if last_turn.unanswered else held.close()
+        if not last_turn.unanswered:
+            held.end_answered()
+        elif held.record_unanswered():
+            last_turn.unanswered = ""
+        else:
+            held.keep_for_retry()
 
 
 def _steps(state: SessionState, question: Message, replaces: int) -> Steps[Answer]:

@@ -84,7 +84,7 @@ def retry(state: SessionState, _: str) -> Events:
 
     last = state.last_messages(2) if state.user.is_owner and not state.last_turn.unanswered else []
     try:
-        if len(last) == 2 and last[0].text.startswith(summarizing.COMMAND):
+        if len(last) == 2 and last[1].role == "assistant" and last[0].text.startswith(summarizing.COMMAND):
             yield from summarizing.summarize(state, last[0].text.removeprefix(summarizing.COMMAND), last[1].id)
         else:
             yield from retry_turn(state)
@@ -113,4 +113,7 @@ def reset(state: SessionState, _: str) -> Events:
 def announce_conversation(state: SessionState) -> Events:
     """Say which conversation is being resumed, if one is."""
     if last := state.workspace.memory.conversations.last_messages(state.user.conversation, 2):
-        yield Notice(f'Going on from "{one_line(last[0].text, 32)}" ({last[0].time:%H:%M}). /new starts afresh.')
+        asked = last[-1] if last[-1].status == "unanswered" else last[0]
+        yield Notice(f'Going on from "{one_line(asked.text, 32)}" ({asked.time:%H:%M}). /new starts afresh.')
+        if asked.status == "unanswered":
+            yield Notice("That message got no answer. /retry sends it again.")

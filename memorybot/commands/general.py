@@ -12,7 +12,7 @@ def copy(state: SessionState, _: str) -> Events:
     """Copy the last answer to the clipboard. It is the Markdown, without citation marks."""
     from memorybot.memory.excerpts import without_marks
 
-    if not (answers := [message for message in state.last_messages(2) if message.role == "assistant"]):
+    if not (answers := [message for message in state.last_exchange() if message.role == "assistant"]):
         raise UsageError("This conversation has no answer to copy.", "Ask something first, or /resume an earlier one.")
     yield Copy(printable(without_marks(answers[-1])).strip("\n"))
 

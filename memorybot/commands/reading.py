@@ -42,7 +42,7 @@ def open_source(state: SessionState, argument: str) -> Events:
 
     number = whole_number(whole_argument(argument).strip("[]"), "/open", least=1, most=100_000)
     memory, last_turn = state.workspace.memory, state.last_turn
-    recorded = Citations.of_last(state.last_messages(1))
+    recorded = Citations.of_last(state.last_exchange())
     yield from state.restore_files()
     # After a turn that was stopped or failed, the last sources that were sent are not the last answer's.
     are_same = [one.passage.id for one in last_turn.sources] == [one.passage.id for one in recorded.sources]

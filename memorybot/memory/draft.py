@@ -34,6 +34,7 @@ class Draft:
     store_moves: int = 0  # how many renames and deletions of stores there had been when it began
     erasures: dict[str, str] = field(default_factory=dict)  # and the id of its user's last erasure in each home
     is_erased: bool = False  # an erasure since then has kept it out of the record
+    keeps_question: bool = False  # with no answer, the question alone is recorded, as unanswered
     given: Citations = field(default_factory=Citations)  # with their text, which the file does not have
 
     @property
@@ -74,7 +75,7 @@ class Draft:
         self.file, asked = file, self.question
         question = [asked.text, asked.time.isoformat(), asked.attached]
         first = [astuple(self.conversation), question, self.source_count, self.log_lines, self.replaces]
-        print(json.dumps([*first, self.store_moves, self.erasures]), file=file, flush=True)
+        print(json.dumps([*first, self.store_moves, self.erasures, self.keeps_question]), file=file, flush=True)
 
     def _write(self, value: object) -> None:
         if self.file and os.fstat(self.file.fileno()).st_size:  # an erasure empties the file
@@ -88,7 +89,8 @@ def read_draft(path: Path) -> Draft | None:
         conversation, (text, time, attached), source_count, log_lines, replaces, *since = json.loads(file.readline())
         question = Message("user", text, datetime.fromisoformat(time), attached=attached)
         draft = Draft(Conversation(*conversation), question, source_count, log_lines, replaces, path=path)
-        draft.store_moves, draft.erasures = since or (0, {})  # earlier versions wrote neither
+        draft.store_moves, draft.erasures, *keeps = since or (0, {})  # earlier versions wrote none of these
+        draft.keeps_question = any(keeps)
         for piece in map(json.loads, file):
             if isinstance(piece, str):
                 draft.pieces.append(piece)

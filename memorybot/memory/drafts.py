@@ -43,10 +43,12 @@ class Drafts:
         self._recording = threading.Lock()  # spares this process's threads the polling of the file's lock
 
     @contextmanager
-    def open(self, conversation: Conversation, question: Message, replaces: int = 0) -> Iterator[Draft]:
+    def open(
+        self, conversation: Conversation, question: Message, replaces: int = 0, *, keeps_question: bool = False
+    ) -> Iterator[Draft]:
         """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log."""
         path = make_private_folder(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
-        draft = Draft(conversation, question, 0, (), replaces, path=path)
+        draft = Draft(conversation, question, 0, (), replaces, path=path, keeps_question=keeps_question)
         draft.store_moves, draft.erasures = self._moves.count(), self._last_erasures(conversation.user)
         with _lock_draft(path):
             file = path.open("x", encoding="ascii")
@@ -169,7 +171,7 @@ class Drafts:
         return self._moves.follow(draft.conversation.store, draft.store_moves).name
 
     def _record(self, draft: Draft, time: datetime, *, may_be_recorded: bool = False) -> None:
-        if not draft.text.strip():
+        if not (draft.text.strip() or draft.keeps_question):
             return
         try:
             with self.paused():
@@ -183,6 +185,10 @@ class Drafts:
         conversation, question = replace(draft.conversation, store=store.name), draft.question
         has_lost_question = draft.replaces and not self._conversations.has(conversation, question)
         draft.is_erased = bool(erasures.is_forgotten or erasures.is_reset or has_lost_question)
+        if not draft.text.strip():
+            if not (draft.is_erased or self._conversations.has(conversation, question)):
+                self._conversations.append(conversation, [replace(question, status="unanswered")])
+            return
         draft.find_marks()
         answer = Message(
             "assistant",
@@ -210,23 +216,38 @@ class Drafts:
             self._conversations.add_failed_retry(conversation, draft.replaces, answer)
         elif draft.replaces:
             self._conversations.replace_answer(conversation, draft.replaces, answer)
-        elif not (may_be_recorded and self._conversations.has(conversation, draft.question)):
-            self._conversations.append(conversation, [draft.question, answer])
+        else:
+            self._conversations.add_exchange(conversation, draft.question, answer, once=may_be_recorded)
 
 
 class HeldQuestion:
-    """A question that a session holds, as a draft with no answer, so that an erasure elsewhere can reach it."""
+    """A question that a session holds, as a draft with no answer, so that an erasure elsewhere can reach it.
 
-    def __init__(self, drafts: Drafts, conversation: Conversation, question: Message) -> None:
+    One that `is_kept` goes to the record as unanswered if its turn ends without an answer, even by a kill.
+    """
+
+    def __init__(self, drafts: Drafts, conversation: Conversation, question: Message, *, is_kept: bool = False) -> None:
         self._drafts = drafts
         self._open = ExitStack()
-        self._draft = self._open.enter_context(drafts.open(conversation, question))
+        self._draft = self._open.enter_context(drafts.open(conversation, question, keeps_question=is_kept))
         self.erasures = self._draft.erasures
         drafts.held.add(self)
 
     def is_erased(self) -> bool:
         erasures = self._drafts.erasures_since(self._draft)
         return erasures.is_forgotten or erasures.is_reset
+
+    def end_answered(self) -> None:
+        self._draft.keeps_question = False
+        self.close()
+
+    def record_unanswered(self) -> bool:
+        """Record it if it is to be kept. Returns whether the record has it now."""
+        with suppress(StoreError, OSError):  # the next recovery records it
+            if self._draft.keeps_question and not self.is_erased():
+                self._open.close()
+                return not self._draft.is_erased
+        return False
 
     def keep_for_retry(self) -> None:
         """Note that its turn has ended with no answer. A service has too many users to keep a file open for each."""

@@ -56,6 +56,8 @@ def _show_conversation(worker: Worker, snapshot: Snapshot) -> str:
             st.html(markup.plain(text) if message.role == "user" else markup.answer(text))
             if message.status == "cut":
                 st.caption("Cut off here.")
+            elif message.status == "unanswered":
+                st.caption("Not answered. /retry sends it again." if message is transcript[-1][0] else "Not answered.")
             if sources and is_unchecked:
                 st.html(markup.best_passages(sources))
             elif sources:

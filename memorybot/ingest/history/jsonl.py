@@ -15,7 +15,7 @@ from memorybot.types import Conversation, ConversationOrigin, Fact, Message, Pri
 
 _ROLES: dict[str, Role] = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _NOT_CONVERSATION = ("system", "developer", "tool")
-_STATUSES: dict[str, Status] = {"cut": "cut", "replaced": "replaced"}
+_STATUSES: dict[str, Status] = {"cut": "cut", "replaced": "replaced", "unanswered": "unanswered"}
 _FORM = 'A line is {"conversation", "role", "content", "time"}, with the role user or assistant and an ISO time.'
 
 

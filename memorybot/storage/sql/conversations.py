@@ -32,6 +32,7 @@ _LAST_MESSAGES = (
     .order_by(messages.c.position.desc())
     .limit(bindparam("limit"))
 )
+_LAST_ANSWERED = _LAST_MESSAGES.where(messages.c.status != "unanswered")
 _COUNT_UNSPLIT = select(func.count()).where(messages.c.split_version < bindparam("version"))
 
 
@@ -66,6 +67,24 @@ class ConversationRecord:
         with self._database.read() as connection:
             return connection.scalar(same.limit(1)) is not None
 
+    def add_exchange(self, conversation: Conversation, question: Message, answer: Message, *, once: bool) -> None:
+        """Add a question and its answer, or the answer alone if the question waits for it at the conversation's end.
+
+        With `once`, an exchange that is there already is not added.
+        """
+        same = messages.c.time == question.time.isoformat(), messages.c.text == question.text
+        with self._database.write() as connection:
+            stored = connection.execute(_WITH_CONVERSATION.where(messages.c.user == conversation.user, *same)).all()
+            if once and any(row.status != "unanswered" for row in stored):
+                return
+            last = connection.execute(_LAST_MESSAGES, {**asdict(conversation), "limit": 1}).first() if stored else None
+            if last and last.status == "unanswered" and last.id in {row.id for row in stored}:
+                is_read = last.is_read if last.origin == "import" else 0
+                connection.execute(messages.update().filter_by(id=last.id).values(status="whole", is_read=is_read))
+                append_messages(connection, conversation, [answer])
+            else:
+                append_messages(connection, conversation, [replace(question, status="whole"), answer])
+
     def replace_answer(self, conversation: Conversation, old_id: int, new: Message) -> None:
         """Put an answer in the place of another, which is kept but never recalled, also not through a summary."""
         with self._database.write() as connection:
@@ -97,9 +116,10 @@ class ConversationRecord:
         with self._database.read() as connection:
             yield from map(_to_conversation_message, connection.execute(query))
 
-    def last_messages(self, conversation: Conversation, limit: int) -> list[Message]:
+    def last_messages(self, conversation: Conversation, limit: int, *, unanswered: bool = True) -> list[Message]:
+        query = _LAST_MESSAGES if unanswered else _LAST_ANSWERED
         with self._database.read() as connection:
-            rows = connection.execute(_LAST_MESSAGES, {**asdict(conversation), "limit": limit}).all()
+            rows = connection.execute(query, {**asdict(conversation), "limit": limit}).all()
         return [to_message(row) for row in reversed(rows)]
 
     def latest(self, user: str, store: str) -> tuple[Conversation, float] | None:
@@ -220,7 +240,7 @@ def append_messages(
             "attached": message.attached,
             "citations": message.citations,
             "sort_time": message.sort_time,
-            "is_read": int(message.origin == "import"),
+            "is_read": int(message.origin == "import" or message.status == "unanswered"),
         }
         for position, message in enumerate(new, first_position or (last or 0) + 1)
     ]
