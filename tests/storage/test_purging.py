@@ -77,7 +77,7 @@ def record(tmp_path):
 
 @pytest.mark.parametrize("erased", [range(151, 161), range(20, 290)], ids=["overwritten", "renewed"])
 def test_the_erased_go_and_the_rest_is_found_without_a_rebuild(record, erased, monkeypatch):
-    monkeypatch.setattr(tantivy, "_MOVED_PER_STEP", 70)
+    monkeypatch.setattr(tantivy, "_MOVED_PER_STEP", 40)
     record.delete(erased)
     record.purge()
     assert files_holding(record.folder, "zarquon") == record.on_disk(erased) == []

@@ -210,8 +210,11 @@ class TantivyIndex:
         position, searcher = self._files.verify(), index.searcher()
         places: list[tantivy.DocAddress] = []
         for number, segment in enumerate(self._files.segments()):
-            if segment.has_deletions:
-                rows = range(moved[segment.name], segment.size)[: _MOVED_PER_STEP - len(places)]
+            if segment.has_deletions and len(places) < _MOVED_PER_STEP:
+                rows = range(moved[segment.name], segment.size)
+                # A small rest goes at once. Left for later, it would make tantivy merge all the segments into one,
+                # and the next purge would have to move everything.
+                rows = rows[:_MOVED_PER_STEP] if len(rows) > 3 * _MOVED_PER_STEP else rows
                 places += [tantivy.DocAddress(number, row) for row in rows]
                 moved[segment.name] += len(rows)
         if not places:
@@ -253,7 +256,10 @@ def _writer(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
 
 
 def _document(id: int, words: str, user: str, store: str) -> tantivy.Document:
-    document = tantivy.Document(id=id, terms=words, user=user, store=store)
+    document = tantivy.Document()  # given the fields, it would take far longer to guess their types
+    document.add_integer("id", id)
+    for field, text in (("terms", words), ("user", user), ("store", store)):
+        document.add_text(field, text)
     if user:  # only the memory is ever purged
         document.add_bytes("copy", json.dumps([words, user, store], ensure_ascii=False).encode())
     return document

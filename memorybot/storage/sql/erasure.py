@@ -116,8 +116,14 @@ def _pending_erasures(connection: Connection, key: str) -> list[tuple[str, list[
 
 
 def _find(connection: Connection, user: str, holds: TextMatcher) -> Matches:
-    rows = connection.execute(
-        select(messages).where(messages.c.user == user).order_by(*messages.c["conversation_id", "position", "id"])
+    # Only the conversations that match are read whole, since other users' writes wait for this.
+    texts = connection.execute(select(*messages.c["conversation_id", "text", "speaker"]).filter_by(user=user))
+    matching = sorted({id for id, text, speaker in texts if holds(text) or (speaker and holds(speaker))})
+    in_order = select(messages).order_by(*messages.c["conversation_id", "position", "id"])
+    rows = (
+        row
+        for ids in in_batches(matching)
+        for row in connection.execute(in_order.where(messages.c.conversation_id.in_(ids)))
     )
     exchanges = [
         Exchange(conversation_id, store, exchange, next_id)
