@@ -35,6 +35,11 @@ def rename_store(workspace: Workspace, old: str, wanted: str) -> str:
         workspace.stores.rename(old, new)
         memory.store_moves.add(old, new)
         memory.conversations.rename_store(old, new)
+    if (workspace.settings.home / "uploads" / old).is_dir():
+        from memorybot.documents.sync.uploads import gather_uploads
+
+        store = workspace.stores.open(new)
+        gather_uploads(store, store.sources.entries(of_this_home=True), workspace.settings.home, workspace.stores)
     return new
 
 
@@ -57,6 +62,8 @@ def delete_store(
         if with_conversations:
             workspace.daily_log.erase_store_names([name])
         yield Result(f"Deleted {what}.")
+        if any((uploads := workspace.settings.home / "uploads" / name).glob("*")):
+            yield Notice(f"The files that were uploaded to it are left in {uploads}. No store takes them up by itself.")
         yield from then()
         yield from name_copies(workspace.settings)
 

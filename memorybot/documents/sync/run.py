@@ -13,10 +13,11 @@ from memorybot.documents.store import ContextStore
 from memorybot.documents.stores import ContextStores
 from memorybot.documents.sync.batches import Agreed, Batch, batches_to_confirm
 from memorybot.documents.sync.changes import Changes, Depth, File
-from memorybot.documents.sync.copies import check_copies, find_own_uploads
+from memorybot.documents.sync.copies import check_copies
 from memorybot.documents.sync.docs import check_docs
 from memorybot.documents.sync.folders import Listing, check_folders, followed_folders, list_folder
 from memorybot.documents.sync.moves import settle
+from memorybot.documents.sync.uploads import find_own_uploads, gather_uploads
 from memorybot.events import Events, Failure, Notice, Progress, Steps, watched
 from memorybot.storage.sql.documents import SourceEntry
 from memorybot.storage.sql.folders import ExcludedFile
@@ -50,6 +51,7 @@ def sync(
     store, loaded = ingestion.store, f"docs_loaded{ingestion.store.database.home}"
     is_first_run = store.name == settings.default_store and not store.database.meta(loaded)
     entries = find_own_uploads(ingestion, store.sources.entries(of_this_home=True), settings.home)
+    entries = gather_uploads(store, entries, settings.home, all_stores)
     folders = followed_folders(store, settings)
     listings = [list_folder(folder, settings) for folder in folders]
 
