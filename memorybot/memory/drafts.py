@@ -47,7 +47,7 @@ class Drafts:
         self, conversation: Conversation, question: Message, replaces: int = 0, *, keeps_question: bool = False
     ) -> Iterator[Draft]:
         """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log."""
-        path = make_private_folder(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
+        path = _writable(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
         draft = Draft(conversation, question, 0, (), replaces, path=path, keeps_question=keeps_question)
         draft.store_moves, draft.erasures = self._moves.count(), self._last_erasures(conversation.user)
         with _lock_draft(path):
@@ -81,7 +81,7 @@ class Drafts:
     def paused(self) -> Iterator[None]:
         """Let no other thread or process of this home record an exchange meanwhile."""
         with self._recording, ExitStack() as stack:
-            lock = FileLock(make_private_folder(self._locks) / "recording")
+            lock = FileLock(_writable(self._locks) / "recording")
             try:
                 stack.enter_context(lock.acquire(timeout=WRITER_WAIT_SECONDS, poll_interval=0.005))
             except Timeout:
@@ -263,6 +263,13 @@ class HeldQuestion:
 
 def _holds(draft: Draft, phrase: Phrase) -> bool:
     return phrase.is_in(draft.question.text) or phrase.is_in(draft.text)
+
+
+def _writable(folder: Path) -> Path:
+    """Create a folder. It is the first that a turn or an erasure writes to, so a read-only home is reported here."""
+    if not os.access(existing := folder if folder.exists() else folder.parent, os.W_OK) and existing.exists():
+        raise StoreError(f"Cannot write to {existing}.", "Make that folder writable.")
+    return make_private_folder(folder)
 
 
 def _delete(path: Path) -> None:

@@ -2,14 +2,17 @@ import itertools
 import os
 import shutil
 import signal
+import time
 from contextlib import closing
 
 import httpx
 import opensearchpy
 import psycopg
 import pytest
+import time_machine
 
 from memorybot import Memorybot, MemorybotError, MemoryStore, ScalarStore
+from memorybot.events import Text
 from memorybot.storage.indexes.elastic import Elastic
 from tests.servers.conftest import KINDS
 from tests.support.chat import files_holding, write
@@ -242,3 +245,26 @@ def test_forgetting_keeps_the_servers_indexes_unless_a_merge_is_refused(use, ope
         other.forget("zarquon")
     assert (keywords.count(), vectors.count()) == (2 if may_merge else 0, 2)
     assert "Kept." in chat("/recall kept")
+
+
+def test_another_home_follows_renames_erasures_and_a_corrected_clock(use, provider, tmp_path):
+    use("postgres")
+    with Memorybot(tmp_path / "a", "work") as a, Memorybot(tmp_path / "b") as b:
+        here, there = a.session(), b.session(interactive=False)
+        with time_machine.travel(time.time() + 400 * 86_400):
+            list(here.handle("My ferret eats at dawn."))
+            a.remember("I live in Porto")
+        a.remember("I live in Oslo")
+        list(there.handle("/rename-store work job"))
+        assert [(fact.value, fact.store) for fact in a.facts()] == [("I live in Oslo", "job")]
+
+        answering = here.handle("Is my ferret well?")
+        next(event for event in answering if isinstance(event, Text))
+        b.forget("ferret")
+        assert "is not kept" in str(list(answering))
+        assert b.search("ferret", memory=True) == []
+
+        list(there.handle("/delete-store job"))
+        assert "has been deleted" in str(list(here.handle("Hello")))
+        b.forget("job")
+        assert "job" not in {*here.state.workspace.stores.names(), *(fact.store for fact in b.facts())}
