@@ -93,6 +93,8 @@ def check_json(data: bytes, limits: Limits) -> None:
     """Each value follows a comma or a bracket, or has a line of its own. Those signs within strings count too."""
     STRUCTURED_MB.check(len(data) / 1e6, limits)
     values = sum(map(data.count, (b",", b"[", b"{")))
+    if values > JSON_VALUES.most(limits):
+        check_nesting(data[:_CHUNK], limits)  # which is the better cause for a file of nothing but brackets
     JSON_VALUES.check(values or count_lines(data), limits)
     check_nesting(data, limits)
 
