@@ -27,8 +27,8 @@ _VECTORS_PER_EF = 300
 # A start replays the changes since the snapshot at about a millisecond each. A large graph takes longer to save.
 _CHANGES_PER_SNAPSHOT = 64
 _VECTORS_PER_CHANGE = 400
-_INSERTS_PER_OVERWRITE = 4  # in time: an overwrite also links the vector's neighbours anew
-_STEPS_PER_COMPARISON = 3  # reading a vector out of the graph takes as long as this many steps of a search
+_INSERTS_PER_OVERWRITE = 12  # in time: an overwrite also links the vector's neighbours anew
+_STEPS_PER_COMPARISON = 5  # reading a vector out of the graph takes as long as this many steps of a search
 _VECTORS_PER_READ = 1_000
 
 

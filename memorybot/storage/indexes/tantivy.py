@@ -29,7 +29,7 @@ from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 _WRITER_HEAP = 20_000_000
 _MAX_QUERY_TERMS = 64
 _FEW_IDS = 200  # are quicker to ask for one by one than as a set, which tantivy first compiles
-_MOVED_PER_STEP = 10_000  # passages. Others wait for one step of a purge at most
+_MOVED_PER_STEP = 10_000  # passages. Others can use the index between two steps of a purge
 
 Clauses = list[tuple[Occur, Query]]
 
