@@ -183,7 +183,7 @@ class Drafts:
     def _save(self, draft: Draft, time: datetime, may_be_recorded: bool) -> None:
         erasures, store = self.erasures_since(draft), self._moves.follow(draft.conversation.store, draft.store_moves)
         conversation, question = replace(draft.conversation, store=store.name), draft.question
-        has_lost_question = draft.replaces and not self._conversations.has(conversation, question)
+        has_lost_question = draft.replaces and not self._conversations.has_id(draft.replaces)
         draft.is_erased = bool(erasures.is_forgotten or erasures.is_reset or has_lost_question)
         if not draft.text.strip():
             if not (draft.is_erased or self._conversations.has(conversation, question)):

@@ -67,6 +67,10 @@ class ConversationRecord:
         with self._database.read() as connection:
             return connection.scalar(same.limit(1)) is not None
 
+    def has_id(self, message_id: int) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(select(messages.c.id).filter_by(id=message_id)) is not None
+
     def add_exchange(self, conversation: Conversation, question: Message, answer: Message, *, once: bool) -> None:
         """Add a question and its answer, or the answer alone if the question waits for it at the conversation's end.
 

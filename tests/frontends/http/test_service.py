@@ -64,6 +64,8 @@ def test_a_private_store_is_served_only_by_name_and_a_lost_one_fails(serving, op
     with serving("--store", "diary") as client:
         assert "only for the owner" in client.say("ann", "/help url")["text"]
         owner("/rename-store journal")
+        assert client.post("/messages", json={"user": "ann", "text": "Salary?"}).status_code == 200
+        owner("/delete-store journal")
         assert client.post("/messages", json={"user": "ann", "text": "Salary?"}).status_code == 502
 
 
