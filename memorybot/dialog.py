@@ -185,7 +185,7 @@ class Dialog:
         if fits:
             return []
         self._near_miss = line
-        way_out = "Repeat it to send it as a message. That, or any command, leaves the question."
+        way_out = "To drop the question, give any command, or repeat your line to send it as a message."
         return [Notice(f"That does not answer the question, and was not sent. {way_out}"), question]
 
     def drop(self) -> None:
