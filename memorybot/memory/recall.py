@@ -85,11 +85,12 @@ def in_time_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
 
 def excerpt_of(id: int, text: str, place: Place, score: float, store: str) -> Excerpt:
     """A message's text, dated and placed as it is seen from `store`."""
-    elsewhere = f", from {place.origin}" if any(place.origin) else ""
+    time, origin, day = place.time, place.origin, date_in_words(place.time)
+    elsewhere = f", from {origin}" if any(origin) else ""
     elsewhere += f", in the store {place.store}" if place.store != store else ""
-    location = f"{date_in_words(place.time)} {place.time:%H:%M}, {speaker_of(place)}{elsewhere}"
+    location = f"{day} {time.hour:02}:{time.minute:02}, {speaker_of(place)}{elsewhere}"
     passage = Passage(id, text, place.conversation_name, location, score, "memory")
-    return Excerpt(passage, place, f"{place.time:%A}, {date_in_words(place.time)}{clock_remark(place)}{elsewhere}")
+    return Excerpt(passage, place, f"{time:%A}, {day}{clock_remark(place)}{elsewhere}")
 
 
 def _candidates(

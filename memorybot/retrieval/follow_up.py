@@ -5,6 +5,7 @@ more and may bring in passages. Small talk finds as little and asks nothing, so 
 """
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -53,9 +54,9 @@ class OwnMatches:
         if unscored := {hit.passage.id for hit in hits} - self._scores.keys():
             self._scores |= dict.fromkeys(unscored, 0.0) | self._keyword_scores(self._query.keywords, unscored)
         own = self._own(hits) | {hit.passage.id for hit in hits if hit.is_relevant and hit.passage.parent_id in named}
-        others = [hit.passage.id for hit in hits if hit.is_relevant and not self._is_echo(hit.passage)]
-        relevant = own.union(others[: self._borrowed])
-        reviewed = [hit._replace(is_relevant=hit.passage.id in relevant) for hit in hits]
+        others = (hit.passage.id for hit in hits if hit.is_relevant and not self._is_echo(hit.passage))
+        relevant = own.union(islice(others, self._borrowed))
+        reviewed = [Hit(hit.passage, hit.score, hit.passage.id in relevant) for hit in hits]
         return self._with_own_best_ahead(reviewed) if self._query.earlier and not named else reviewed
 
     @property
@@ -124,5 +125,5 @@ class OwnMatches:
     def _is_echo(self, passage: StoredPassage) -> bool:
         """Whether a passage only repeats a terse reply, as all earlier thanks do."""
         query = self._query
-        may_be = query.earlier and len(passage.text) <= 2 * len(query.message) and query.is_terse
+        may_be = query.is_terse and query.earlier and len(passage.text) <= 2 * len(query.message)
         return bool(may_be) and set(terms(passage.text)) <= query.keywords.keys()
