@@ -67,8 +67,6 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str], repla
 
     workspace.memory.sort_before_now(state.user.id)
     question = Message("user", COMMAND + name, datetime.now().astimezone())
-    if replaces:  # a new answer is recorded only beside the very question that is on record
-        question = next(iter(state.last_exchange()), question)
     first = next(document.passages())
     whole = Passage(
         first.id, first.text, document.source.key, describe_size(document), READ_SCORE, name=name, positions=(0, 0)

@@ -13,9 +13,11 @@ from langchain_core.embeddings import Embeddings
 
 from benchmarks.harness import scratch_home
 from memorybot import Memorybot, MemoryStore, ScalarStore, VectorStore, events
+from memorybot.services.assistants import Assistant
 from memorybot.storage.migrations import MIGRATIONS
 from tests.support.chat import write
-from tests.support.provider import KEY, Provider, Reply
+from tests.support.provider import KEY, Provider, Refusal, Reply
+from tests.support.transcripts import claude_session, write_lines
 
 # Records hold their files' paths, so it is written in a place that names nobody.
 _PLACE = Path("/tmp/frozen")
@@ -63,11 +65,24 @@ def fill(home, provider):
         turn.close()
         chat(owner, "/forget under way", "/ccs default")
         chat(bot.session("visitor"), "I collect stamps.")
+        fill_since_format_4(bot, provider)
     for path, content in drafts.items():  # as a kill would have left it
         write(path, content)
     VectorStore("birds", Letters()).insert([Document("Herons wade.", metadata={"page": 3})])
     ScalarStore("birds").insert(["Storks migrate."])
     MemoryStore("chats", "one").add_history([{"question": "Do herons wade?", "answer": "Yes."}])
+
+
+def fill_since_format_4(bot, provider):
+    transcripts = _PLACE / "transcripts"
+    write_lines(transcripts / "one.jsonl", claude_session("The queen is marked blue.", "Then she is from last year."))
+    owner = bot.session()
+    owner.trust_terminal()
+    chat(owner, "/ccs bees", f"/import --follow {transcripts}")
+    provider.say(Refusal(401))
+    list(owner.handle("Was this one answered?"))
+    Assistant(owner.state.workspace, "bees").remember("I keep two hives", "codex")
+    chat(owner, "/ccs default")
 
 
 def main():

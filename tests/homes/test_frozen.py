@@ -27,7 +27,7 @@ def exported(bot):
 
 
 def test_every_message_is_there(frozen, bot):
-    messages = [line for line in exported(bot) if "role" in line]
+    messages = [line for line in exported(bot) if "role" in line and line["store"] != "bees"]
     assert [(line["store"], line["content"], line.get("status")) for line in messages] == [
         ("default", "We rented a kayak in Tromsø.", None),
         ("default", "My dog is Biscuit.", None),
@@ -106,6 +106,27 @@ def test_the_facts_of_format_1_keep_their_state(home, open_chat, is_export):
     assert [row[1] for row in rows if row[1] in shown] == [one[-1][1] for one in HISTORIES]
     assert shown.count("instruction") == 1
     assert 'supersedes "I moved to Braga"' in chat("/remember I live in Faro")
+
+
+@pytest.mark.parametrize("frozen", range(4, len(MIGRATIONS) + 1), indirect=True)
+def test_origins_followed_histories_and_unanswered_messages_are_there(frozen, bot):
+    lines = [line for line in exported(bot) if line["store"] == "bees"]
+    assert [(one.get("content") or one["fact"], *map(one.get, ("origin", "project", "status"))) for one in lines] == [
+        ("The queen is marked blue.", "Claude Code", "/home/ann/apiary", None),
+        ("Then she is from last year.", "Claude Code", "/home/ann/apiary", None),
+        ("Was this one answered?", None, None, "unanswered"),
+        ("I keep two hives", "codex", None, None),
+    ]
+    assert list(bot.followed_histories().values()) == ["bees"]
+
+
+def test_an_answer_whose_code_lost_its_index_in_recall_gets_it_back(home, monkeypatch):
+    monkeypatch.delenv("EMBEDDING_MODEL")
+    shutil.unpack_archive(Path(__file__).with_name("format-3.zip"), home)
+    with closing(sqlite3.connect(home / "memory" / "record.sqlite")) as record, record:
+        record.execute("UPDATE messages SET text = 'Print arr[1] now [1].' WHERE text = 'Every ninth day [1].'")
+    with Memorybot() as bot:
+        assert "Print arr[1] now." in [one.text for one in bot.search("print arr", memory=True)]
 
 
 def test_what_was_forgotten_stays_forgotten(frozen, bot):
