@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from memorybot.chat.reasoning import HoldingBack, ReasoningFilter
+from memorybot.chat.reasoning import CLOSING, HoldingBack, ReasoningFilter
 from memorybot.chat.state import SessionState
 from memorybot.errors import ProviderError, StoreError
 from memorybot.events import Answered, Events, Notice, Progress, Steps, Text, Unchecked, Withdrawn
@@ -50,7 +50,7 @@ class _Reply:
         self._draft = draft
         self._max_tokens = max_tokens
         self._holding = HoldingBack(workspace)
-        self._filter = ReasoningFilter(self._holding.is_on)
+        self._filter = ReasoningFilter(self._holding.is_on, is_topic=bool(draft and _is_about_tag(draft)))
         self._is_too_long = False
 
     def read(self, stream: Steps[Finish]) -> Steps[Finish]:
@@ -59,8 +59,9 @@ class _Reply:
         except ProviderError:
             yield from self._end(is_answer=False, is_cut=True)
             raise
-        is_answer = not (finish.is_cut or finish.reply)
-        yield from self._end(is_answer=is_answer, is_cut=finish.is_cut)
+        is_cut = finish.reason in ("length", "content_filter")  # a reason that we do not know may be a usual end
+        is_answer = not (is_cut or finish.reply)
+        yield from self._end(is_answer=is_answer, is_cut=is_cut)
         if is_answer or self._filter.has_only_closed:
             with suppress(StoreError):
                 self._holding.learn(has_only_closed=self._filter.has_only_closed)
@@ -101,6 +102,12 @@ class _Reply:
                 self._draft.add(piece)
             self.text += piece
             yield Text(piece)
+
+
+def _is_about_tag(draft: Draft) -> bool:
+    """Whether the question or a document has `</think>`. The memory is no sign: old answers may hold reasoning."""
+    documents = (source.passage.text for source in draft.given.sources if source.passage.kind == "document")
+    return any(CLOSING in text for text in (draft.question.text, *documents))
 
 
 def begin_answer(state: SessionState, draft: Draft) -> Events:

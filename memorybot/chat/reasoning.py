@@ -19,13 +19,15 @@ class ReasoningFilter:
     """Takes a reply piece by piece. A tag that the reply only talks about stays.
 
     Reasoning with no opening tag looks like an answer until it closes. If the filter `holds`, it gives out nothing
-    until then, and otherwise it withdraws what it gave.
+    until then, and otherwise it withdraws what it gave. But where the tag `is_topic`, of the question or a document,
+    only a filter that holds takes a lone one for markup.
     """
 
-    def __init__(self, holds: bool) -> None:
+    def __init__(self, holds: bool, *, is_topic: bool = False) -> None:
         self.has_closed = False
         self.has_only_closed = False
         self._holds = holds
+        self._is_topic = is_topic
         self._text = ""  # since the reasoning's end
         self._given = self._searched = 0
 
@@ -50,9 +52,14 @@ class ReasoningFilter:
         is_open = self._text.lstrip().startswith(OPENING)
         withdrawn = self._drop_reasoning(may_be_last=is_open or not is_answer)
         text = self._text.lstrip()
-        if text.startswith(OPENING) and not (is_answer and re.match("[ ,.:;]", text.removeprefix(OPENING))):
-            return withdrawn, ""
-        return withdrawn, self._give(len(self._text))
+        if not text.startswith(OPENING):
+            return withdrawn, self._give(len(self._text))
+        before, closing, after = text.rpartition(CLOSING)
+        is_about_tag = is_answer and re.match("[ ,.:;]", text.removeprefix(OPENING))
+        if is_answer and closing and not (is_about_tag and (self._is_topic or _names_both(before, after))):
+            self.has_closed = True  # the tag looked quoted, but no other came
+            return withdrawn, after.lstrip()
+        return withdrawn, self._give(len(self._text)) if is_about_tag else ""
 
     def _give(self, end: int) -> str:
         start, self._given = self._given, end
@@ -71,7 +78,8 @@ class ReasoningFilter:
             if not (after.strip() or may_be_last):
                 return withdrawn
             is_open = before.startswith(OPENING)
-            if _closes_block(before, after) if is_open else not self.has_closed and _closes_alone(before, after):
+            may_be_alone = (self._holds or not self._is_topic) and not self.has_closed
+            if _closes_block(before, after) if is_open else may_be_alone and _closes_alone(before, after):
                 withdrawn += self._text[: self._given]
                 self.has_closed, self.has_only_closed = True, self.has_only_closed or not is_open
                 self._text, self._given, self._searched = after, 0, 0
@@ -80,16 +88,23 @@ class ReasoningFilter:
 
 
 def _closes_block(before: str, after: str) -> bool:
-    """Whether a closing tag ends the block that opens `before`, as it does not in `<think> and </think> are`."""
-    names_both = re.fullmatch(r" \S{1,4} |\.\.\.|…", before.removeprefix(OPENING)) and re.match(" [a-z]", after)
-    return not (names_both or before[-1:] + after[:1] in _QUOTES)
+    """Whether a closing tag surely ends the block that opens `before`. Reasoning may talk about the tag too."""
+    is_in_sentence = before.endswith(" ") and re.match("[.,;:!?)]| [a-z]", after)
+    return not (is_in_sentence or _names_both(before, after) or before[-1:] + after[:1] in _QUOTES)
+
+
+def _names_both(before: str, after: str) -> bool:
+    """Whether a reply begins like `<think> and </think> are`."""
+    return bool(re.fullmatch(r" \S{1,4} |\.\.\.|…", before.removeprefix(OPENING)) and re.match(" [a-z]", after))
 
 
 def _closes_alone(before: str, after: str) -> bool:
     """Whether a closing tag with no opening one is markup: not code, not quoted, and no part of a sentence."""
     line = before.rpartition("\n")[2]
     is_code = line.count("`") % 2 or line.startswith("    ") or len(re.findall(r"(?m)^ *(?:```|~~~)", before)) % 2
-    if is_code or OPENING in before or before[-1:] + after[:1] in _QUOTES or before.rstrip().endswith(":"):
+    is_as_in_templates = before.endswith(":\n") and after.startswith("\n\n")  # one line break before it, two after
+    is_introduced = before.rstrip().endswith(":") and not is_as_in_templates
+    if is_code or is_introduced or OPENING in before or before[-1:] + after[:1] in _QUOTES:
         return False
     if re.match("[.,;:!?)]", after) or (not before[-1:].strip() and re.match(" +[a-z]", after)):
         return False

@@ -3,7 +3,7 @@
 import pytest
 
 from memorybot.chat.reasoning import ReasoningFilter
-from tests.support.chat import files_holding
+from tests.support.chat import files_holding, write
 from tests.support.provider import Reply
 
 HIDDEN = [
@@ -18,6 +18,8 @@ HIDDEN = [
     "Hmm, they ask. </think> An answer.",
     "Hmm, they ask </think>\n\nAn answer.",
     "</think>\n\nAn answer.",
+    "<think>\nThe </think> tag, or </think>, is what they mean.\n</think>\nAn answer.",
+    "Hmm. I will write:\n</think>\n\nAn answer.",
 ]
 WHOLE = [
     "Models write <think>\nthis\n</think>\nbefore they answer.",
@@ -45,6 +47,26 @@ def test_only_reasoning_goes_however_the_stream_is_cut(text, holds):
             assert not (holds and withdrawn)
             shown = shown.removesuffix(withdrawn) + settled
         assert shown == ("An answer." if text in HIDDEN else text)
+
+
+@pytest.mark.parametrize(("thought", "answer"), [("Say **so**", "**So**"), ("Use `ls`", "`ls`"), ("Hm ", " ok")])
+def test_a_block_whose_only_closing_tag_looks_quoted_ends_there(bot, provider, thought, answer):
+    provider.say(f"<think>\n{thought}</think>{answer}")
+    assert bot.ask("Hello").text == answer.strip()
+
+
+@pytest.mark.parametrize("asked", ["Where does </think> go?", "What does @tags.txt say?"])
+def test_an_answer_about_the_tag_stays_whole_and_holds_back_no_other(bot, provider, tmp_path, asked):
+    bot.add(write(tmp_path / "tags.txt", "A reply has </think> in it." if "@" in asked else "Nothing."))
+    provider.say(answer := "On a line of its own, like so.\n\n</think>\n\nThen the reply follows.")
+    assert bot.ask(asked).text == answer
+    provider.say(Reply("Cut, but no reasoning", "length"))
+    assert bot.ask("Go on").text == "Cut, but no reasoning"
+
+
+def test_an_answer_about_both_tags_may_begin_with_one(bot, provider):
+    provider.say(answer := "<think> opens the reasoning, and </think> closes it.")
+    assert bot.ask("What is </think> for?").text == answer
 
 
 def test_an_ordinary_answer_is_not_held_back():
