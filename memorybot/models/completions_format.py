@@ -49,7 +49,7 @@ class CompletionsRequest:
         for fragment in delta.get("tool_calls") or ():
             self._read_call(fragment)
         # Servers have many names for reasoning, so any field counts.
-        self.received += sum(len(str(value)) for key, value in delta.items() if value and key != "role")
+        self.received += _longest_text([value for key, value in delta.items() if key != "role"])
         has_groq_given_up = (chunk.get("x_groq") or {}).get("error")
         self._usage = read_usage(chunk) or self._usage
         self._has_closing_chunk = bool(chunk.get("usage")) and not chunk.get("choices")
@@ -73,6 +73,13 @@ class CompletionsRequest:
         position = self._calls.add(fragment.get("index"), fragment.get("id"), name, arguments)
         if position is not None and fragment.get("extra_content"):
             self._extra_content[position] = fragment["extra_content"]
+
+
+def _longest_text(value: object) -> int:
+    """The length of the longest string in a JSON value. A gateway may send each word twice, and with many labels."""
+    if isinstance(value, dict | list):
+        return max(map(_longest_text, value.values() if isinstance(value, dict) else value), default=0)
+    return len(value) if isinstance(value, str) else 0
 
 
 def request_body(endpoint: Endpoint, model: str, messages: Sequence[ChatMessage], max_tokens: int) -> dict[str, Any]:

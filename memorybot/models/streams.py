@@ -65,18 +65,20 @@ class EventStream:
     def __iter__(self) -> Iterator[Any]:
         with closing(self._response) as response:
             kind = response.headers.get("content-type", "")
-            if "html" in kind:
-                raise json.JSONDecodeError("This is a web page.", "", 0)
             if "json" in kind and "content-length" in response.headers and response.read().startswith((b"{", b"[")):
                 yield response.json()  # an error with the status 200, or the answer in one piece
                 return
             response.headers["content-type"] = "text/event-stream; charset=utf-8"  # not every gateway says so
+            is_page = "html" in kind  # until an event comes: it is also the default type of some web frameworks
             for event in httpx2.EventSource(response, _LARGEST_EVENT):
+                is_page = False
                 if event.data.startswith("[DONE]"):
                     self.is_done = True
                     return
                 if event.data.strip() and event.event != "ping":
                     yield event.json()
+            if is_page:
+                raise json.JSONDecodeError("This is a web page.", "", 0)
 
     def close(self) -> None:
         self._response.close()

@@ -8,6 +8,7 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import ProviderError
+from memorybot.models import completions
 from tests.support.chat import write
 from tests.support.provider import Raw, Refusal, Reply
 from tests.support.streams import deltas, fragment
@@ -126,6 +127,21 @@ def test_an_answer_that_ignores_its_cap_is_cut(open_chat, provider, monkeypatch)
 def test_endless_reasoning_is_cut(bot, provider, field):
     provider.say(Raw(chain([chunk(**{field: "<think>\n"})], repeat(chunk(**{field: "hm " * 9_000}), 1_000))))
     with pytest.raises(ProviderError, match="reasoning used up MAX_ANSWER_TOKENS"):
+        bot.ask("Hello")
+
+
+def test_the_labels_around_reasoning_do_not_count_towards_its_limit(bot, provider, monkeypatch):
+    monkeypatch.setattr(completions, "longest_reply", lambda max_tokens: 1_000)
+    details = [{"type": "reasoning.text", "text": " hm", "format": "unknown", "index": 0}]
+    provider.say(Raw([*[chunk(reasoning=" hm", reasoning_details=details)] * 50, chunk(content="Whole"), "[DONE]"]))
+    assert bot.ask("Hello").text == "Whole"
+
+
+def test_a_stream_that_is_labelled_as_html_is_read_and_a_web_page_is_named(bot, provider):
+    provider.say(Raw([chunk(content="Whole"), "[DONE]"], content_type="text/html; charset=utf-8"))
+    assert bot.ask("Hello").text == "Whole"
+    provider.say(Raw([b"<html>\n\n<p>Sign in</p>\n\n</html>"], content_type="text/html"))
+    with pytest.raises(ProviderError, match="not in the OpenAI format"):
         bot.ask("Hello")
 
 
