@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memorybot.background import Background
-from memorybot.chat.upkeep_failures import CONTENT_ERRORS, FailedRuns, Failures
+from memorybot.chat.upkeep_failures import CONTENT_ERRORS, COUNTED_ERRORS, FailedRuns, Failures
 from memorybot.errors import MemorybotError, ProviderBusyError, ProviderError, UsageError, describe_os_error
 from memorybot.events import Event, Events, Notice, Progress
 from memorybot.types import Conversation
@@ -144,7 +144,7 @@ def _run(workspace: Workspace, user: str, retries: bool) -> Events:
         for _ in range(_CALLS_PER_RUN):
             if retries or not lines.least(fact.id for fact in memory.facts.record.pending(user)):
                 yield from judge(workspace, user, lines)
-    except CONTENT_ERRORS as error:
+    except COUNTED_ERRORS as error:
         errors.append(error)
     failed: set[Conversation] = set()
     for _ in range(_CALLS_PER_RUN):
@@ -155,7 +155,7 @@ def _run(workspace: Workspace, user: str, retries: bool) -> Events:
         has_failed_before = messages.least(first.questions) > 0
         try:
             yield from learn(workspace, first.conversation, first.has_ended, messages)
-        except CONTENT_ERRORS as error:
+        except COUNTED_ERRORS as error:
             errors.append(error)
             failed.add(first.conversation)
             if has_failed_before:  # so have the rest, and each try costs

@@ -4,10 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from memorybot.errors import MemorybotError
-from memorybot.models.rejections import RejectedError, TooLongError, UnusableReplyError
+from memorybot.models.rejections import (
+    ForbiddenError,
+    RejectedError,
+    ServerFaultError,
+    TooLongError,
+    UnusableReplyError,
+)
 from memorybot.storage.sql.settings import SettingsRecord
 
 CONTENT_ERRORS = (RejectedError, TooLongError, UnusableReplyError)  # which may be due to one message alone
+COUNTED_ERRORS = (*CONTENT_ERRORS, ForbiddenError, ServerFaultError)  # those may be too, but are mostly an outage
 
 _MOST_KEPT = 1_000
 _FAILED_RUNS = "failed upkeep runs"
@@ -41,7 +48,7 @@ class Failures:
         others = {id: count for id, count in self._counts.items() if id not in ids}
         try:
             yield
-        except CONTENT_ERRORS:
+        except COUNTED_ERRORS:
             self._save(others | {id: self.of(id) + 1 for id in ids})
             raise
         self._save(others)

@@ -13,8 +13,10 @@ from memorybot.errors import ProviderBusyError, ProviderError
 from memorybot.models.endpoints import KEY_VARIABLES, Endpoint
 from memorybot.models.rejections import (
     FailedCallError,
+    ForbiddenError,
     InvalidJsonError,
     RejectedError,
+    ServerFaultError,
     TooLongError,
     UnknownPathError,
     names_schema,
@@ -129,12 +131,12 @@ def _status_error(error: openai.APIStatusError, endpoint: Endpoint, model: str, 
             f"The rate limit at {host} is reached{because}", "Try again later.", _retry_after(error)
         )
     if status == 408 or status >= 500:
-        return ProviderBusyError(
+        return (ServerFaultError if status == 500 else ProviderBusyError)(
             f"{host} is not available (HTTP {status}){because}", "Try again later.", _retry_after(error)
         )
     if status in (400, 422):
         return RejectedError(refused, hint, said or str(error.body), str(fields.get("param") or ""))
-    return ProviderError(refused, hint)
+    return (ForbiddenError if status == 403 else ProviderError)(refused, hint)
 
 
 def _error_by_code(fields: dict[str, Any], endpoint: Endpoint, model: str) -> ProviderError | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from memorybot.errors import ProviderError
+from memorybot.errors import ProviderBusyError, ProviderError
 
 # These servers send no code for either case, so their words are all there is.
 _NO_TOOLS = r"--jinja|--enable-auto-tool-choice|support tool"  # llama.cpp, vLLM, and Ollama or OpenRouter
@@ -26,6 +26,14 @@ class RejectedError(ProviderError):
 
 class TooLongError(ProviderError):
     """The request is too large for the model, or for its server."""
+
+
+class ForbiddenError(ProviderError):
+    """HTTP 403: the key may not do this, or a firewall or a moderation filter dislikes the text."""
+
+
+class ServerFaultError(ProviderBusyError):
+    """HTTP 500: the server is down, or this very request makes it fail."""
 
 
 class UnusableReplyError(ProviderError):

@@ -6,7 +6,6 @@ from contextlib import suppress
 import pytest
 
 from memorybot.errors import ProviderError
-from memorybot.models.rejections import RejectedError
 from tests.support.provider import Refusal, Reply
 
 FACT = {"message": 1, "subject": "home", "value": "Porto", "instruction": False, "topics": ""}
@@ -93,19 +92,20 @@ def test_upkeep_that_keeps_failing_says_so_once_and_loses_nothing(open_chat, pro
     assert not chat.bot.is_upkeep_due()
 
 
-def test_a_message_that_is_always_refused_holds_up_no_other(open_chat, provider):
+@pytest.mark.parametrize("status", [400, 403, 500])
+def test_a_message_that_is_always_refused_holds_up_no_other(open_chat, provider, status):
     read = []
 
     def reply(body):
         text = body["messages"][1]["content"]
-        return Refusal(400) if "Zarquon" in text else read.append(text)
+        return Refusal(status) if "Zarquon" in text else read.append(text)
 
     on_side_calls(provider, reply)
     chat = open_chat()
     chat("Line 1.", "Zarquon.", "Line 2.", "Line 3.", "/new", "Line 4.", "/new")
-    assert "Line 4." in read[0]
+    assert status != 400 or "Line 4." in read[0]  # the others pause upkeep, as an outage does
     for _ in range(7):
-        with suppress(RejectedError):
+        with suppress(ProviderError):
             chat.bot.upkeep()
     assert ["".join(read).count(f"Line {n}.") for n in range(1, 5)] == [1] * 4
     assert chat.bot.is_upkeep_due()
