@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from memorybot.errors import SourceError
 from memorybot.events import Failure, Notice
 from memorybot.ingest import ocr
+from memorybot.ingest.limits import names_limit
 from memorybot.text import count, some_of
 from memorybot.types import Section
 
@@ -27,6 +28,12 @@ class Gaps:
     @property
     def has_failures(self) -> bool:
         return bool(self._skipped)
+
+    def over_limit(self) -> str:
+        """Some of the files that a higher limit would let in, with the cause. Empty if there are none."""
+        return next(
+            (f"{some_of(places)}: {cause}" for cause, places in self._skipped.items() if names_limit(cause)), ""
+        )
 
     def watch(self, sections: Iterable[Section]) -> Iterator[Section]:
         """Pass on the sections that have text, and note the others."""

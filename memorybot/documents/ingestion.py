@@ -20,7 +20,7 @@ from memorybot.ingest import capacity, ocr, own_files, readers, split
 from memorybot.ingest.failures import out_of_memory
 from memorybot.ingest.files import find_files
 from memorybot.ingest.generated import check_not_generated, has_generated_name
-from memorybot.ingest.limits import check_file
+from memorybot.ingest.limits import check_file, names_limit
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.quotes import Quotes
 from memorybot.redaction import without_own_keys
@@ -33,6 +33,8 @@ _UNREADABLE = " unreadable: "
 # Ends the digest of a file that has to be read again in silence: its passages have its old name in their context,
 # or lack a quote whose original has gone.
 RENAMED = ":renamed"
+# Begins the digest of a source that lacks files which are over a limit, so that adding it again reads it again.
+_PARTIAL = "partial-"
 
 
 @dataclass
@@ -133,12 +135,17 @@ class Ingestion:
             capacity.CHARACTERS.check(characters, self.limits)
             if len(pieces) % 100 == 0:
                 yield Progress(f"Reading {title}", len(pieces), 0, "passages")
-        if not pieces and (not known or gaps.has_failures or content_of(known.digest) == content_of(entry.digest)):
+        has_same_bytes = known is not None and content_of(known.digest) == content_of(entry.digest)
+        if not pieces and (not known or gaps.has_failures or has_same_bytes):
             raise gaps.why_empty()
+        if over_limit := gaps.over_limit():
+            if known and has_same_bytes and not known.digest.startswith(_PARTIAL):  # the store has more of it
+                raise SourceError(over_limit)
+            entry = replace(entry, digest=_PARTIAL + entry.digest)
         if gaps.has_scans:
             entry = replace(entry, digest=pictures.digest_without_ocr(entry.digest))
         is_renamed = known is not None and known.digest == entry.digest + RENAMED
-        if known and content_of(known.digest) != content_of(entry.digest):
+        if known and not has_same_bytes:
             self._replies += mark_replies(self.store, [entry.key])
         tables = [table.stored() for table in collector.tables()]
         self.store.sources.replace(entry, pieces, tables, is_renamed=is_renamed)
@@ -192,13 +199,12 @@ class Ingestion:
 
     def _skip_file(self, path: Path, error: SourceError) -> Failure:
         known = self.store.sources.get(file_key(path)) if os.path.isfile(path) else None
+        cause = str(error) if names_limit(error.hint) else error.message
         if not known or self.store.sources.in_other_docs(known.key):
             has_stand_in = path_in_docs(path, self.docs_dir) in self._imported
-            return self.skip_but_keep(path, error.message) if has_stand_in else self.skip(str(path), error)
-        self.store.sources.update(
-            {known.key: replace(known, file_state=self.failed_state(path) + _UNREADABLE + error.message)}
-        )
-        return self.skip_but_keep(path, error.message)
+            return self.skip_but_keep(path, cause) if has_stand_in else self.skip(str(path), error)
+        self.store.sources.update({known.key: replace(known, file_state=self.failed_state(path) + _UNREADABLE + cause)})
+        return self.skip_but_keep(path, cause)
 
     def _add_file(self, path: Path) -> Events:
         if not path.is_file():

@@ -22,6 +22,11 @@ def check_size(size: int, megabytes: float, what: str, variable: str) -> None:
         )
 
 
+def names_limit(cause: str) -> bool:
+    """Whether the text of a refusal names a limit that the user can raise."""
+    return "raise MAX_" in cause
+
+
 def check_file(size: int, limits: Limits) -> None:
     check_size(size, limits.max_file_mb, "a file", "MAX_FILE_MB")
 

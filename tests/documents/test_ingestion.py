@@ -1,10 +1,12 @@
 import os
+import re
 
 import pytest
 
 from memorybot import Memorybot, events
 from memorybot.ingest import split
 from tests.support.chat import write
+from tests.support.office import zipped
 from tests.support.provider import Refusal
 
 
@@ -41,6 +43,29 @@ def test_a_file_that_runs_out_of_memory_while_it_is_split_does_not_stop_the_rest
     report = bot.add(write(tmp_path / "a.txt", "Huge."), write(tmp_path / "b.txt", "Small."))
     assert names(report.added) == ["b.txt"]
     assert "not enough memory" in report.skipped[str(tmp_path / "a.txt")]
+
+
+ROWS = "Name,Town\n" + "".join(f"Ann{number},Leeds\n" for number in range(260))  # 250 fit into 1 MB
+WITH_ROWS = {"big.csv": ROWS.encode(), "both.zip": zipped({"big.csv": ROWS, "small.txt": "Hello"})}
+
+
+@pytest.mark.parametrize("name", WITH_ROWS)
+def test_a_stored_source_stays_whole_when_it_is_read_again_under_a_lower_limit(open_chat, tmp_path, monkeypatch, name):
+    (tmp_path / name).write_bytes(WITH_ROWS[name])
+    open_chat()(f"/add-docs {tmp_path / name}")
+    monkeypatch.setenv("MAX_READING_MB", "1")
+    monkeypatch.setattr(split, "VERSION", split.VERSION + 1)
+    chat = open_chat()
+    assert re.search("raise MAX_READING_MB.*Its old text stays", " ".join(chat("/sync").split()))
+    assert "Ann259" in chat.bot.search("Ann259")[0].text
+
+
+def test_a_member_that_was_over_a_limit_comes_in_once_that_is_raised(tmp_path, monkeypatch):
+    (path := tmp_path / "both.zip").write_bytes(WITH_ROWS["both.zip"])
+    for megabytes, passages in [("1", 1), ("1", 1), ("2", 261), ("2", 0)]:
+        monkeypatch.setenv("MAX_READING_MB", megabytes)
+        with Memorybot() as bot:
+            assert bot.add(path).passages == passages
 
 
 def test_spaces_tilde_patterns_and_capitals(open_chat, tmp_path, monkeypatch):
