@@ -145,6 +145,20 @@ class RecordedMarkFilter(MarkFilter):
         return self._indexes in self._known
 
 
+class MarkNumberReplacer(RecordedMarkFilter):
+    """Leaves a recorded answer's marks in, and puts each of their numbers through `template`, as for a link."""
+
+    def __init__(self, source_count: int, attached: Collection[int], template: str) -> None:
+        super().__init__(source_count, attached)
+        self._template = template
+
+    def _without_marks(self, found: re.Match[str]) -> str:
+        return found[0] if super()._without_marks(found) == found[0] else _MARK.sub(self._replace, found[0])
+
+    def _replace(self, mark: re.Match[str]) -> str:
+        return re.sub(rf"({_PLACE})|\d+", lambda one: one[1] or self._template.format(one[0]), mark[0])
+
+
 def may_have_marks(text: str) -> bool:
     """A quick look, which spares most messages the filter."""
     return bool(_MARK.search(text))

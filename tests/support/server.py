@@ -12,10 +12,10 @@ from tests.support.chat import wait_until
 
 
 @contextmanager
-def running(*arguments, stop=signal.SIGTERM):
+def running(*arguments, stop=signal.SIGTERM, module="memorybot"):
     """Gives its address."""
     with tempfile.NamedTemporaryFile() as output:
-        command = [sys.executable, "-m", "memorybot", *arguments, "--port", "0"]
+        command = [sys.executable, "-m", module, *arguments, "--port", "0"]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         said = Path(output.name).read_text
         try:

@@ -6,6 +6,8 @@ from pathlib import Path
 from memorybot.frontends.page.worker import Worker
 from memorybot.session import Session
 
+_ACCENT = "#1f8f82"  # as in style.css
+
 
 def run_page(session: Session, port: int) -> None:
     from streamlit.web import bootstrap
@@ -23,6 +25,8 @@ def run_page(session: Session, port: int) -> None:
         "browser_gatherUsageStats": False,
         "client_toolbarMode": "minimal",
         "client_showErrorLinks": False,
+        "theme_light_primaryColor": _ACCENT,
+        "theme_dark_primaryColor": _ACCENT,
         "runner_magicEnabled": False,
         "runner_fastReruns": False,  # a fast one drops a click whose run has not begun
         "runner_postScriptGC": False,  # a full collection after every frame would hold up the answer

@@ -1,75 +1,99 @@
-"""The page's controls. Each turns into a line that could have been typed."""
+"""The side bar: the store, its conversations, and the settings. Each control is a line that could have been typed."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import streamlit as st
 
-from memorybot.events import Table
 from memorybot.frontends.page import markup
-from memorybot.frontends.page.uploads import save_uploads
-from memorybot.frontends.page.worker import Snapshot, Worker
+from memorybot.frontends.page.files import show_files
+from memorybot.frontends.page.jobs import View
+from memorybot.frontends.page.tab import Tab, showing_errors
+from memorybot.services.facts import fact_histories
 from memorybot.text import one_line
+from memorybot.types import OWNER, Conversation, Preferences
 
 
-def show_sidebar(worker: Worker, snapshot: Snapshot, *, is_busy: bool) -> None:
-    workspace, store, preferences = worker.session.state.workspace, snapshot.conversation.store, snapshot.preferences
+def show_sidebar(tab: Tab, view: View, conversation: Conversation, preferences: Preferences) -> None:
+    workspace, store = tab.workspace, conversation.store
 
     def follows(key: str, value: object, line_for: Callable[[Any], str]) -> dict[str, Any]:
         """A control that shows the session's value, which a typed command may have changed."""
-        if not is_busy or key not in st.session_state:  # while busy, its own change may be waiting in the queue
+        # While busy, its own change may be waiting in the queue.
+        if key not in st.session_state or (not view.pending and st.session_state[key] != value):
             st.session_state[key] = value
-        return {"key": key, "on_change": lambda: worker.send(line_for(st.session_state[key]))}
+        return {"key": key, "on_change": lambda: tab.send(line_for(st.session_state[key]))}
 
-    st.subheader("memorybot")
-    st.html(markup.plain(workspace.settings.model, "aside"))
-    stores = sorted({*workspace.stores.names(), store})
-    picker = follows("store", store, lambda name: f'/ccs "{name}"')
-    st.selectbox("Store", stores, accept_new_options=True, help="Type a name to create one.", **picker)
-    left, right = st.columns(2)
-    left.number_input("Passages (/cc)", 0, 1_000, **follows("cc", preferences.passages, "/cc {}".format))
-    right.number_input("Recall (/mc)", 0, 1_000, **follows("mc", preferences.conversations, "/mc {}".format))
-    st.toggle("Window (/wm)", **follows("wm", preferences.window, lambda on: f"/wm {'on' if on else 'off'}"))
-    st.button("New conversation", on_click=worker.send, args=("/new",), width="stretch")
-    with st.expander("Add", expanded=True):
-        _show_adding(worker, store)
-    with st.expander("Facts"):
-        _show_facts(worker)
-    with st.expander("Daily logs"):
-        days = workspace.daily_log.days()[::-1]
-        st.selectbox("Day", days, placeholder="No logs yet", key="day")
-        st.button("Read", on_click=lambda: worker.send(f"/logs {st.session_state['day']}"), disabled=not days)
-
-
-def _show_adding(worker: Worker, store: str) -> None:
-    # A new key empties the uploader.
-    key = f"files {st.session_state.setdefault('uploads', 0)}"
-
-    def add_files() -> None:
-        folder = worker.session.settings.home / "uploads" / store
-        paths, notices = save_uploads(((file.name, file.getvalue()) for file in st.session_state[key]), folder)
-        if paths:
-            worker.send("/add-docs " + " ".join(f'"{path}"' for path in paths), notices=notices)
-        st.session_state["uploads"] += 1
-
-    def add_link() -> None:
-        if link := one_line(st.session_state["link"]):
-            address = link if "://" in link else f"https://{link}"
-            worker.send(f'{"/add-url" if st.session_state["crawl"] else "/add-docs"} "{address}"')
-
-    st.file_uploader("Files", accept_multiple_files=True, key=key, on_change=add_files)
-    with st.form("links", clear_on_submit=True, border=False):
-        st.text_input("Web page or YouTube link", key="link")
-        st.checkbox("Follow its links", key="crawl")
-        st.form_submit_button("Add link", on_click=add_link)
+    st.html(markup.plain("memorybot", "brand"))
+    stores = sorted({*workspace.stores.names(), store}, key=str.casefold)
+    # No typing here: the box drops what is typed as soon as that spells the chosen name, as "work" in "workshop".
+    st.selectbox("Store", stores, filter_mode=None, **follows("store", store, '/ccs "{}"'.format))
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        private = follows("private", store in workspace.memory.private_stores(OWNER), partial(_switch, "/private"))
+        st.toggle("Private", help="Other stores do not recall its conversations or facts.", **private)
+        _show_new_store(tab)
+    st.button("New conversation", type="primary", on_click=tab.send, args=("/new",), width="stretch")
+    with st.container():
+        _show_conversations(tab, conversation)
+    with st.expander("Files", expanded=True):
+        show_files(tab, store)
+    for title, show in (("Facts", partial(_show_facts, tab, store)), ("Daily logs", partial(_show_logs, tab))):
+        with st.expander(title, key=title, on_change="rerun") as section:
+            if section.open:
+                show()
+    with st.expander("Settings"):
+        st.number_input("Passages (/cc)", 0, 1_000, **follows("cc", preferences.passages, "/cc {}".format))
+        st.number_input("Recall (/mc)", 0, 1_000, **follows("mc", preferences.conversations, "/mc {}".format))
+        st.toggle("Window (/wm)", **follows("wm", preferences.window, partial(_switch, "/wm")))
 
 
-def _show_facts(worker: Worker) -> None:
-    for event in worker.session.look("/facts"):
-        if not isinstance(event, Table):
-            st.html(markup.of_event(event) or "<p></p>")
-            continue
-        for number, fact, *_ in event.rows:
-            text, button = st.columns([3, 2], vertical_alignment="center")
-            text.html(markup.plain(fact))
-            button.button("Delete", key=f"fact {number}", on_click=worker.send, args=(f"/facts delete {number}",))
+def _switch(command: str, is_on: bool) -> str:
+    return f"{command} {'on' if is_on else 'off'}"
+
+
+def _show_new_store(tab: Tab) -> None:
+    def create() -> None:
+        if name := one_line(st.session_state["store name"]):
+            tab.send(f'/ccs "{name}"')
+            st.session_state["new store"] = False
+
+    with (
+        st.popover("New store", type="tertiary", key="new store", on_change="rerun"),
+        st.form("naming", clear_on_submit=True, border=False),
+    ):
+        st.text_input("Name of the new store", key="store name")
+        st.form_submit_button("Create", on_click=create)
+
+
+@showing_errors()
+def _show_conversations(tab: Tab, current: Conversation) -> None:
+    limit, html = tab.limits["conversations"], ""
+    recent = tab.workspace.memory.conversations.recent(OWNER, current.store, limit + 1)
+    for day, of_day in groupby(recent[:limit], key=lambda one: one.updated.date()):
+        html += markup.plain(markup.day_name(day), "heading")
+        for conversation, _, opening, origin in of_day:
+            line = one_line(opening, 160) or "(no text)"
+            style, title = f"item{' current' * (conversation == current)}", f"{origin}: {line}" if any(origin) else line
+            action = f"go to {conversation.store} {conversation.name}"
+            html += tab.button(line, action, partial(tab.go_to, conversation), style, title)
+    if len(recent) > limit:
+        html += tab.button("Older conversations", "older", partial(tab.show_more, "conversations"), "item link")
+    if html:
+        st.html(f'<nav aria-label="Conversations">{html}</nav>')
+
+
+@showing_errors()
+def _show_facts(tab: Tab, store: str) -> None:
+    html = ""
+    for *_, fact in fact_histories(tab.workspace, OWNER, store):
+        line = f"/facts delete {fact.id}"
+        html += markup.box(markup.plain(str(fact)) + tab.button("Delete", line, partial(tab.send, line), "link"), "row")
+    st.html(html or markup.plain("No facts yet. /remember TEXT adds one.", "aside"))
+
+
+def _show_logs(tab: Tab) -> None:
+    days = tab.workspace.daily_log.days()[::-1]
+    st.selectbox("Day", days, placeholder="No logs yet", key="day")
+    st.button("Read", on_click=lambda: tab.send(f"/logs {st.session_state['day']}"), disabled=not days)

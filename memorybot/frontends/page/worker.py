@@ -1,112 +1,62 @@
 """Runs the page's lines in order, in a thread of its own: Streamlit aborts its script at every click and reload."""
 
 import threading
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import ClassVar
-from uuid import uuid4
 
-from memorybot.errors import MemorybotError
-from memorybot.events import Answered, Event, Events, Failure, Notice, Progress, Question, Text, Unchecked
+from memorybot.errors import MemorybotError, UsageError
+from memorybot.events import Events, Failure, Notice, Question, finish
+from memorybot.frontends.page.jobs import Job, Place, Snapshot, View, Work
 from memorybot.frontends.rendering.wording import unexpected
+from memorybot.services.stores import open_store
 from memorybot.session import Session
-from memorybot.types import Conversation, Message, Preferences, Source
+from memorybot.stopping import stoppable
 
-_MESSAGES_SHOWN = 100
-
-
-@dataclass
-class Job:
-    """One line, and what has come of it so far."""
-
-    line: str | None  # None for the start-up
-    drawn: Question | None = None  # the question that its tab showed
-    is_secret: bool = False
-    output: list[Event] = field(default_factory=list)  # apart from the answer
-    answer: str = ""
-    is_unchecked: bool = False
-    progress: Progress | None = None
-    stop_signal: threading.Event = field(default_factory=threading.Event)
-    erasure: str = ""  # the memory's last erasure when it ended
-    key: str = field(default_factory=lambda: uuid4().hex)
-
-    @property
-    def command(self) -> str:
-        return self.line.split()[0].lower() if self.line and self.line.startswith("/") else ""
-
-    @property
-    def is_stopping(self) -> bool:
-        return self.stop_signal.is_set()
-
-    def stop(self) -> None:
-        """End it now, also while the model is silent."""
-        self.stop_signal.set()
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The session's state between two lines. The page reads this, since /new and /ccs change the session in steps."""
-
-    conversation: Conversation
-    preferences: Preferences
-    question: Question | None
-    unanswered: str
-
-
-@dataclass(frozen=True)
-class View:
-    snapshot: Snapshot | None  # None until the start-up has ended
-    done: Sequence[Job]
-    pending: Sequence[Job]  # the first is running
+_ANSWERS_KEPT = 200
 
 
 class Worker:
-    """Runs the lines of the one session that all tabs show."""
+    """Runs the lines of all tabs in one session, which first goes to where the line's tab is."""
 
     current: ClassVar["Worker"]
 
     def __init__(self, session: Session) -> None:
         self.session = session
         session.expect_person()
+        self.last_place = Place()  # where a new tab begins
+        self.answered: dict[int, Job] = {}  # by the answer's id, for what the record lacks: lookups, a query's result
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
         self._done: list[Job] = []
         self._pending: list[Job] = []
-        self._sources: dict[int, tuple[Source, ...]] = {}  # by the id of the answer; its best passages if unchecked
         self._queue(Job(None))
 
-    def send(self, line: str, drawn: Question | None = None, notices: Sequence[Notice] = ()) -> None:
-        is_secret = bool(drawn and drawn.secret) or self.session.is_secret(line)
-        self._queue(Job(line, drawn, is_secret, list(notices)))
+    def send(self, line: str, place: Place, drawn: Question | None = None, work: Work | None = None) -> None:
+        is_secret = not work and (bool(drawn and drawn.secret) or self.session.is_secret(line))
+        self.last_place = place
+        self._queue(Job(line, place, drawn, work, is_secret))
 
     def is_running(self, job: Job) -> bool:
         with self._lock:
             return bool(self._pending) and self._pending[0] is job
 
-    def view(self) -> View:
-        """What the page should show now, without output that a terminal has erased since."""
+    def view(self, place: Place | None = None) -> View:
+        """What a tab should show now, without output that a terminal has erased since."""
+        place = place or Place()
         with self._lock:
             if not self._pending:
                 self._snapshot = self._read_snapshot()
                 if news := list(self.session.state.upkeep.take()):
                     self._done.append(Job("", output=news, erasure=self._last_erasure()))
-            if self._snapshot:  # output may quote what has been erased since
+            if snapshot := self._snapshot:
                 erasure = self._last_erasure()
                 self._done = [job for job in self._done if job.erasure == erasure]
-            return View(self._snapshot, tuple(self._done), tuple(self._pending))
-
-    def transcript(self, conversation: Conversation) -> list[tuple[Message, tuple[Source, ...]]]:
-        """The last messages and their sources. They are read anew, since /resume or /forget may change them."""
-        memory = self.session.state.workspace.memory
-        messages = memory.conversations.last_messages(conversation, _MESSAGES_SHOWN)
-        sent = [(message, self._sources.get(message.id, ())) for message in messages]
-        recalled = {one.passage.id for _, sources in sent for one in sources if one.passage.kind == "memory"}
-        erased = recalled - {passage.id for passage in memory.corpus.record.fetch(recalled)}
-        return [
-            (message, tuple(one for one in sources if one.passage.kind != "memory" or one.passage.id not in erased))
-            for message, sources in sent
-        ]
+                self.answered = {id: job for id, job in self.answered.items() if job.erasure == erasure}
+                is_in_use = any(job.place is place for job in self._pending)  # then its job does the following
+                if not place.conversation or not (is_in_use or self._follow_store(place)):
+                    place.conversation, place.store_moves = snapshot.conversation, snapshot.store_moves
+            done = tuple(job for job in self._done if job.is_in(place.conversation))
+            return View(snapshot, place.conversation, done, tuple(self._pending))
 
     def _queue(self, job: Job) -> None:
         with self._lock:
@@ -118,41 +68,31 @@ class Worker:
 
     def _work(self, job: Job | None) -> None:
         while job:
-            snapshot = self._snapshot
+            snapshot, answer_id = self._snapshot, 0
             try:
                 try:
                     self._run(job)
                 finally:
                     snapshot, job.erasure = self._read_snapshot(), self._last_erasure()
+                answer_id = self._answer_id(job)
             except Exception as error:  # the lines that wait must still run
                 job.output.append(Failure(error if isinstance(error, MemorybotError) else unexpected(error)))
             with self._lock:
                 self._snapshot = snapshot
+                if job.place and snapshot:
+                    job.place.conversation, job.place.store_moves = snapshot.conversation, snapshot.store_moves
+                if answer_id:
+                    self.answered = dict([*self.answered.items(), (answer_id, job)][-_ANSWERS_KEPT:])
                 self._done.append(self._pending.pop(0))
-                if snapshot and snapshot.unanswered and not job.command and any(not j.command for j in self._pending):
-                    # The next message takes its place as the one to retry.
-                    job.output.append(Notice(f"Not answered: {snapshot.unanswered}"))
                 job = self._pending[0] if self._pending else None
 
     def _run(self, job: Job) -> None:
-        with closing(self._start() if job.line is None else self._handle(job, job.line)) as events:
-            for event in events:
-                if isinstance(event, Progress):
-                    job.progress = event
-                elif isinstance(event, Text):
-                    job.answer += event.text
-                elif isinstance(event, Unchecked):
-                    job.is_unchecked = True
-                elif isinstance(event, Answered):
-                    best = tuple(Source(0, passage) for passage in event.answer.best_passages)
-                    for message in self.session.transcript(1):
-                        if message.text == event.answer.text:  # an erasure may have kept it out of the record
-                            self._sources[message.id] = best if job.is_unchecked else event.answer.sources
-                else:
-                    job.output.append(event)
-                if job.is_stopping and isinstance(event, Text | Progress):  # any other reports work that is done
-                    job.output.append(Notice("Stopped. What is done stays."))
-                    break
+        finish(stoppable(self._start(), job.stop_signal) if job.line is None else self._handle(job, job.line), job.take)
+
+    def _answer_id(self, job: Job) -> int:
+        """The id under which the job's answer is recorded, or 0. An erasure may have kept it out of the record."""
+        text = job.answer.text if job.answer else job.text
+        return next((message.id for message in self.session.transcript(1) if message.text == text), 0) if text else 0
 
     def _start(self) -> Events:
         startup = self.session.start(offers_ollama=True)
@@ -166,23 +106,54 @@ class Worker:
     def _handle(self, job: Job, line: str) -> Events:
         """Pass a line to the session. It can answer only the very question that its tab showed."""
         session = self.session
-        if session.question is not job.drawn:
-            if session.question:
-                session.cancel()
-                yield Notice("A question that this tab had not shown is dropped, and nothing was changed.")
-            if job.drawn and (job.drawn.secret or not job.command):
-                reply = "The reply" if job.is_secret else f'"{line}"'
-                yield Notice(f"{reply} was not sent: its question is no longer open.")
-                return
-        yield from session.handle(line, stop=job.stop_signal)
+        is_stale = session.question is not job.drawn
+        if is_stale and session.question:
+            session.cancel()
+            yield Notice("An open question is dropped, and nothing was changed.")
+        if job.place:
+            yield from stoppable(self._go_to(job.place), job.stop_signal)
+        if is_stale and job.drawn and (job.drawn.secret or not job.command):
+            reply = "The reply" if job.is_secret else f'"{line}"'
+            yield Notice(f"{reply} was not sent: its question is no longer open.")
+        elif job.work:
+            yield from stoppable(session.perform(job.work(session.state)), job.stop_signal)
+        else:
+            yield from session.handle(line, stop=job.stop_signal)
+
+    def _go_to(self, place: Place) -> Events:
+        """Take the session to a tab's store and conversation, from wherever another tab left it."""
+        state = self.session.state
+        state.follow_store()
+        is_there = self._follow_store(place)
+        if (wanted := place.conversation) is None or wanted == state.user.conversation:
+            return
+        is_other_store = wanted.store != state.user.store_name
+        if is_other_store and not is_there:
+            raise UsageError(f"The store {wanted.store} has been deleted, so nothing was done.", "Choose another.")
+        if is_other_store:
+            state.user.switch_store(wanted.store)
+        if not state.user.enter_conversation(wanted):
+            state.user.leave_conversation()
+            yield Notice("That conversation is open in another memorybot, so this is a new one.")
+        if is_other_store:
+            yield from self.session.perform(open_store(state.workspace, wanted.store))
+
+    def _follow_store(self, place: Place) -> bool:
+        """Take up any rename of a place's store. Returns False if the store has been deleted."""
+        if not place.conversation:
+            return True
+        now = self.session.state.workspace.memory.store_moves.follow(place.conversation.store, place.store_moves)
+        if not now.is_deleted:
+            place.conversation, place.store_moves = replace(place.conversation, store=now.name), now.seen
+        return not now.is_deleted
 
     def _read_snapshot(self) -> Snapshot:
         state = self.session.state
         state.user.reload_preferences()  # a terminal may have changed them
+        moves = state.workspace.memory.store_moves.count()
         state.follow_store()
-        return Snapshot(
-            state.user.conversation, state.user.preferences, state.dialog.question, state.last_turn.to_retry
-        )
+        user = state.user
+        return Snapshot(user.conversation, moves, user.preferences, self.session.question, state.last_turn.to_retry)
 
     def _last_erasure(self) -> str:
         return self.session.state.workspace.memory.last_erasure()

@@ -1,0 +1,83 @@
+"""One browser tab: where it is, and what its clicks do."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from uuid import uuid4
+
+import streamlit as st
+from streamlit.components.v2 import component
+
+from memorybot.errors import MemorybotError
+from memorybot.events import Failure, Question
+from memorybot.frontends.page import markup
+from memorybot.frontends.page.jobs import Place, Work
+from memorybot.frontends.page.worker import Worker
+from memorybot.types import Conversation, Source
+from memorybot.workspace import Workspace
+
+_SCRIPT = Path(__file__).with_name("clicks.js").read_text("utf-8")
+_FIRST_ROWS = {"messages": 30, "conversations": 6, "files": 8}
+_MORE_ROWS = 100
+
+
+@dataclass
+class Tab:
+    """It lasts until a reload. Lists are plain HTML with buttons in it, since a widget for each row is slow to draw."""
+
+    worker: Worker
+    place: Place
+    limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
+    opened: tuple[Source, ...] = ()  # the source whose surroundings are shown
+    actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in the HTML, by name
+    _scroll: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def current(cls) -> "Tab":
+        worker = Worker.current
+        tab: Tab = st.session_state.setdefault("tab", cls(worker, replace(worker.last_place)))
+        return tab
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.worker.session.state.workspace
+
+    def send(self, line: str, drawn: Question | None = None, work: Work | None = None) -> None:
+        self.worker.send(line, self.place, drawn, work)
+        self.scroll_to("")
+
+    def go_to(self, conversation: Conversation) -> None:
+        """Show another conversation of this store. Lines that are waiting keep the place that they were sent from."""
+        self.worker.last_place = self.place = replace(self.place, conversation=conversation)
+        self.limits["messages"] = _FIRST_ROWS["messages"]
+        self.scroll_to("")
+
+    def show_more(self, rows: str) -> None:
+        self.limits[rows] += _MORE_ROWS
+
+    def scroll_to(self, element_id: str) -> None:
+        """Scroll to an element once it is drawn or, without one, to the end."""
+        self._scroll = {"to": element_id, "request": uuid4().hex}
+
+    def button(self, label: str, action: str, on_click: Callable[[], object], style: str = "", title: str = "") -> str:
+        """A button as HTML. Its `action` names what it acts on, so that a late click cannot hit another row."""
+        self.actions[action] = on_click
+        return markup.button(label, action, style, title)
+
+    def listen(self) -> None:
+        """Have the browser report clicks on those buttons, and do the scrolling."""
+
+        def on_click() -> None:
+            self.actions.get(markup.action_of(st.session_state["clicks"]["clicked"]), tuple)()
+
+        component("clicks", js=_SCRIPT)(key="clicks", data=self._scroll, on_clicked_change=on_click)
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show a failure in the place of one part of the page, and go on with the rest."""
+    try:
+        yield
+    except MemorybotError as error:
+        st.html(markup.of_event(Failure(error)))
