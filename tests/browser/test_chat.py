@@ -150,6 +150,19 @@ def test_work_outlasts_clicks_messages_and_reloads(page, provider, tmp_path):
         see(page, text)
 
 
+def test_a_message_is_sent_once_although_a_frame_is_asked_for_before_the_browser_has_sent_it(page, provider):
+    provider.say(Reply("Slowly", stall=True))
+    enter(page, "The first question")
+    see(page, "Slowly")
+    page.evaluate("() => { const usual = setTimeout; setTimeout = (run, ms) => usual(run, ms || 600) }")  # a busy one
+    enter(page, "The second question")
+    see(page, "Waiting: The second question")
+    page.wait_for_timeout(1_000)
+    provider.closing.set()
+    settled(page, "Noted.")
+    assert len(provider.chats) == 2
+
+
 def test_text_never_becomes_html_or_an_image(page, provider, tmp_path):
     address = f"{provider.url}/picture"
     hostile = f'<img src="{address}"> <marquee>b</marquee> ![c]({address}) ![d][e] :red[f] $g$ <button data-action="x">'
@@ -193,4 +206,4 @@ def test_on_a_phone_nothing_overflows_and_a_long_name_shows_its_start(page, open
 
     phone.get_by_test_id("stExpandSidebarButton").click()
     press(phone, "New conversation", until="What would you like to know?")
-    expect(side(phone)).to_have_attribute("aria-expanded", "false")
+    expect(side(phone)).to_have_attribute("data-collapsed", "true")

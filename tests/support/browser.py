@@ -32,7 +32,7 @@ def tabs(browser, url):
 
     def open_tab(size=WIDE):
         page = context.new_page()
-        page.on("pageerror", wrong.append)
+        page.on("pageerror", lambda error: wrong.append(error.stack))
         page.set_viewport_size(size)
         page.goto(url)
         expect(page.locator(".status")).to_contain_text("Store", timeout=90_000)
@@ -45,7 +45,7 @@ def tabs(browser, url):
         yield open_tab
     finally:
         context.close()
-    assert wrong == []
+    assert not wrong, wrong
 
 
 def is_up(url):

@@ -6,8 +6,7 @@ const SETTLING_MS = [0, 100, 300]; // the elements above may still be getting th
 export default function ({ data, setTriggerValue }) {
   const onClick = (event) => {
     const button = event.target.closest("button[data-action]");
-    if (!button) return;
-    setTriggerValue("clicked", button.dataset.action);
+    if (button) setTriggerValue("clicked", button.dataset.action);
   };
   // One listener, however often this runs.
   document.removeEventListener("click", window.memorybotOnClick);
@@ -17,7 +16,7 @@ export default function ({ data, setTriggerValue }) {
     window.memorybotScrolled = data.request;
     for (const delay of SETTLING_MS) setTimeout(() => scrollTo(data.to), delay);
     // On a phone the side bar covers the chat, where the result of a click shows.
-    const open = '[data-testid="stSidebar"][aria-expanded="true"]';
+    const open = '[data-testid="stSidebar"][data-collapsed="false"]';
     if (PHONE.matches) document.querySelector(`${open} [data-testid="stSidebarCollapseButton"] button`)?.click();
   }
 }

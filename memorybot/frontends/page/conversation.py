@@ -128,11 +128,12 @@ def _sources(message: Message, sources: Sequence[Source]) -> str:
         name = f"[{source.number}] {cite(source.passage)}"
         return markup.button(name, _opening(message, source), style, title=name)
 
+    def preview(number: int) -> str:
+        text = " … ".join(source.passage.text for source in sources if source.number == number)
+        return markup.plain(one_line(text, _PREVIEW_CHARACTERS), "aside preview clipped")
+
     best = {source.number: source for source in sorted(sources, key=lambda source: source.passage.score)}
     numbered = [best[number] for number in sorted(best)]
     cited = "".join(opener(source, "chip") for source in numbered if source.cited)
-    sent = "".join(
-        opener(one, "item") + markup.plain(one_line(one.passage.text, _PREVIEW_CHARACTERS), "aside preview clipped")
-        for one in numbered
-    )
+    sent = "".join(opener(source, "item") + preview(source.number) for source in numbered)
     return f"{cited and markup.box(cited, 'chips')}<details><summary>Sources ({len(best)})</summary>{sent}</details>"

@@ -1,6 +1,7 @@
 """The browser page: the script that Streamlit runs at every click. It only draws, and the worker does the work."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -21,7 +22,8 @@ _FRAME_SECONDS = 0.1
 
 def show_page(tab: Tab) -> None:
     """Each part has a container that is always there, so that the parts after it keep their state and the focus."""
-    view, tab.actions = tab.worker.view(tab.place), {}
+    tab.begin_run()
+    view = tab.worker.view(tab.place)
     conversation, question, last_said = view.conversation, view.question, ""
     with st.container(), showing_errors():
         last_said = _show_conversation(tab, view)
@@ -39,7 +41,7 @@ def show_page(tab: Tab) -> None:
         "Ask anything, or type /help",
         key="typed",
         disabled=bool(question and question.secret),
-        on_submit=lambda: tab.send(st.session_state["typed"], question),
+        on_submit=lambda: tab.asked.append(partial(tab.send, st.session_state["typed"], question)),
     )
     if conversation and view.snapshot:
         is_private = conversation.store in tab.workspace.memory.private_stores(OWNER)
@@ -100,6 +102,7 @@ def _show_question(tab: Tab, question: Question, last_said: str) -> None:
 
 @st.fragment(run_every=_FRAME_SECONDS)
 def _show_running(tab: Tab, job: Job, is_here: bool) -> None:
+    tab.asked.clear()
     if not tab.worker.is_running(job):
         st.rerun()
     if not is_here:

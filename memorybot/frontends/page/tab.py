@@ -31,6 +31,9 @@ class Tab:
     limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
     opened: tuple[Source, ...] = ()  # the source whose surroundings are shown
     actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in the HTML, by name
+    # What a click or Enter has asked for, to be done when the whole script runs. A busy browser reports each of them
+    # twice: with its request for the next frame of a running job, where it is dropped, and then on its own.
+    asked: list[Callable[[], object]] = field(default_factory=list)
     _scroll: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -42,6 +45,11 @@ class Tab:
     @property
     def workspace(self) -> Workspace:
         return self.worker.session.state.workspace
+
+    def begin_run(self) -> None:
+        while self.asked:
+            self.asked.pop(0)()
+        self.actions = {}
 
     def send(self, line: str, drawn: Question | None = None, work: Work | None = None) -> None:
         self.worker.send(line, self.place, drawn, work)
@@ -69,7 +77,8 @@ class Tab:
         """Have the browser report clicks on those buttons, and do the scrolling."""
 
         def on_click() -> None:
-            self.actions.get(markup.action_of(st.session_state["clicks"]["clicked"]), tuple)()
+            if action := self.actions.get(markup.action_of(st.session_state["clicks"]["clicked"])):
+                self.asked.append(action)
 
         component("clicks", js=_SCRIPT)(key="clicks", data=self._scroll, on_clicked_change=on_click)
 
