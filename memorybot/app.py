@@ -16,7 +16,7 @@ from memorybot.chat.user import Resume
 from memorybot.commands.facts import remember_fact
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
-from memorybot.errors import StoreGoneError, UsageError
+from memorybot.errors import UsageError
 from memorybot.events import Answered, Event, Notice, Question, Steps, T, finish
 from memorybot.services.facts import fact_histories
 from memorybot.services.followed_history import follow_history, take_up_histories, unfollow_history
@@ -311,8 +311,8 @@ class Memorybot:
     def _with_model(self, name: str) -> "Memorybot":
         """This home and store opened once more, so that this bot's sessions and upkeep keep their model."""
         store = self._store and self._store_name()
-        if store and self._workspace.stores.is_gone(store):
-            raise StoreGoneError(store)
+        if store:
+            self._workspace.stores.check_not_gone(store)
         other = Memorybot(self._workspace.settings.home, store, on_event=self._on_event, reply=self._reply)
         settings = self._workspace.settings
         other._workspace.use_settings(settings)

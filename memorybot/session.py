@@ -19,7 +19,7 @@ from memorybot.services.ollama_offer import OllamaOffer
 from memorybot.services.stores import open_store
 from memorybot.services.warm_up import warm_up
 from memorybot.services.watching import Watcher
-from memorybot.stopping import is_stopping, stoppable
+from memorybot.stopping import stoppable
 from memorybot.text import storable
 from memorybot.types import Message
 
@@ -174,13 +174,12 @@ class Session:
             yield from self.watcher.between_syncs()
             yield from self._wait_until_ready()
         except BaseException:
-            if state.has_person and is_stopping():
+            if state.has_person:
                 from memorybot.chat.turn import keep_unanswered
 
                 keep_unanswered(state, message)
             raise
-        if state.workspace.stores.is_gone(state.user.store_name):  # before any request
-            raise StoreGoneError(state.user.store_name)
+        state.workspace.stores.check_not_gone(state.user.store_name)  # before any request
         from memorybot.chat.outside_files import offer_outside_files
 
         yield from offer_outside_files(state, message, then=lambda: self._take_turn(message))

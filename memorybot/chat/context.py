@@ -45,7 +45,6 @@ class TurnContext:
 
     def __init__(self, state: SessionState, question: Message, replaces: int) -> None:
         self._state, self._workspace, self._user = state, state.workspace, state.user
-        self._scope = state.user.scope
         self._excluded = {question.id, replaces}
         settings = state.workspace.settings
         window_size = settings.window_messages if state.user.preferences.window else 0
@@ -69,8 +68,8 @@ class TurnContext:
         if not self._state.uses_memory:
             return
         facts = self._workspace.memory.facts
-        yield from facts.embed_new(self.query, self._scope)
-        self.facts = yield from facts.relevant(self.query, self._scope)
+        yield from facts.embed_new(self.query, self._user.scope)
+        self.facts = yield from facts.relevant(self.query, self._user.scope)
 
     def start_over(self) -> None:
         """Get ready to build the prompt again, now that the model's server has refused tools."""
@@ -112,7 +111,7 @@ class TurnContext:
 
         def recall(sent: set[int]) -> Steps[list[Excerpt]]:
             limit = preferences.conversations
-            return recall_conversations(self._workspace, self._scope, user.store_name, self.query, limit, sent)
+            return recall_conversations(self._workspace, user.scope, user.store_name, self.query, limit, sent)
 
         search = search_documents(library, self.query, preferences.passages)
         corpus, memory = library.store.corpus, self._workspace.memory.corpus

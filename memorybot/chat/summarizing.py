@@ -73,7 +73,7 @@ def _answer(state: SessionState, document: Document, texts: Sequence[str], repla
     )
     state.last_turn.sources = sources = (Source(1, whole, cited=True),)
     yield Progress(f"Summarising {name}")
-    with workspace.memory.drafts.open(state.user.conversation, question, replaces) as draft:
+    with workspace.memory.drafts.open(state.user.conversation, state.user.moves_seen, question, replaces) as draft:
         yield from begin_answer(state, draft)
         draft.cite(sources, state.files.paths)
         _, finish = yield from stream_request(state, _request(state, what, parts[0]), (), draft)

@@ -123,7 +123,7 @@ class ToolUse:
 
     def _record(self, question: Message, answer: str, replaces: int = 0) -> None:
         memory, self.last_turn.unanswered = self.workspace.memory, ""
-        with memory.drafts.open(self.user.conversation, question, replaces) as draft:
+        with memory.drafts.open(self.user.conversation, self.user.moves_seen, question, replaces) as draft:
             draft.cite((), self.files.paths)
             draft.add(answer)
             draft.end(is_whole=True)

@@ -1,7 +1,7 @@
 """One turn, from the user's message to the recorded answer."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 
 from memorybot.chat.answering import announce, begin_answer, empty_answer, stream_request
@@ -16,9 +16,12 @@ from memorybot.memory.draft import Draft
 from memorybot.memory.drafts import HeldQuestion
 from memorybot.models.protocols import ToolsRefusedError
 from memorybot.redaction import without_keys
+from memorybot.storage.sql.waiting import waiting_at_most
 from memorybot.text import storable
 from memorybot.types import Answer, Message, Usage
 from memorybot.workspace import Workspace
+
+_STOP_WAIT_SECONDS = 0.5  # for a locked record. The message's draft stays, and is recorded later
 
 
 def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answer]:
@@ -38,11 +41,18 @@ def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answe
 
 
 def keep_unanswered(state: SessionState, text: str) -> None:
-    """Record a message that was stopped before its turn began."""
-    state.workspace.settings.check_length(len(text))
-    question = Message("user", storable(without_keys(text)), datetime.now().astimezone())
-    state.last_turn.unanswered = ""
-    HeldQuestion(state.workspace.memory.drafts, state.user.conversation, question, is_kept=True).close()
+    """Record a message that was stopped, or failed, before its turn began. That cause is the one to report."""
+    workspace, user = state.workspace, state.user
+    with suppress(MemorybotError, OSError), waiting_at_most(_STOP_WAIT_SECONDS):
+        workspace.settings.check_length(len(text))
+        workspace.stores.check_not_gone(user.store_name)
+        text, waiting = storable(without_keys(text)), state.unanswered_message()
+        state.last_turn.unanswered = ""
+        if not (state.is_recorded and text.strip()) or (waiting and waiting.text == text):
+            return
+        workspace.memory.sort_before_now(user.id)
+        question = Message("user", text, datetime.now().astimezone())
+        HeldQuestion(workspace.memory.drafts, user.conversation, user.moves_seen, question, is_kept=True).close()
 
 
 def retry_turn(state: SessionState) -> Steps[Answer]:
@@ -72,7 +82,7 @@ def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[An
     is_kept = state.has_person and not question.id
     if is_kept and (waiting := state.unanswered_message()) and waiting.text == question.text:
         question = waiting  # sending it again is a retry
-    held = HeldQuestion(drafts, state.user.conversation, question, is_kept=is_kept)
+    held = HeldQuestion(drafts, state.user.conversation, state.user.moves_seen, question, is_kept=is_kept)
     last_turn.hold(held)  # before anything is read
     try:
         return (yield from _steps(state, question, replaces))
@@ -134,7 +144,8 @@ def _draft(state: SessionState, context: TurnContext, rounds: Rounds) -> Iterato
     last_turn.lookups = rounds.reports
     conversation, question = state.user.conversation, context.question
     unsaved = nullcontext(Draft(conversation, question, 0, (), 0))
-    with drafts.open(conversation, question, context.replaces) if state.is_recorded else unsaved as draft:
+    saved = drafts.open(conversation, state.user.moves_seen, question, context.replaces)
+    with saved if state.is_recorded else unsaved as draft:
         try:
             yield draft
         finally:

@@ -1,5 +1,6 @@
 """Who is chatting, and where: their preferences, current store and current conversation."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import cached_property
@@ -40,6 +41,7 @@ class CurrentUser:
         self._resume = resume
         self._conversation: Conversation | None = None
         self._lock: Lock | None = None
+        self._choosing = threading.Lock()  # the start-up and a line that is stopped may both ask for the conversation
 
     @cached_property
     def preferences(self) -> Preferences:
@@ -76,6 +78,11 @@ class CurrentUser:
     def scope(self) -> "Scope":
         """The part of the memory that this user may see from the current store."""
         return self._workspace.memory.scope(self.id, self.store_name)
+
+    @property
+    def moves_seen(self) -> int:
+        """How many renames and deletions of stores `store_name` takes into account."""
+        return self._workspace.memory.store_moves.at_start if self._moves_seen is None else self._moves_seen
 
     def share_store(self, other: "CurrentUser") -> None:
         """Begin in another user's current store, whatever has become of its name since they last looked."""
@@ -114,17 +121,18 @@ class CurrentUser:
     @property
     def conversation(self) -> Conversation:
         """The current conversation, which is resumed or begun on first use."""
-        if self._conversation is None:
-            memory = self._workspace.memory
-            if self._resume != "never":
-                last = memory.last(self.id, self.store_name, only_recent=self._resume == "recent")
-                # Whoever asks for the last conversation gets it, also while it is open elsewhere.
-                if last and (self.enter_conversation(last) or self._resume == "always"):
-                    self._conversation = last
-                    return last
-            self._conversation = memory.begin(self.id, self.store_name)
-            self._lock = memory.lock_conversation(self._conversation) if self.is_owner else None
-        return self._conversation
+        with self._choosing:
+            if self._conversation is None:
+                memory = self._workspace.memory
+                if self._resume != "never":
+                    last = memory.last(self.id, self.store_name, only_recent=self._resume == "recent")
+                    # Whoever asks for the last conversation gets it, also while it is open elsewhere.
+                    if last and (self.enter_conversation(last) or self._resume == "always"):
+                        self._conversation = last
+                        return last
+                self._conversation = memory.begin(self.id, self.store_name)
+                self._lock = memory.lock_conversation(self._conversation) if self.is_owner else None
+            return self._conversation
 
     def enter_conversation(self, conversation: Conversation) -> bool:
         """Go on with an earlier conversation. Returns False if it is open elsewhere."""

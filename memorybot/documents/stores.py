@@ -31,6 +31,10 @@ class ContextStores:
         """Whether a store that this process has used is no longer there. The default one comes back when needed."""
         return name in self._used and name != self._backends.settings.default_store and not self.has(name)
 
+    def check_not_gone(self, name: str) -> None:
+        if self.is_gone(name):
+            raise StoreGoneError(name)
+
     def mark_used(self, name: str) -> None:
         """Keep `open` from creating a store, also one that this process never had open under that name."""
         self._used.add(name)
@@ -45,8 +49,7 @@ class ContextStores:
             # The user may have emptied db/ meanwhile, or another home may have deleted it.
             if name not in self._open or self._open[name][0] != self._records.find("store", name):
                 self._close_store(name)
-                if self.is_gone(name):
-                    raise StoreGoneError(name)
+                self.check_not_gone(name)
                 store = ContextStore(name, self._backends, self._models)
                 self._open[name] = self._records.find("store", name), store
             self._used.add(name)

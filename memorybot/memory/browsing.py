@@ -19,11 +19,15 @@ class PastConversations:
     """The past that one user may see from one store. It only reads."""
 
     def __init__(self, memory: Memory, user: str, store: str) -> None:
-        self.scope = memory.scope(user, store)
-        self._store = store
+        self._memory, self._user, self._store = memory, user, store
         self._corpus = memory.corpus
         self._timeline = Timeline(memory.database)
         self._browser = MessageBrowser(memory.database)
+
+    @property
+    def scope(self) -> Scope:
+        """As it is now, since another session may rename a private store during a lookup."""
+        return self._memory.scope(self._user, self._store)
 
     def narrowed(self, wanted: MessageFilter) -> Scope:
         """The scope of a search that sees only these messages."""
@@ -32,7 +36,8 @@ class PastConversations:
         return replace(self.scope, among=self._browser.passage_ids(self.scope, wanted))
 
     def ranked(self, query: Query, wanted: MessageFilter) -> Steps[list[Excerpt]]:
-        return rank_excerpts(self._corpus, self._timeline, query, self.narrowed(wanted), self._store)
+        found = yield from rank_excerpts(self._corpus, self._timeline, query, self.narrowed(wanted), self._store)
+        return self._memory.within_walls(found, self._user, self._store)
 
     def holding(self, phrase: Phrase, wanted: MessageFilter) -> Steps[list[Excerpt]]:
         """Every excerpt that holds a phrase."""

@@ -31,7 +31,7 @@ class Draft:
     file: IO[str] | None = None  # an answer that is not to be saved has none
     is_unchecked: bool = False  # set before `cite`, which keeps it
     path: Path | None = None  # while its file is there
-    store_moves: int = 0  # how many renames and deletions of stores there had been when it began
+    store_moves: int = 0  # how many renames and deletions of stores its conversation's store name takes into account
     erasures: dict[str, str] = field(default_factory=dict)  # and the id of its user's last erasure in each home
     is_erased: bool = False  # an erasure since then has kept it out of the record
     keeps_question: bool = False  # with no answer, the question alone is recorded, as unanswered

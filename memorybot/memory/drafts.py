@@ -44,12 +44,21 @@ class Drafts:
 
     @contextmanager
     def open(
-        self, conversation: Conversation, question: Message, replaces: int = 0, *, keeps_question: bool = False
+        self,
+        conversation: Conversation,
+        moves_seen: int,
+        question: Message,
+        replaces: int = 0,
+        *,
+        keeps_question: bool = False,
     ) -> Iterator[Draft]:
-        """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log."""
+        """Begin a draft. However the block ends, an answer that has any text goes to the record and the daily log.
+
+        `moves_seen` is how many moves of stores there had been when the conversation's store had its name.
+        """
         path = _writable(self._folder) / f"{question.time.timestamp():.6f}-{uuid.uuid4().hex}.jsonl"
         draft = Draft(conversation, question, 0, (), replaces, path=path, keeps_question=keeps_question)
-        draft.store_moves, draft.erasures = self._moves.count(), self._last_erasures(conversation.user)
+        draft.store_moves, draft.erasures = moves_seen, self._last_erasures(conversation.user)
         with _lock_draft(path):
             file = path.open("x", encoding="ascii")
             try:
@@ -226,10 +235,12 @@ class HeldQuestion:
     One that `is_kept` goes to the record as unanswered if its turn ends without an answer, even by a kill.
     """
 
-    def __init__(self, drafts: Drafts, conversation: Conversation, question: Message, *, is_kept: bool = False) -> None:
+    def __init__(
+        self, drafts: Drafts, conversation: Conversation, moves_seen: int, question: Message, *, is_kept: bool = False
+    ) -> None:
         self._drafts = drafts
         self._open = ExitStack()
-        self._draft = self._open.enter_context(drafts.open(conversation, question, keeps_question=is_kept))
+        self._draft = self._open.enter_context(drafts.open(conversation, moves_seen, question, keeps_question=is_kept))
         self.erasures = self._draft.erasures
         drafts.held.add(self)
 

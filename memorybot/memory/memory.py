@@ -77,6 +77,11 @@ class Memory:
         """What a user can recall from within a store."""
         return Scope(user, frozenset(self.private_stores(user) - {store}))
 
+    def within_walls(self, found: list[Excerpt], user: str, store: str) -> list[Excerpt]:
+        """Check what a search found. Meanwhile, a private store may have got a name that its scope did not hide."""
+        hidden = self.scope(user, store).hidden_stores
+        return [excerpt for excerpt in found if excerpt.place.store not in hidden]
+
     def sort_before_now(self, user: str) -> None:
         """Call this before dating what a user says, in case the clock has been set back."""
         sort_before_now(self.database, user)
@@ -120,7 +125,8 @@ class Memory:
     ) -> Steps[list[Excerpt]]:
         """What `/mc limit` recalls for a prompt of that budget, without the `excluded` messages."""
         allowance = Allowance.of(limit, prompt_tokens)
-        return (yield from recall(self.corpus, Timeline(self.database), query, scope, store, allowance, excluded))
+        found = yield from recall(self.corpus, Timeline(self.database), query, scope, store, allowance, excluded)
+        return self.within_walls(found, scope.user, store)
 
     def forget(self, user: str, words: str) -> Matches:
         """Erase all that holds the words. For the owner, that includes the logs and the input history."""

@@ -24,6 +24,7 @@ def remember(
     from memorybot.memory.fact_histories import repeated_by
     from memorybot.memory.facts import told_fact
 
+    workspace.stores.check_not_gone(store)
     workspace.memory.sort_before_now(user)
     record, histories = workspace.memory.facts.record, fact_histories(workspace, user, store)
     fact = told_fact(text, store, record.all(user))
@@ -45,6 +46,7 @@ def edit_fact(workspace: Workspace, user: str, store: str, id: int, text: str) -
     from memorybot.memory.fact_syntax import is_instruction
     from memorybot.memory.facts import told_fact
 
+    workspace.stores.check_not_gone(store)
     record = workspace.memory.facts.record
     workspace.memory.sort_before_now(user)
     *earlier, current = _history_ending_in(workspace, user, store, id)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from memorybot.errors import StoreError, StoreGoneError, UsageError
+from memorybot.errors import StoreError, UsageError
 from memorybot.events import Events, Notice, Result, Steps
 from memorybot.memory.daily_log import DailyLog, parse_day
 from memorybot.text import storable
@@ -36,8 +36,7 @@ def open_library(
     """A store as one user may see it. Paths are private, so callers get file names or, with lookups, unique names."""
     from memorybot.documents.library import Library
 
-    if workspace.stores.is_gone(store):
-        raise StoreGoneError(store)
+    workspace.stores.check_not_gone(store)
     if not (user == OWNER or store == workspace.settings.default_store or workspace.stores.has(store)):
         raise StoreError(f"There is no store {store}.", "Create it, or start the service on another.")
     shows: Literal["path", "name", "file name"] = "path" if user == OWNER else "name" if has_lookups else "file name"
@@ -63,8 +62,7 @@ def find_passages(
         ]
     if not query.text.strip():
         return []
-    if workspace.stores.is_gone(store):
-        raise StoreGoneError(store)
+    workspace.stores.check_not_gone(store)
     if not workspace.stores.has(store):
         others = f" The stores are: {', '.join(workspace.stores.names())}." if user == OWNER else ""
         yield Notice(f"There is no store {store}.{others}")

@@ -1,12 +1,13 @@
 """A person's message that gets no answer stays in the conversation."""
 
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 
-from memorybot import Memorybot
-from memorybot.events import Text
+from memorybot import Memorybot, session
+from memorybot.events import Progress, Text
 from tests.support.chat import files_holding
 from tests.support.provider import Refusal, Reply
 
@@ -80,3 +81,25 @@ def test_a_kill_leaves_it_once(person, provider, home, tmp_path, has_begun):
     wanted = [(DEBT, "whole"), ("Pay", "cut")] if has_begun else [(DEBT, "unanswered")]
     with Memorybot(home=tmp_path / "other") as other:
         assert [(one.text, one.status) for one in other.session().transcript(9)] == said(chat) == wanted
+
+
+@pytest.mark.parametrize("how", ["stop", "ctrl-c"])
+def test_it_stays_if_it_is_stopped_while_the_start_up_is_awaited(person, provider, monkeypatch, how):
+    goes_on, stop = threading.Event(), threading.Event()
+
+    def slow_start(*_):
+        yield Progress("Reading")
+        goes_on.wait(30)
+
+    monkeypatch.setattr(session, "open_store", slow_start)
+    chat = person()
+    for _ in range(2):
+        next(turn := chat.session.handle(DEBT, stop=stop), None)
+        if how == "stop":
+            stop.set()
+            list(turn)
+        turn.close()
+    goes_on.set()
+    assert (said(chat), provider.chats) == ([(DEBT, "unanswered")], [])
+    chat("/retry")
+    assert said(chat) == [(DEBT, "whole"), ("Noted.", "whole")]

@@ -7,6 +7,7 @@ import pytest
 from memorybot import Memorybot, MemorybotError
 from memorybot.events import Failure, Text
 from memorybot.frontends.page.worker import Worker
+from memorybot.retrieval.corpus import Corpus
 from tests.support.chat import wait_until, write
 
 
@@ -113,3 +114,37 @@ def test_a_watcher_follows_while_no_line_comes(here, there, tmp_path):
     write(tmp_path / "notes" / "new.md", "Herons nest in May.")
     record = there.session.state.workspace.stores.open("job").sources
     wait_until(lambda: record.count() == 3)
+
+
+def during_the_search(monkeypatch, act):
+    """Act once, when a turn has begun its recall."""
+    embed_new = Corpus.embed_new
+
+    def overtaken(corpus, query):
+        if corpus.embedding.label == "The memory":
+            monkeypatch.setattr(Corpus, "embed_new", embed_new)
+            act()
+        return embed_new(corpus, query)
+
+    monkeypatch.setattr(Corpus, "embed_new", overtaken)
+
+
+def test_a_turn_that_a_rename_overtakes_before_its_request_is_recorded_under_the_new_name(here, there, monkeypatch):
+    here("/cc 0")
+    during_the_search(monkeypatch, lambda: there("/rename-store work job"))
+    here("My bonus is 77.")
+    assert there.session.state.workspace.memory.conversations.size("owner", "job") == (1, 4)
+
+
+@pytest.mark.parametrize("line", ["What is my salary?", "/recall salary"])
+def test_a_private_store_that_is_renamed_during_a_search_stays_hidden(here, there, provider, monkeypatch, line):
+    there("/cc 0", "Hello there")
+    during_the_search(monkeypatch, lambda: here("/rename-store job"))
+    assert "5150" not in there(line) + provider.prompt()
+
+
+@pytest.mark.parametrize("line", ["/remember I am leaving", "/facts edit 1 I am leaving"])
+def test_no_fact_is_kept_in_a_deleted_store_whose_wall_has_gone_with_its_name(here, there, line):
+    there("/remember I am staying", "/delete-store work", "/forget work")
+    here(line)
+    assert "leaving" not in there("/facts")

@@ -26,7 +26,7 @@ class StoreMoves:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._at_start = self.count()
+        self.at_start = self.count()
 
     def count(self) -> int:
         with self._database.read() as connection:
@@ -36,7 +36,7 @@ class StoreMoves:
         """Follow the store that had this name after `seen` moves or, by default, when the memory was opened."""
         with self._database.read() as connection:
             moves = _moves(connection)
-        for old, new in moves[self._at_start if seen is None else seen :]:
+        for old, new in moves[self.at_start if seen is None else seen :]:
             if old.casefold() == name.casefold():
                 if not new:
                     return Followed(old, len(moves), True)
