@@ -4,7 +4,9 @@ tantivy only marks a deleted passage, and offers no way to force a merge. It doe
 empty. So `purge` moves the remaining passages out of each segment that has deletions.
 """
 
+import ctypes
 import json
+import sys
 import threading
 import time
 import weakref
@@ -26,7 +28,7 @@ from memorybot.storage.indexes.locks import POLL_SECONDS, index_lock
 from memorybot.storage.indexes.tantivy_files import IndexFiles
 from memorybot.storage.protocols import ChangeLog, Keywords, Position, Scope
 
-_WRITER_HEAP = 20_000_000
+_WRITER_HEAP = 15_000_000  # the least that tantivy takes
 _MAX_QUERY_TERMS = 64
 _FEW_IDS = 200  # are quicker to ask for one by one than as a set, which tantivy first compiles
 _MOVED_PER_STEP = 10_000  # passages. Others can use the index between two steps of a purge
@@ -253,6 +255,13 @@ def _writer(index: tantivy.Index) -> Iterator[tantivy.IndexWriter]:
         yield writer
     finally:
         writer.wait_merging_threads()  # also lets go of the writer
+        _release_free_memory()
+
+
+def _release_free_memory() -> None:
+    """Each writer has new threads, and glibc keeps what each has freed: tens of megabytes after some turns."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _document(id: int, words: str, user: str, store: str) -> tantivy.Document:
