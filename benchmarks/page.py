@@ -53,8 +53,13 @@ def main() -> None:
         write_notes(scratch / "notes", prose)
         memorybot("add", "--follow", scratch / "notes")
         said = (
-            {"conversation": "long", "role": role, "content": text}
-            for _ in range(_MESSAGES // 2 - _ASKED)
+            {
+                "conversation": "long",
+                "role": role,
+                "content": text,
+                "time": f"2024-01-01T{number // 60:02}:{number % 60:02}",
+            }
+            for number in range(_MESSAGES // 2 - _ASKED)
             for role, text in (("user", prose.sentence()), ("assistant", prose.paragraph(5)))
         )
         memorybot("import", write(scratch / "history.jsonl", "\n".join(map(json.dumps, said))))

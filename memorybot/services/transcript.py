@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from memorybot.memory.citations import Citations
 from memorybot.services.opening import still_stored
@@ -20,7 +21,7 @@ def read_transcript(
     workspace: Workspace, conversation: Conversation, messages: Sequence[Message]
 ) -> list[TranscriptEntry]:
     """Give each message its sources, with their text. Recalled words that have been erased are left out."""
-    citations = [Citations.of_last([message]) for message in messages]
+    citations = list(map(_citations, messages))
     texts = _texts(workspace, conversation.store, [source.passage for one in citations for source in one.sources])
 
     def with_text(source: Source) -> Source | None:
@@ -33,6 +34,11 @@ def read_transcript(
         TranscriptEntry(message, tuple(filter(None, map(with_text, cited.sources))), cited.is_unchecked)
         for message, cited in zip(messages, citations, strict=True)
     ]
+
+
+@lru_cache(maxsize=1_000)  # finding the marks reads all of an answer, and a page asks at every click
+def _citations(message: Message) -> Citations:
+    return Citations.of_last([message])
 
 
 def _texts(workspace: Workspace, store: str, cited: Sequence[Passage]) -> dict[tuple[str, int], str]:

@@ -59,7 +59,7 @@ def test_conversations_are_listed_and_go_back_to_their_first_message(page, provi
     button(listed, "Older conversations").click()
     button(listed, "Day 1, line 0.").click()
     expect(page.get_by_text("Day 1, line 139.")).to_be_in_viewport()
-    for first_shown, messages in ((110, 130), (10, 140)):
+    for first_shown, messages in ((120, 120), (20, 140)):
         page.wait_for_timeout(500)
         page.mouse.move(700, 300)
         page.mouse.wheel(0, -50_000)

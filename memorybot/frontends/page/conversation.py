@@ -18,14 +18,14 @@ from memorybot.text import cite, count, one_line
 from memorybot.types import Conversation, Message, Source
 
 _PREVIEW_CHARACTERS = 140
+_GROWTH = 20  # messages
 
 
 def show_messages(tab: Tab, conversation: Conversation, *, is_idle: bool) -> Message | None:
     """Draw the last messages, and return the very last."""
-    limit = tab.limits["messages"]
-    messages = tab.workspace.memory.conversations.last_messages(conversation, limit + 1)
-    entries = read_transcript(tab.workspace, conversation, messages[-limit:])
-    if len(messages) > limit:
+    messages, has_earlier = _in_view(tab, conversation)
+    entries = read_transcript(tab.workspace, conversation, messages)
+    if has_earlier:
         earlier = partial(_show_earlier, tab, entries[0].message)
         st.html(markup.box(tab.button("Show earlier messages", "earlier", earlier, "chip"), "centred"))
     last_day = None
@@ -72,6 +72,21 @@ def not_answered(button: str) -> str:
 
 def lookups(lines: Sequence[str]) -> str:
     return "".join(markup.plain(line, "aside lookup") for line in tuple(lines))
+
+
+def _in_view(tab: Tab, conversation: Conversation) -> tuple[list[Message], bool]:
+    """The messages to draw, and whether there are earlier ones.
+
+    The first one stays for a while as others come, since the browser lays them all out again when that changes.
+    """
+    limit = tab.limits["messages"]
+    messages = tab.workspace.memory.conversations.last_messages(conversation, limit + _GROWTH)
+    ids, start = [message.id for message in messages], max(0, len(messages) - limit)
+    is_all = len(messages) < limit + _GROWTH
+    if tab.first_message in ids[0 if is_all else 1 : start]:
+        start = ids.index(tab.first_message)
+    tab.first_message = ids[start] if ids else 0
+    return messages[start:], start > 0
 
 
 def _show_earlier(tab: Tab, first_shown: Message) -> None:

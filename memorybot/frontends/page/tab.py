@@ -18,7 +18,7 @@ from memorybot.types import Conversation, Source
 from memorybot.workspace import Workspace
 
 _SCRIPT = Path(__file__).with_name("clicks.js").read_text("utf-8")
-_FIRST_ROWS = {"messages": 30, "conversations": 6, "files": 8}
+_FIRST_ROWS = {"messages": 20, "conversations": 6, "files": 8}
 _MORE_ROWS = 100
 
 
@@ -29,6 +29,7 @@ class Tab:
     worker: Worker
     place: Place
     limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
+    first_message: int = 0  # the id of the first one that is drawn
     opened: tuple[Source, ...] = ()  # the source whose surroundings are shown
     actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in the HTML, by name
     # What a click or Enter has asked for, to be done when the whole script runs. A busy browser reports each of them
