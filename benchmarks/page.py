@@ -24,10 +24,11 @@ _ROUNDS = 11
 _CLOCK = """() => {
   const app = document.querySelector('[data-testid="stApp"]'), times = window.times = {};
   document.addEventListener("keydown", () => { times.enter = performance.now() }, true);
-  const send = WebSocket.prototype.send;
-  WebSocket.prototype.send = function (data) { times.asked = performance.now(); send.call(this, data) };
+  let isResting = true;
   new MutationObserver(() => {
-    if (app.dataset.testScriptState === "notRunning") times.drawn = performance.now();
+    if (isResting) times.began = performance.now();
+    isResting = app.dataset.testScriptState === "notRunning";
+    if (isResting) times.drawn = performance.now();
   }).observe(app, { attributeFilter: ["data-test-script-state"] });
 }"""
 
@@ -43,7 +44,7 @@ def time_message(page: Page, provider: SyntheticProvider, prose: Prose) -> dict[
     page.wait_for_timeout(2_000)  # looking for the answer meanwhile would take the browser's time
     settled(page, end)
     times = page.evaluate("window.times")
-    return {"rerun": times["drawn"] - times["asked"], "Enter to answer": times["drawn"] - times["enter"]}
+    return {"rerun": times["drawn"] - times["began"], "Enter to answer": times["drawn"] - times["enter"]}
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from memorybot.memory.citations import Citations
 from memorybot.services.opening import still_stored
@@ -21,7 +20,7 @@ def read_transcript(
     workspace: Workspace, conversation: Conversation, messages: Sequence[Message]
 ) -> list[TranscriptEntry]:
     """Give each message its sources, with their text. Recalled words that have been erased are left out."""
-    citations = list(map(_citations, messages))
+    citations = [Citations.of_last([message]) for message in messages]
     texts = _texts(workspace, conversation.store, [source.passage for one in citations for source in one.sources])
 
     def with_text(source: Source) -> Source | None:
@@ -36,9 +35,10 @@ def read_transcript(
     ]
 
 
-@lru_cache(maxsize=1_000)  # finding the marks reads all of an answer, and a page asks at every click
-def _citations(message: Message) -> Citations:
-    return Citations.of_last([message])
+def sources_version(workspace: Workspace, store: str) -> tuple[str, str]:
+    """A value that changes when words are erased, or a source comes or goes. Entries can be kept until then."""
+    keys = workspace.stores.open(store).sources.keys_version() if workspace.stores.has(store) else ""
+    return workspace.memory.last_erasure(), keys
 
 
 def _texts(workspace: Workspace, store: str, cited: Sequence[Passage]) -> dict[tuple[str, int], str]:

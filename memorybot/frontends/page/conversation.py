@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 import streamlit as st
 
 from memorybot.events import Unchecked
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.jobs import Job
-from memorybot.frontends.page.tab import Tab
+from memorybot.frontends.page.tab import Drawn, Tab
 from memorybot.frontends.rendering.wording import best_heading
 from memorybot.memory.excerpts import without_marks
 from memorybot.services.store_contents import store_contents
-from memorybot.services.transcript import TranscriptEntry, read_transcript
+from memorybot.services.transcript import TranscriptEntry, read_transcript, sources_version
 from memorybot.text import cite, count, one_line
 from memorybot.types import Conversation, Message, Source
 
@@ -24,19 +24,14 @@ _GROWTH = 20  # messages
 def show_messages(tab: Tab, conversation: Conversation, *, is_idle: bool) -> Message | None:
     """Draw the last messages, and return the very last."""
     messages, has_earlier = _in_view(tab, conversation)
-    entries = read_transcript(tab.workspace, conversation, messages)
+    answers = _answers(tab, conversation, [message for message in messages if message.role != "user"])
     if has_earlier:
-        earlier = partial(_show_earlier, tab, entries[0].message)
+        earlier = partial(_show_earlier, tab, messages[0])
         st.html(markup.box(tab.button("Show earlier messages", "earlier", earlier, "chip"), "centred"))
     last_day = None
-    for entry in entries:
-        message, job = entry.message, tab.worker.answered.get(entry.message.id)
-        if message.role == "user":
-            html = markup.plain(message.text, "said")
-        else:
-            entry = _with_what_the_record_lacks(entry, job)
-            html = lookups(job.lookups if job else ()) + _answer(entry)
-            tab.actions |= {_opening(message, one): partial(_open, tab, entry, one.number) for one in entry.sources}
+    for message in messages:
+        html, actions = answers.get(message.id) or (markup.plain(message.text, "said"), {})
+        tab.actions |= actions
         can_retry = is_idle and message is messages[-1] and message.status != "whole"
         retry = tab.button("Try again", f"retry {message.id}", partial(tab.send, "/retry"), "link") if can_retry else ""
         html += not_answered(retry) if message.status == "unanswered" else retry
@@ -89,6 +84,23 @@ def _in_view(tab: Tab, conversation: Conversation) -> tuple[list[Message], bool]
     return messages[start:], start > 0
 
 
+def _answers(tab: Tab, conversation: Conversation, messages: Sequence[Message]) -> dict[int, Drawn]:
+    """The answers by their ids. Each is made once, since it may have a hundred recalled excerpts among its sources."""
+    version, jobs = sources_version(tab.workspace, conversation.store), tab.worker.answered
+    keys = {message.id: (message.id, message.id in jobs, version) for message in messages}
+    new = [message for message in messages if keys[message.id] not in tab.answers]
+    for entry in read_transcript(tab.workspace, conversation, new):
+        tab.answers[keys[entry.message.id]] = _drawn(tab, entry, jobs.get(entry.message.id))
+    tab.answers = {key: tab.answers[key] for key in keys.values()}
+    return {id: tab.answers[key] for id, key in keys.items()}
+
+
+def _drawn(tab: Tab, entry: TranscriptEntry, job: Job | None) -> Drawn:
+    entry = _with_what_the_record_lacks(entry, job)
+    actions = {_opening(entry.message, one): partial(_open, tab, entry, one.number) for one in entry.sources}
+    return lookups(job.lookups if job else ()) + _answer(entry), actions
+
+
 def _show_earlier(tab: Tab, first_shown: Message) -> None:
     tab.show_more("messages")
     tab.scroll_to(f"message-{first_shown.id}")
@@ -118,7 +130,6 @@ def _with_what_the_record_lacks(entry: TranscriptEntry, job: Job | None) -> Tran
     return replace(entry, sources=tuple(sources))
 
 
-@lru_cache(maxsize=1_000)  # every click draws every answer again
 def _answer(entry: TranscriptEntry) -> str:
     message, sources = entry.message, entry.sources
     cut = markup.plain("Cut off here.", "aside") if message.status == "cut" else ""

@@ -1,6 +1,6 @@
 """One browser tab: where it is, and what its clicks do."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +17,8 @@ from memorybot.frontends.page.worker import Worker
 from memorybot.types import Conversation, Source
 from memorybot.workspace import Workspace
 
+Drawn = tuple[str, Mapping[str, Callable[[], object]]]  # HTML, and the actions of its buttons
+
 _SCRIPT = Path(__file__).with_name("clicks.js").read_text("utf-8")
 _FIRST_ROWS = {"messages": 20, "conversations": 6, "files": 8}
 _MORE_ROWS = 100
@@ -30,6 +32,7 @@ class Tab:
     place: Place
     limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
     first_message: int = 0  # the id of the first one that is drawn
+    answers: dict[Hashable, Drawn] = field(default_factory=dict)  # of the last run
     opened: tuple[Source, ...] = ()  # the source whose surroundings are shown
     actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in the HTML, by name
     # What a click or Enter has asked for, to be done when the whole script runs. A busy browser reports each of them
