@@ -18,7 +18,7 @@ from tests.support.server import running
 
 _MESSAGES = 2_000
 _ASKED = 20  # of those exchanges are real turns, so that every answer in view has its sources
-_ROUNDS = 11
+_ROUNDS = 21
 
 # In the browser: when Enter was pressed, when the last run of the script began, and when that was drawn.
 _CLOCK = """() => {

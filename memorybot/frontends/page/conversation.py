@@ -18,7 +18,7 @@ from memorybot.text import cite, count, one_line
 from memorybot.types import Conversation, Message, Source
 
 _PREVIEW_CHARACTERS = 140
-_GROWTH = 20  # messages
+_GROWTH = 10  # messages
 
 
 def show_messages(tab: Tab, conversation: Conversation, *, is_idle: bool) -> Message | None:
