@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -97,9 +98,10 @@ def test_anything_else_gives_an_id_or_none(text):
 @fuzz
 @given(made_of(*',;\t|"\n\r ', "\r\n", '""', "sep=;\n", "1", "a", "\ufeff", "\0"), st.sampled_from(["utf-8", "utf-16"]))
 def test_any_table_or_json_is_read_or_refused(text, encoding):
-    for reader in (table, structured):  # not through `read`, which takes any exception for damage
+    # Not through `readers.read`, which takes any exception for damage.
+    for read in (partial(table.read, limits=Limits()), structured.read):
         with suppress(SourceError):
-            assert all(section.place for section in reader.read(text.encode(encoding)))
+            assert all(section.place for section in read(text.encode(encoding)))
 
 
 @st.composite

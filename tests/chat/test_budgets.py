@@ -95,8 +95,8 @@ def clock(monkeypatch):
     """Time that passes only when somebody sleeps."""
     clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    for module in (rate_limit, retry):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(rate_limit, "time", clock)
+    monkeypatch.setattr(retry, "sleep", clock.sleep)
     return clock
 
 

@@ -20,6 +20,8 @@ from memorybot.text import printable
 def main() -> NoReturn:
     # Imports make hundreds of thousands of lasting objects, and collecting among them is time lost.
     gc.set_threshold(200_000)
+    # Our products of matrices are small, and numpy's threads would spin on the cores that a search needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     defer_sdk_types()
     for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if stream and not stream.isatty():

@@ -29,6 +29,7 @@ _CHANGES_PER_SNAPSHOT = 64
 _VECTORS_PER_CHANGE = 400
 _INSERTS_PER_OVERWRITE = 12  # in time: an overwrite also links the vector's neighbours anew
 _STEPS_PER_COMPARISON = 5  # reading a vector out of the graph takes as long as this many steps of a search
+_SMALL_GRAPH = 500  # is built on one thread, which is as quick and gives the same links each time
 _VECTORS_PER_READ = 1_000
 
 
@@ -151,7 +152,8 @@ class HnswIndex:
         if new := [entry for entry in batch.entries if entry.id not in self._owners]:
             vectors = np.stack([np.frombuffer(entry.vector, "<f4") for entry in new])
             self._ensure_capacity(*vectors.shape)
-            self._graph.add_items(vectors, [entry.id for entry in new])
+            threads = 1 if self._graph.get_current_count() + len(new) < _SMALL_GRAPH else -1
+            self._graph.add_items(vectors, [entry.id for entry in new], num_threads=threads)
         self._owners.remove(known := [id for id in batch.ids if id in self._owners])
         members = defaultdict(list)
         for entry in batch.entries:
