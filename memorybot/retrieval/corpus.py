@@ -19,7 +19,7 @@ from memorybot.retrieval.phrase import Phrase
 from memorybot.retrieval.query import Query
 from memorybot.retrieval.search import Search
 from memorybot.storage.backends import Backends
-from memorybot.storage.protocols import Index, Keywords, Scope, Vectors
+from memorybot.storage.protocols import Index, Keywords, Position, Scope, Vectors
 from memorybot.storage.sql.change_log import SqlChangeLog
 from memorybot.storage.sql.database import Database
 from memorybot.storage.sql.passages import PassageRecord, StoredPassage
@@ -147,6 +147,10 @@ class Corpus:
         stored = self.record.vectors(scope.among or ())
         ids, vectors = list(stored), np.frombuffer(b"".join(stored.values()), "<f4").reshape(-1, len(vector))
         return [ids[row] for row in np.argsort(-(vectors @ vector))[:limit]]
+
+    def text_version(self) -> Position:
+        """A value that changes whenever a passage comes or goes."""
+        return self._text_feed.head()
 
     def _ask(self, index: Index, feed: SqlChangeLog, question: Callable[[], T]) -> Steps[T | None]:
         """Query an index once it has caught up. None, and a notice, if its server is down."""

@@ -1,6 +1,6 @@
 """A conversation's messages with their sources, read from the record for showing."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from memorybot.memory.citations import Citations
@@ -35,10 +35,13 @@ def read_transcript(
     ]
 
 
-def sources_version(workspace: Workspace, store: str) -> tuple[str, str]:
-    """A value that changes when words are erased, or a source comes or goes. Entries can be kept until then."""
-    keys = workspace.stores.open(store).sources.keys_version() if workspace.stores.has(store) else ""
-    return workspace.memory.last_erasure(), keys
+def sources_version(workspace: Workspace, store: str) -> Hashable:
+    """A value that changes when words are erased, or a source comes, changes or goes. Entries hold until then."""
+    erasure = workspace.memory.last_erasure()
+    if not workspace.stores.has(store):
+        return erasure
+    opened = workspace.stores.open(store)
+    return erasure, opened.sources.keys_version(), opened.corpus.text_version()
 
 
 def _texts(workspace: Workspace, store: str, cited: Sequence[Passage]) -> dict[tuple[str, int], str]:

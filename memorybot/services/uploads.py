@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memorybot.config import make_private_folder
 from memorybot.dialog import Dialog
 from memorybot.documents.catalog import Catalog
+from memorybot.errors import StoreError
 from memorybot.events import Events, Notice, Question, Result
 from memorybot.services.sources import add_sources, remove_sources
 from memorybot.text import one_line, short_name, some_of, storable
@@ -45,12 +46,12 @@ def add_uploads(workspace: Workspace, store: str, uploads: Sequence[Upload], dia
         yield from add_sources(workspace, store, list(map(str, paths)), [root], dialog)
 
     def replace(upload: Upload, old: Path) -> Events:
-        if old.is_relative_to(root):
+        if old.is_relative_to(root) and not _is_in_another_store(workspace, store, old):
             _overwrite(old, upload.content)
             yield from add([old])
             return
         report = yield from add_sources(workspace, store, [str(_save(upload, root / store))], [root], dialog)
-        if not report.skipped:  # the user's own file stays on the disk
+        if not report.skipped:  # the old file stays on the disk
             yield from remove_sources(workspace, store, str(old), [root], dialog)
 
     def on_reply(reply: re.Match[str]) -> Events:
@@ -77,6 +78,15 @@ def _namesakes(catalog: Catalog, name: str, root: Path) -> list[Path]:
     """The store's files that an upload may be a new version of: earlier uploads, or else its one file of that name."""
     files = [Path(source.key) for source in catalog.named(name) if short_name(source.key) != source.key]
     return [path for path in files if path.is_relative_to(root)] or (files if len(files) == 1 else [])
+
+
+def _is_in_another_store(workspace: Workspace, store: str, path: Path) -> bool:
+    """Whether another store may read this file, as one does that had this store's name, and so its folder."""
+    others = (workspace.stores.open(name) for name in workspace.stores.names() if name != store)
+    try:
+        return any(other.sources.get(str(path)) for other in others)
+    except StoreError:
+        return True
 
 
 def _holds(path: Path, content: bytes) -> bool:

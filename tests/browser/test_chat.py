@@ -175,6 +175,8 @@ def test_text_never_becomes_html_or_an_image(page, provider, tmp_path):
     say(page, f"Ferret {hostile}", until="Sources (")
     page.get_by_text("Facts", exact=True).click()
     expect(button(page, "Delete")).to_be_visible()
+    page.get_by_text("Sources (").click()
+    expect(page.locator(".preview").first).to_contain_text("<marquee>")
     page.locator("button.chip").click()
     expect(page.get_by_role("dialog").get_by_role("cell")).to_have_text(hostile)
     expect(markup).to_have_count(0)

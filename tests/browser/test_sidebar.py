@@ -119,20 +119,45 @@ def test_a_reply_counts_only_for_the_question_that_its_tab_drew(page, open_tab, 
     assert len(provider.chats) == 2
 
 
-def test_what_a_terminal_erases_or_sets_shows_after_a_reload(page, provider, run):
+def test_what_a_terminal_erases_or_sets_shows_after_a_click_or_a_reload(page, provider, run):
     for text in ("My bank pin is xylo77", "My bike pin is 4242"):
         say(page, text, until="Noted.")
         press(page, "New conversation", until="new conversation")
     say(page, "What is my bank pin, and my bike pin?", until="Sources (")
-    see(page, "xylo77")
+    expect(main(page).locator("button.item")).to_have_count(0)
     page.get_by_text("Sources (").click()
+    expect(page.locator(".preview", has_text="xylo77")).to_be_visible()
     main(page).locator("button.item").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("User: My b")
     page.keyboard.press("Escape")
     say(page, "/recall bank pin", until="[1] conversation")
     run(stdin="/forget xylo77\n/cc 5\n")
-    page.reload()
-    settled(page, "My bike pin is 4242")
     page.get_by_text("Settings").click()
     expect(page.get_by_label("Passages (/cc)")).to_have_value("5")
+    settled(page, "My bike pin is 4242")
     assert "xylo77" not in page.content()
+    page.reload()
+    page.get_by_text("Sources (").click()
+    settled(page, "My bike pin is 4242")
+    assert "xylo77" not in page.content()
+
+
+def test_remove_and_private_do_not_follow_a_waiting_change_of_store(page, provider, tmp_path, store):
+    path = write(tmp_path / "wren.md", "Wrens sing.")
+    say(page, f"/add-docs {path}", until="1 source added")
+    say(page, f"/ccs {store}y", until=f"The current store is {store}y.")
+    say(page, "/private on", until="is private")
+    say(page, f"/add-docs {path}", until="1 source added")
+    provider.say(Reply("Slowly", stall=True))
+    enter(page, "Take your time.")
+    see(page, "Slowly")
+    enter(page, f"/ccs {store}")
+    see(page, "Waiting: /ccs")
+    button(side(page), "Remove").click()
+    see(page, "Waiting: Remove")
+    side(page).get_by_text("Private", exact=True).click()
+    see(page, "Waiting: /private off")
+    provider.closing.set()
+    settled(page, f"Store {store} (private)")
+    expect(page.get_by_text(f"That click was for the store {store}y")).to_have_count(2)
+    expect(side(page).get_by_text("wren.md")).to_be_visible()

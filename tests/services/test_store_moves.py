@@ -1,13 +1,16 @@
 """Whatever has a store open follows its rename, is told of its deletion, and never creates it again by itself."""
 
 import shutil
+import threading
 
 import pytest
 
 from memorybot import Memorybot, MemorybotError
 from memorybot.events import Failure, Text
+from memorybot.frontends.page.jobs import Place
 from memorybot.frontends.page.worker import Worker
 from memorybot.retrieval.corpus import Corpus
+from memorybot.types import OWNER
 from tests.support.chat import wait_until, write
 
 
@@ -105,6 +108,18 @@ def test_the_page_follows_without_a_line(here, there):
     view = worker.view()
     assert view.snapshot.conversation.store == "job"
     assert "renamed to job" in str(view.done)
+
+
+def test_no_waiting_line_of_a_tab_whose_store_is_deleted_goes_to_another(here, there):
+    worker, place, go_on = Worker(here.session), Place(), threading.Event()
+    wait_until(lambda: not worker.view(place).pending)
+    there("/delete-store work")
+    worker.send("Wait", Place(), work=lambda state: iter(()) if go_on.wait(20) else None)
+    for line in ("/cc", "/private on"):
+        worker.send(line, place)
+    go_on.set()
+    wait_until(lambda: not worker.view().pending)
+    assert "default" not in here.session.state.workspace.memory.private_stores(OWNER)
 
 
 def test_a_watcher_follows_while_no_line_comes(here, there, tmp_path):

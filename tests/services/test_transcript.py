@@ -1,4 +1,4 @@
-from memorybot.services.transcript import read_transcript
+from memorybot.services.transcript import read_transcript, sources_version
 from tests.support.chat import write
 
 
@@ -22,3 +22,15 @@ def test_a_new_store_of_the_same_name_lends_no_text_to_old_sources(open_chat, tm
     chat(f"/add-docs {write(tmp_path / 'herons.md', 'Herons nest in May.')}", "When do herons nest?")
     chat("/delete-store birds", "/ccs birds", f"/add-docs {write(tmp_path / 'owls.md', 'Owls hoot.')}")
     assert last_sources(chat) == {"herons.md": ""}
+
+
+def test_the_version_of_the_sources_changes_with_a_file_and_not_with_a_message(open_chat, tmp_path):
+    path, chat = write(tmp_path / "prices.md", "Twelve euros."), open_chat()
+    chat(f"/add-docs {path}")
+    workspace = chat.session.state.workspace
+    before = sources_version(workspace, "default")
+    chat("What does it cost?")
+    assert sources_version(workspace, "default") == before
+    write(path, "Only fifteen euros.")
+    chat("/sync")
+    assert sources_version(workspace, "default") != before

@@ -65,3 +65,16 @@ def test_two_files_of_one_name_in_a_batch_are_both_kept(chat):
 def test_a_name_loses_its_folder_and_keeps_its_start(chat, home, given, kept):
     upload(chat, (given, "Voles."))
     assert (names(chat), files_holding(home / "uploads", "voles")) == ([kept], [f"default/{kept}"])
+
+
+def test_replacing_an_upload_changes_no_other_store(chat):
+    chat("/ccs work")
+    upload(chat, ("a.md", "Old ants."))
+    chat("/rename-store job", "/ccs work")
+    upload(chat, ("a.md", "Old ants."))
+    assert upload(chat, ("a.md", "Secret ants."))
+    chat("replace")
+    assert names(chat) == ["a.md"]
+    assert "Secret ants." in chat("/read a.md")
+    chat("/ccs job", "/sync")
+    assert "Old ants." in chat("/read a.md")

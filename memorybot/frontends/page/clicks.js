@@ -5,7 +5,7 @@ const SETTLING_MS = [0, 100, 300]; // the elements above may still be getting th
 
 export default function ({ data, setTriggerValue }) {
   const onClick = (event) => {
-    const button = event.target.closest("button[data-action]");
+    const button = event.target.closest("[data-action]");
     if (button) setTriggerValue("clicked", button.dataset.action);
   };
   // One listener, however often this runs.

@@ -87,7 +87,7 @@ def _in_view(tab: Tab, conversation: Conversation) -> tuple[list[Message], bool]
 def _answers(tab: Tab, conversation: Conversation, messages: Sequence[Message]) -> dict[int, Drawn]:
     """The answers by their ids. Each is made once, since it may have a hundred recalled excerpts among its sources."""
     version, jobs = sources_version(tab.workspace, conversation.store), tab.worker.answered
-    keys = {message.id: (message.id, message.id in jobs, version) for message in messages}
+    keys = {message.id: (message, message.id in jobs, message.id in tab.listed, version) for message in messages}
     new = [message for message in messages if keys[message.id] not in tab.answers]
     for entry in read_transcript(tab.workspace, conversation, new):
         tab.answers[keys[entry.message.id]] = _drawn(tab, entry, jobs.get(entry.message.id))
@@ -97,8 +97,10 @@ def _answers(tab: Tab, conversation: Conversation, messages: Sequence[Message]) 
 
 def _drawn(tab: Tab, entry: TranscriptEntry, job: Job | None) -> Drawn:
     entry = _with_what_the_record_lacks(entry, job)
-    actions = {_opening(entry.message, one): partial(_open, tab, entry, one.number) for one in entry.sources}
-    return lookups(job.lookups if job else ()) + _answer(entry), actions
+    message = entry.message
+    actions = {_opening(message, one): partial(_open, tab, entry, one.number) for one in entry.sources}
+    actions[_listing(message)] = partial(tab.listed.add, message.id)
+    return lookups(job.lookups if job else ()) + _answer(entry, message.id in tab.listed), actions
 
 
 def _show_earlier(tab: Tab, first_shown: Message) -> None:
@@ -112,6 +114,10 @@ def _open(tab: Tab, entry: TranscriptEntry, number: int) -> None:
 
 def _opening(message: Message, source: Source) -> str:
     return f"open {message.id} {source.number}"
+
+
+def _listing(message: Message) -> str:
+    return f"list {message.id}"
 
 
 def _with_what_the_record_lacks(entry: TranscriptEntry, job: Job | None) -> TranscriptEntry:
@@ -130,7 +136,7 @@ def _with_what_the_record_lacks(entry: TranscriptEntry, job: Job | None) -> Tran
     return replace(entry, sources=tuple(sources))
 
 
-def _answer(entry: TranscriptEntry) -> str:
+def _answer(entry: TranscriptEntry, is_listed: bool) -> str:
     message, sources = entry.message, entry.sources
     cut = markup.plain("Cut off here.", "aside") if message.status == "cut" else ""
     if entry.is_unchecked:
@@ -139,7 +145,7 @@ def _answer(entry: TranscriptEntry) -> str:
     if not sources:
         return markup.answer(without_marks(message)) + cut
     actions = {source.number: _opening(message, source) for source in sources}
-    return markup.cited_answer(message, actions) + cut + _sources(message, sources)
+    return markup.cited_answer(message, actions) + cut + _sources(message, sources, is_listed)
 
 
 def _best(message: Message, source: Source) -> str:
@@ -147,8 +153,8 @@ def _best(message: Message, source: Source) -> str:
     return f"{heading}<blockquote>{markup.document(source.passage.text)}</blockquote>"
 
 
-def _sources(message: Message, sources: Sequence[Source]) -> str:
-    """The cited sources in view, and all that were sent one click away."""
+def _sources(message: Message, sources: Sequence[Source], is_listed: bool) -> str:
+    """The cited sources in view, and all that were sent one click away. That list is made at the click."""
 
     def opener(source: Source, style: str) -> str:
         name = f"[{source.number}] {cite(source.passage)}"
@@ -161,5 +167,5 @@ def _sources(message: Message, sources: Sequence[Source]) -> str:
     best = {source.number: source for source in sorted(sources, key=lambda source: source.passage.score)}
     numbered = [best[number] for number in sorted(best)]
     cited = "".join(opener(source, "chip") for source in numbered if source.cited)
-    sent = "".join(opener(source, "item") + preview(source.number) for source in numbered)
-    return f"{cited and markup.box(cited, 'chips')}<details><summary>Sources ({len(best)})</summary>{sent}</details>"
+    sent = "".join(opener(source, "item") + preview(source.number) for source in numbered) if is_listed else None
+    return (cited and markup.box(cited, "chips")) + markup.details(f"Sources ({len(best)})", _listing(message), sent)

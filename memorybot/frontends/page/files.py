@@ -8,8 +8,7 @@ from memorybot.chat.state import SessionState
 from memorybot.events import Events
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.tab import Tab, showing_errors
-from memorybot.services.sources import remove_sources
-from memorybot.services.store_contents import store_contents
+from memorybot.services.store_contents import remove_listed, store_contents
 from memorybot.services.uploads import Upload, add_uploads
 from memorybot.text import count, one_line, some_of
 
@@ -32,9 +31,12 @@ def _show_uploader(tab: Tab) -> None:
             finally:
                 uploads.clear()  # the job outlasts its work
 
-        if uploads := [Upload(file.name, file.getvalue()) for file in st.session_state[key]]:
+        taken = st.session_state.setdefault("uploaded", set())  # a busy browser may report a file twice
+        files = [file for file in st.session_state[key] if file.file_id not in taken]
+        taken.update(file.file_id for file in files)
+        if uploads := [Upload(file.name, file.getvalue()) for file in files]:
             tab.send(f"Upload {some_of([upload.name for upload in uploads])}", work=add)
-        st.session_state["uploads"] += 1
+            st.session_state["uploads"] += 1
 
     st.file_uploader(
         "Add files", accept_multiple_files=True, key=key, on_change=add_files, label_visibility="collapsed"
@@ -65,11 +67,9 @@ def _show_contents(tab: Tab, store: str) -> None:
 
     def row(name: str, key: str) -> str:
         def remove(state: SessionState) -> Events:
-            return remove_sources(
-                state.workspace, state.user.store_name, key, [state.workspace.settings.home], state.dialog
-            )
+            return remove_listed(state.workspace, state.user.store_name, key, state.dialog)
 
-        on_click = partial(tab.send, f"Remove {name}", work=remove)
+        on_click = partial(tab.send_to_shown_store, f"Remove {name}", work=remove)
         button = tab.button("Remove", f"remove {store} {key}", on_click, "link", f"Remove {name} from the store")
         return markup.box(markup.plain(name, "clipped", title=key) + button, "row")
 

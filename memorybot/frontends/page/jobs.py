@@ -29,6 +29,8 @@ class Job:
     drawn: Question | None = None  # the question that its tab showed
     work: Work | None = None  # what no line can spell, such as an upload
     is_secret: bool = False
+    shown: Place | None = None  # what its tab showed, if it must not follow a waiting /ccs to another store
+    has_arrived: bool = False  # the session has gone to its place
     output: list[Event] = field(default_factory=list)  # apart from the answer and its lookups
     lookups: list[str] = field(default_factory=list)
     text: str = ""  # of the answer so far

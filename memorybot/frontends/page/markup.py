@@ -90,6 +90,13 @@ def button(text: str, action: str, style: str = "", title: str = "") -> str:
     return f"<button {attributes}>{escape(printable(text))}</button>"
 
 
+def details(summary: str, action: str, html: str | None) -> str:
+    """A part that folds. Without `html` it is closed and empty, and the click that opens it reports `action`."""
+    if html is None:
+        return f'<details><summary data-action="{quote(action)}">{escape(summary)}</summary></details>'
+    return f"<details open><summary>{escape(summary)}</summary>{html}</details>"
+
+
 def action_of(reported: str) -> str:
     return unquote(reported, errors="surrogatepass")
 

@@ -1,6 +1,7 @@
 """The browser page: the script that Streamlit runs at every click. It only draws, and the worker does the work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -25,6 +26,7 @@ def show_page(tab: Tab) -> None:
     tab.begin_run()
     view = tab.worker.view(tab.place)
     conversation, question, last_said = view.conversation, view.question, ""
+    tab.shown = replace(tab.place, conversation=conversation)
     with st.container(), showing_errors():
         last_said = _show_conversation(tab, view)
     with st.container():

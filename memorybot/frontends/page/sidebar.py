@@ -19,19 +19,22 @@ from memorybot.types import OWNER, Conversation, Preferences
 def show_sidebar(tab: Tab, view: View, conversation: Conversation, preferences: Preferences) -> None:
     workspace, store = tab.workspace, conversation.store
 
-    def follows(key: str, value: object, line_for: Callable[[Any], str]) -> dict[str, Any]:
+    def follows(
+        key: str, value: object, line_for: Callable[[Any], str], send: Callable[[str], None] = tab.send
+    ) -> dict[str, Any]:
         """A control that shows the session's value, which a typed command may have changed."""
         # While busy, its own change may be waiting in the queue.
         if key not in st.session_state or (not view.pending and st.session_state[key] != value):
             st.session_state[key] = value
-        return {"key": key, "on_change": lambda: tab.send(line_for(st.session_state[key]))}
+        return {"key": key, "on_change": lambda: send(line_for(st.session_state[key]))}
 
     st.html(markup.plain("memorybot", "brand"))
     stores = sorted({*workspace.stores.names(), store}, key=str.casefold)
     # No typing here: the box drops what is typed as soon as that spells the chosen name, as "work" in "workshop".
     st.selectbox("Store", stores, filter_mode=None, **follows("store", store, '/ccs "{}"'.format))
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        private = follows("private", store in workspace.memory.private_stores(OWNER), partial(_switch, "/private"))
+        is_private = store in workspace.memory.private_stores(OWNER)
+        private = follows("private", is_private, partial(_switch, "/private"), tab.send_to_shown_store)
         st.toggle("Private", help="Other stores do not recall its conversations or facts.", **private)
         _show_new_store(tab)
     st.button("New conversation", type="primary", on_click=tab.send, args=("/new",), width="stretch")
@@ -43,7 +46,9 @@ def show_sidebar(tab: Tab, view: View, conversation: Conversation, preferences: 
         with st.expander(title, key=title, on_change="rerun") as section:
             if section.open:
                 show()
-    with st.expander("Settings"):
+    with st.expander("Settings", key="Settings", on_change="rerun") as section:
+        if not section.open:
+            return
         st.number_input("Passages (/cc)", 0, 1_000, **follows("cc", preferences.passages, "/cc {}".format))
         st.number_input("Recall (/mc)", 0, 1_000, **follows("mc", preferences.conversations, "/mc {}".format))
         st.toggle("Window (/wm)", **follows("wm", preferences.window, partial(_switch, "/wm")))

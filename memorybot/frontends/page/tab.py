@@ -30,9 +30,11 @@ class Tab:
 
     worker: Worker
     place: Place
+    shown: Place = field(default_factory=Place)  # as last drawn. A job may have moved `place` since
     limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
     first_message: int = 0  # the id of the first one that is drawn
     answers: dict[Hashable, Drawn] = field(default_factory=dict)  # of the last run
+    listed: set[int] = field(default_factory=set)  # the ids of the answers whose list of sources has been opened
     opened: tuple[Source, ...] = ()  # the source whose surroundings are shown
     actions: dict[str, Callable[[], object]] = field(default_factory=dict)  # of the buttons in the HTML, by name
     # What a click or Enter has asked for, to be done when the whole script runs. A busy browser reports each of them
@@ -57,6 +59,11 @@ class Tab:
 
     def send(self, line: str, drawn: Question | None = None, work: Work | None = None) -> None:
         self.worker.send(line, self.place, drawn, work)
+        self.scroll_to("")
+
+    def send_to_shown_store(self, line: str, work: Work | None = None) -> None:
+        """For a control that shows one store's state. It is refused if a line before it goes to another store."""
+        self.worker.send(line, self.place, None, work, replace(self.shown))
         self.scroll_to("")
 
     def go_to(self, conversation: Conversation) -> None:

@@ -31,10 +31,17 @@ class Worker:
         self._pending: list[Job] = []
         self._queue(Job(None))
 
-    def send(self, line: str, place: Place, drawn: Question | None = None, work: Work | None = None) -> None:
+    def send(
+        self,
+        line: str,
+        place: Place,
+        drawn: Question | None = None,
+        work: Work | None = None,
+        shown: Place | None = None,
+    ) -> None:
         is_secret = not work and (bool(drawn and drawn.secret) or self.session.is_secret(line))
         self.last_place = place
-        self._queue(Job(line, place, drawn, work, is_secret))
+        self._queue(Job(line, place, drawn, work, is_secret, shown))
 
     def is_running(self, job: Job) -> bool:
         with self._lock:
@@ -79,7 +86,7 @@ class Worker:
                 job.output.append(Failure(error if isinstance(error, MemorybotError) else unexpected(error)))
             with self._lock:
                 self._snapshot = snapshot
-                if job.place and snapshot:
+                if job.place and job.has_arrived and snapshot:
                     job.place.conversation, job.place.store_moves = snapshot.conversation, snapshot.store_moves
                 if answer_id:
                     self.answered = dict([*self.answered.items(), (answer_id, job)][-_ANSWERS_KEPT:])
@@ -112,6 +119,9 @@ class Worker:
             yield Notice("An open question is dropped, and nothing was changed.")
         if job.place:
             yield from stoppable(self._go_to(job.place), job.stop_signal)
+            job.has_arrived = True
+        if job.shown:
+            self._check_store(job.shown)
         if is_stale and job.drawn and (job.drawn.secret or not job.command):
             reply = "The reply" if job.is_secret else f'"{line}"'
             yield Notice(f"{reply} was not sent: its question is no longer open.")
@@ -137,6 +147,14 @@ class Worker:
             yield Notice("That conversation is open in another memorybot, so this is a new one.")
         if is_other_store:
             yield from self.session.perform(open_store(state.workspace, wanted.store))
+
+    def _check_store(self, shown: Place) -> None:
+        is_there, store = self._follow_store(shown), self.session.state.user.store_name
+        if shown.conversation and not (is_there and shown.conversation.store == store):
+            raise UsageError(
+                f"That click was for the store {shown.conversation.store}, so nothing was done in {store}.",
+                "Choose that store, and click again.",
+            )
 
     def _follow_store(self, place: Place) -> bool:
         """Take up any rename of a place's store. Returns False if the store has been deleted."""
