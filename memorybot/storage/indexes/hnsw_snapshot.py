@@ -67,7 +67,8 @@ def load_snapshot(folder: Path, log: ChangeLog) -> Snapshot | None:
         graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
         graph.load_index(str(folder / _GRAPH), max_elements=with_headroom(manifest["count"]))
         if "deleted" not in manifest:  # written by a release that never overwrote a vector
-            manifest |= {"erasure": "", "deleted": [id for id in graph.get_ids_list() if id not in owners]}
+            ids = graph.get_ids_list() if manifest["count"] > len(owners) else []
+            manifest |= {"erasure": "", "deleted": [id for id in ids if id not in owners]}
         return Snapshot(graph, owners, position, manifest["erasure"], manifest["deleted"])
     except _UNREADABLE:
         return None
