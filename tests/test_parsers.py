@@ -126,6 +126,7 @@ EXPORTS = {
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
+@pytest.mark.slow
 def test_a_damaged_export_is_taken_in_or_named(bot, tmp_path, kind):
     @fuzz
     @given(damaged(EXPORTS[kind]))

@@ -165,6 +165,7 @@ def test_recall_gives_facts_with_their_earlier_values(look_up, open_chat):
         ("delete_file", {}, "There are search, read"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_call_returns_its_cause_and_the_turn_goes_on(look_up, home, name, arguments, said):
     lease(home), write(home.parent / "secret.txt", "Top secret.")
     assert said in look_up(name, arguments)
@@ -224,6 +225,7 @@ def test_stopping_during_a_lookup_sends_no_further_request(bot, provider):
 
 @pytest.mark.parametrize("budget", [2_000, 3_000, 6_000])
 @pytest.mark.parametrize("calls", [1, 5])
+@pytest.mark.slow
 def test_every_request_and_the_whole_turn_stay_in_budget(
     capsys, provider, home, monkeypatch, vocabulary, budget, calls
 ):
@@ -293,6 +295,7 @@ def secrets(open_chat, home, tmp_path, handbook):
 
 
 @pytest.mark.parametrize("user", [None, "visitor"])
+@pytest.mark.slow
 def test_no_lookup_sees_a_private_store_or_another_user(secrets, provider, home, user):
     def results(session):
         provider.say(Reply("", "tool_calls", calls=LOOKUPS), "Done.")

@@ -31,6 +31,7 @@ def test_what_is_pointed_at_is_sent_whole(open_chat, provider, home):
     assert "topic11x" not in provider.prompt()
 
 
+@pytest.mark.slow
 def test_it_may_take_all_of_openais_budget_while_other_turns_stay_small(provider, home, monkeypatch, vocabulary):
     monkeypatch.setattr("memorybot.config.OPENAI_URL", provider.url)
     lease(home, pages=40, lines=40)
@@ -131,6 +132,7 @@ def test_no_pipe_or_program_reaches_the_disk(run, open_chat, bot, provider, hand
     assert "given whole" not in provider.prompt()
 
 
+@pytest.mark.slow
 def test_a_person_at_the_terminal_completes_names_and_confirms_a_file(open_terminal, provider, home, outside):
     write(home / "docs" / "my notes.md", "Buy stamps.")
     provider.say("One.", "Two.", "Three.")

@@ -76,6 +76,7 @@ def test_a_server_that_refuses_the_schema_is_asked_another_way(open_chat, provid
 
 
 @pytest.mark.parametrize("failure", [Reply("Noted."), Reply("", "length"), INVALID, Refusal(400), Refusal(413)])
+@pytest.mark.slow
 def test_upkeep_that_keeps_failing_says_so_once_and_loses_nothing(open_chat, provider, failure):
     on_side_calls(provider, lambda body: failure)
     chat = open_chat()

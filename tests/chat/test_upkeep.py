@@ -87,6 +87,7 @@ def test_a_value_supersedes_by_the_date_of_its_message(open_chat, provider):
     ],
     ids=range(8),
 )
+@pytest.mark.slow
 def test_a_malformed_reply_changes_nothing(open_chat, provider, reply):
     provider.keep("Sound summary.", notes=["Sound note."])
     provider.side_script.append(Reply(reply))
@@ -113,6 +114,7 @@ def test_a_failed_call_is_said_once_and_the_next_start_takes_it_up(open_chat, pr
     assert "Late summary." in provider.prompt()
 
 
+@pytest.mark.slow
 def test_a_call_that_hangs_delays_neither_a_turn_nor_an_exit(open_chat, provider, run):
     provider.keep(wait_for=provider.closing)
     chat = open_chat()
@@ -255,6 +257,7 @@ def test_a_line_exported_before_it_was_judged_is_neither_doubled_nor_brought_bac
     assert "No facts yet" in chat("/forget bees", "/import all.jsonl", "/facts")
 
 
+@pytest.mark.slow
 def test_ask_leaves_upkeep_behind_and_does_not_wait_for_it(run, provider, bot):
     release = threading.Event()
     provider.keep(facts=[("home", "Porto")], wait_for=release)

@@ -184,6 +184,7 @@ def test_a_question_does_not_wait_for_long_on_another_sync(bot, notes, monkeypat
     assert len(after_a_start()[1]) == 3
 
 
+@pytest.mark.slow
 def test_an_open_chat_takes_up_changes_also_after_its_store_is_renamed(open_chat, notes):
     chat = open_chat(store="birds")
     chat("/follow notes")

@@ -154,6 +154,7 @@ def test_a_migrated_record_has_the_tables_of_a_new_one(frozen, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["ask Hello", "add docs", "search orchids", "forget --yes Biscuit", "doctor"])
+@pytest.mark.slow
 def test_a_home_of_a_newer_format_is_refused_untouched(frozen, run, command):
     def contents():
         return {path: path.read_bytes() for path in frozen.rglob("*") if path.is_file()}

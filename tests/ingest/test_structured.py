@@ -97,6 +97,7 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(s
 
 @settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(VALUES, max_size=3), st.sampled_from([None, 2]))
+@pytest.mark.slow
 def test_whatever_json_writes_comes_back(values, indent):
     found = sections("\n".join(json.dumps(value, indent=indent) for value in values))
     text = "\n".join(text for _, text in found)

@@ -156,6 +156,7 @@ def test_nothing_is_recalled_for_an_unrelated_message(bot):
     assert recalled(bot, "Why do volcanoes erupt?") == recalled(bot, "Thanks a lot!") == []
 
 
+@pytest.mark.slow
 def test_a_large_budget_is_used_as_far_as_the_question_needs(bot, open_chat, provider):
     history = chatter(seed=8, conversations=40)
     history[7][1][2:2] = [PLANTED[8][0], "Good to know."]

@@ -12,6 +12,7 @@ from tests.support.chat import write
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+@pytest.mark.slow
 def test_with_no_key_real_models_answer_from_a_document(run, no_key, home, monkeypatch):
     monkeypatch.setenv("MODEL", SMALLEST)
     write(home / "docs" / "pets.txt", "The name of the ferret is Pumpernickel.")

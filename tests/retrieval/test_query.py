@@ -74,6 +74,7 @@ def test_a_follow_up_retrieves_for_the_earlier_subject(open_shop, provider):
         ("de", {"Warum?": "Quartz", "und der Preis": "299", "Erzähl mir mehr": "Quartz"}),
     ],
 )
+@pytest.mark.slow
 def test_follow_ups_need_no_particular_words(open_shop, language, follow_ups):
     shop = open_shop(language)
     for message, wanted in follow_ups.items():
@@ -88,6 +89,7 @@ def test_a_follow_up_is_on_the_latest_subject(open_shop):
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.slow
 def test_a_change_of_subject_gets_its_own_passages_first(open_shop, language):
     shop = open_shop(language)
     for message, wanted in {
@@ -111,6 +113,7 @@ def test_a_subject_that_no_document_has_is_not_filled_with_the_old_one(open_shop
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.slow
 def test_small_talk_sends_next_to_nothing(open_shop, language):
     shop = open_shop(language)
     for message in ("thanks", "danke", "Vielen Dank!", "Thank you so much!", "ok, great 👍", "merci", "谢谢", "?"):

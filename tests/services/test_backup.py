@@ -51,6 +51,7 @@ def test_unpacked_over_a_home_that_was_killed_later(open_chat, home, tmp_path):
         assert bot.doctor()
 
 
+@pytest.mark.slow
 def test_a_damaged_record_is_named_and_costs_no_older_backup(run, handbook, home, tmp_path):
     run("ask", "Hello")
     run("backup", "b.zip")

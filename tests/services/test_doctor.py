@@ -2,11 +2,14 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from memorybot import Memorybot, events
 from tests.support.chat import write
 from tests.support.provider import KEY, Refusal
 
 
+@pytest.mark.slow
 def test_a_sound_home_shows_its_settings_and_no_key(run, handbook, home):
     write(
         home / ".env",
@@ -22,6 +25,7 @@ def test_a_sound_home_shows_its_settings_and_no_key(run, handbook, home):
     assert [secret for secret in (KEY, "short") if secret in shown + done.stderr] == []
 
 
+@pytest.mark.slow
 def test_it_repairs_indexes_and_names_the_fix_for_all_else(run, provider, home, tmp_path):
     big = write(tmp_path / "big.md", "\n".join(f"# Part {n}\n\nw{n}x\n" for n in range(100)))
     for store in ("one", "two"):

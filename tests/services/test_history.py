@@ -27,6 +27,7 @@ def exported(tmp_path):
     return exported
 
 
+@pytest.mark.slow
 def test_json_lines_with_names_stores_and_repeats(run, tmp_path, exported):
     lines = [line("ok", name="Ann"), "", line("ok", name="Ann"), line("Kayak trip.", "c2", "Assistant", store="boats")]
     history = write(tmp_path / "in.jsonl", "\r\n".join(lines).encode("utf-16"))
@@ -211,6 +212,7 @@ def test_node_files_copied_into_the_home_are_noticed_once(open_chat, node_folder
 
 @pytest.mark.parametrize("order", ["file, copy", "file, import", "import, file"])
 @pytest.mark.parametrize("old_docs", ["~/bot/docs/", "/home/docs/bot/docs/", "C:\\bot\\docs\\"])
+@pytest.mark.slow
 def test_a_file_in_docs_replaces_its_imported_text(open_chat, home, tmp_path, order, old_docs):
     texts = {"sub/a b.txt": "The boiler code is K-4417.", "other/a b.txt": "The gate code is G-1."}
     pairs = [[name, {"pageContent": text, "metadata": {"source": old_docs + name}}] for name, text in texts.items()]
@@ -236,6 +238,7 @@ def test_imported_text_stays_while_its_file_cannot_be_read(open_chat, node_folde
         assert ("Its old text stays" in shown, "High tide" in shown) == (True, True)
 
 
+@pytest.mark.slow
 def test_node_memory_is_not_imported_again_once_its_dates_are_known(run, node_folder, home, exported):
     shutil.copytree(node_folder / "memory", home / "memory")
     run("search", "skiff")

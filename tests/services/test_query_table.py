@@ -187,6 +187,7 @@ def test_the_table_follows_its_source(chat, select, home):
         assert record.execute("SELECT COUNT(*) FROM source_tables").fetchone() == (0,)
 
 
+@pytest.mark.slow
 def test_an_attached_file(run, provider):
     provider.say(call("query_table", source="a.csv", sql="SELECT AVG(Amount) * 3 FROM t"), "Done.")
     run("ask", "-f", write(Path("a.csv"), SALES), "The mean?")
@@ -227,6 +228,7 @@ LONG = " ".join(f"Sentence {number} is here." for number in range(150))
     ],
     ids=["title", "sparse", "multi-line", "split", "colons"],
 )
+@pytest.mark.slow
 def test_passages_alone_give_the_same_rows(chat, select, home, content):
     chat(f"/docs {write(Path('old.csv'), content)}")
     Path("old.csv").unlink()

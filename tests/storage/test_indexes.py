@@ -48,6 +48,7 @@ DAMAGE = {
     "pattern", ["*", "*.hnsw", "manifest", "meta.json", "checksums.json", "*.idx", "*.term", "*.fast"]
 )
 @pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.slow
 def test_a_damaged_index_is_rebuilt(store, provider, damage, pattern):
     expected = best("w42x")
     files = [path for path in (store / "index").rglob(pattern) if path.is_file()]
@@ -118,6 +119,7 @@ def test_a_keyword_index_with_other_fields_is_rebuilt(store, field):
     assert best("w42x") == expected
 
 
+@pytest.mark.slow
 def test_one_wrong_digit_in_what_describes_an_index(store):
     expected, chance = best("w42x"), random.Random(1)
     for name in ("keywords/meta.json", "keywords/checksums.json", "vectors/manifest"):

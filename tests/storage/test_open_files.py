@@ -62,6 +62,7 @@ def test_forgetting_leaves_no_trace_and_no_lock_of_a_draft(chat, home):
 
 @pytest.mark.parametrize("finisher", ["start", "doctor"])
 @pytest.mark.parametrize("held", ["memory/index/keywords/left.term", "chat_logs/*.md", ".input_history"])
+@pytest.mark.slow
 def test_a_file_that_is_held_fails_the_erasure_until_it_is_let_go(chat, open_chat, home, held, finisher):
     # tantivy's own deletions are not imitated, so this stands for a segment that it failed to delete.
     shutil.copy(next(home.glob("memory/index/keywords/*.term")), home / "memory/index/keywords/left.term")
@@ -99,6 +100,7 @@ def test_a_failing_disk_fails_the_erasure(chat, monkeypatch):
         chat.bot.forget("zarquon")
 
 
+@pytest.mark.slow
 def test_a_draft_that_is_held_is_recorded_once_and_stops_an_erasure(chat, home, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("os.unlink", Mock(side_effect=PermissionError(errno.EACCES, IN_USE)))

@@ -149,6 +149,7 @@ def test_no_tool_and_no_caller_costs_a_call(todoist, open_chat, provider, monkey
     assert provider.side_calls == []
 
 
+@pytest.mark.slow
 def test_a_hang_ends_at_the_deadline_and_a_write_is_not_repeated(todoist, chat, order, provider, retool):
     retool(deadline=1)
     todoist.hangs_on = "GET"

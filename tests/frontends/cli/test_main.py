@@ -23,6 +23,7 @@ def test_ask_attaches_stdin_and_continues(run, provider, handbook):
     assert len(provider.chats[-1]["messages"]) == 2
 
 
+@pytest.mark.slow
 def test_add_and_search(run, provider, tmp_path):
     notes = write(tmp_path / "notes.txt", "Tulips like sand.")
     done = run("--store", "garden", "add", "notes.txt", "missing.txt", status=1)
@@ -46,6 +47,7 @@ def test_emptying_db_resets_documents_only(run, home, tmp_path):
     assert "ferret eats at dawn" in run("search", "--memory", "ferret").stdout
 
 
+@pytest.mark.slow
 def test_logs(run, provider, handbook):
     provider.say("Every ninth day.")
     run(stdin="Water the orchids?\nGoodbye\n")

@@ -57,6 +57,7 @@ def test_ctrl_c_is_a_normal_end(provider, monkeypatch):
         assert httpx.get(f"{url}/health", timeout=45).json() == {"status": "ok"}
 
 
+@pytest.mark.slow
 def test_a_private_store_is_served_only_by_name_and_a_lost_one_fails(serving, open_chat, run):
     owner = open_chat()
     owner("/ccs diary", "/private")
@@ -69,6 +70,7 @@ def test_a_private_store_is_served_only_by_name_and_a_lost_one_fails(serving, op
         assert client.post("/messages", json={"user": "ann", "text": "Salary?"}).status_code == 502
 
 
+@pytest.mark.slow
 def test_answers_streams_and_dialogs(serving, handbook, provider, home):
     with serving() as client:
         assert str(client.base_url).startswith("http://127.0.0.1:")
@@ -122,6 +124,7 @@ def test_a_caller_reaches_nothing_but_the_store_and_their_own(serving, run, prov
         assert not any("Ann" in passage.text for passage in bot.search("ferret", memory=True))
 
 
+@pytest.mark.slow
 def test_refusals(serving, provider):
     message = {"user": "ann", "text": "/cc"}
     with serving() as client:
@@ -144,6 +147,7 @@ def test_refusals(serving, provider):
     assert provider.chats == []
 
 
+@pytest.mark.slow
 def test_one_users_turns_run_in_order_and_others_beside_them(serving, provider):
     release = threading.Event()
     provider.gate = lambda body: body["messages"][-1]["content"] == "First." and release.wait() and None

@@ -38,6 +38,7 @@ def diary(open_chat):
     return chat
 
 
+@pytest.mark.slow
 def test_a_private_store_is_like_a_missing_one(open_server, diary, home):
     call = open_server()
     assert "This is the store default. The others: work." in call("list_sources")

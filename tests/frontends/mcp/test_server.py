@@ -60,6 +60,7 @@ def test_two_servers_and_a_chat_share_a_home_without_a_key(connect, open_chat, h
 
 
 @pytest.mark.parametrize("stop", ["end of input", pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_only_the_protocol_reaches_stdout(home, handbook, stop):
     write(home / "docs" / "broken.pdf", b"%PDF-1.4 and nothing else")
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

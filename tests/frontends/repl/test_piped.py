@@ -11,6 +11,7 @@ DOCUMENT, RECALLED, WINDOW = "every ninth day", "ferret eats at dawn", "I wear g
 @pytest.mark.parametrize(
     ("command", "removed"), [("", None), ("/cc 0", DOCUMENT), ("/mc 0", RECALLED), ("/wm", WINDOW)]
 )
+@pytest.mark.slow
 def test_each_switch_removes_exactly_its_part(run, provider, handbook, command, removed):
     run(stdin=f"My {RECALLED}.\n/new\n{WINDOW}.\n{command}\n{QUESTION}\n")
     *earlier, last = [message["content"] for message in provider.chats[-1]["messages"]]
@@ -19,6 +20,7 @@ def test_each_switch_removes_exactly_its_part(run, provider, handbook, command, 
     assert last.endswith(QUESTION)
 
 
+@pytest.mark.slow
 def test_settings_store_and_conversation_survive_a_restart(run, provider):
     run(stdin="/cc 2\n/mc 1\n/wm off\n/wm on\n/ccs work\nFirst words.\n")
     shown = run(stdin="/cc\n/mc\n/ccs\nSecond words.\n").stdout
@@ -36,6 +38,7 @@ def test_stores_do_not_mix(run, provider, handbook, tmp_path):
     assert len(provider.chats[1]["messages"]) == 2  # nor do their windows
 
 
+@pytest.mark.slow
 def test_reset_leaves_nothing_to_recall(run, provider, handbook, home):
     done = run(stdin=f"My {RECALLED}.\n/new\nThe ferret again.\n/reset\n/recall ferret\n")
     assert "Erased 4 messages in 2 conversations" in done.stdout

@@ -15,6 +15,7 @@ from tests.support.provider import KEY, Refusal, Reply
 CTRL_C, CTRL_R, ALT_ENTER, UP, TAB = "\x03", "\x12", "\x1b\r", "\x1b[A", "\t"
 
 
+@pytest.mark.slow
 def test_an_answer_is_markdown_with_its_sources(open_terminal, provider, handbook):
     provider.say("Every **ninth** day [1]. Keep [red]this[/red], {that} and List<T>.\n\n- one\n- two\x1b]0;title\x07")
     terminal = open_terminal()
@@ -37,6 +38,7 @@ def test_an_answer_taller_than_the_screen_is_printed_once(open_terminal, provide
     assert re.findall(r"line (\d+)", terminal.text) == [str(number) for number in range(15)]
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_partial_answer_and_the_session(open_terminal, provider, home):
     provider.say(Reply("The first half", stall=True), "Carrying on.")
     terminal = open_terminal()
@@ -86,6 +88,7 @@ def test_tab_completes_commands_stores_and_paths(open_terminal, home, tmp_path):
         terminal.press(CTRL_C)
 
 
+@pytest.mark.slow
 def test_reset_asks_first(open_terminal, provider):
     terminal = open_terminal()
     terminal.enter("My ferret eats at dawn.", until="Noted.")
@@ -151,6 +154,7 @@ def test_closing_the_terminal_keeps_the_partial_answer(open_terminal, provider, 
     assert "(cut off)\n\n> The first half" in run("logs").stdout
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_the_prompt_stops_the_first_ingest_and_sync_goes_on(open_terminal, provider, handbook):
     provider.embedding_script.append(Refusal(429, headers={"retry-after": "100"}))
     terminal = open_terminal()
@@ -169,6 +173,7 @@ def test_long_cells_and_backslashes_are_shown_whole(open_terminal, provider):
     assert terminal.text.partition("> Go")[2].count("q") == 150
 
 
+@pytest.mark.slow
 def test_a_person_is_asked_also_when_the_output_is_piped(open_terminal, run):
     run("ask", "A ferret.")
     command = f"{shlex.quote(sys.executable)} -m memorybot | cat"
