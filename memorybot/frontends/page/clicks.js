@@ -8,6 +8,9 @@ export default function ({ data, setTriggerValue }) {
     const button = event.target.closest("[data-action]");
     if (button) setTriggerValue("clicked", button.dataset.action);
   };
+  // A list that was unfolded while the page was loading is still empty.
+  const unfolded = !window.memorybotOnClick && document.querySelector("details[open] > summary[data-action]");
+  if (unfolded) setTriggerValue("clicked", unfolded.dataset.action);
   // One listener, however often this runs.
   document.removeEventListener("click", window.memorybotOnClick);
   document.addEventListener("click", (window.memorybotOnClick = onClick));

@@ -10,7 +10,7 @@ import streamlit as st
 from memorybot.frontends.page import markup
 from memorybot.frontends.page.files import show_files
 from memorybot.frontends.page.jobs import View
-from memorybot.frontends.page.tab import Tab, showing_errors
+from memorybot.frontends.page.tab import Control, Tab, showing_errors
 from memorybot.services.facts import fact_histories
 from memorybot.text import one_line
 from memorybot.types import OWNER, Conversation, Preferences
@@ -20,18 +20,31 @@ def show_sidebar(tab: Tab, view: View, conversation: Conversation, preferences: 
     workspace, store = tab.workspace, conversation.store
 
     def follows(
-        key: str, value: object, line_for: Callable[[Any], str], send: Callable[[str], None] = tab.send
+        name: str, value: object, line_for: Callable[[Any], str], send: Callable[[str], None] = tab.send
     ) -> dict[str, Any]:
-        """A control that shows the session's value, which a typed command may have changed."""
+        """The arguments of a control that shows the session's value, which a typed command may have changed.
+
+        The control is then made anew. If it were only set, a busy browser could report the old value, as a change.
+        """
+        control = tab.controls.get(name)
         # While busy, its own change may be waiting in the queue.
-        if key not in st.session_state or (not view.pending and st.session_state[key] != value):
-            st.session_state[key] = value
-        return {"key": key, "on_change": lambda: send(line_for(st.session_state[key]))}
+        if not control or control.key not in st.session_state or (not view.pending and control.shown != value):
+            control = tab.controls[name] = Control(first=value, shown=value)
+
+        def on_change() -> None:
+            if (chosen := st.session_state[control.key]) != control.shown:
+                control.shown = chosen
+                send(line_for(chosen))
+
+        return {"key": control.key, "value": control.first, "on_change": on_change}
 
     st.html(markup.plain("memorybot", "brand"))
     stores = sorted({*workspace.stores.names(), store}, key=str.casefold)
+    if "store" in tab.controls and tab.controls["store"].first not in stores:  # renamed or deleted
+        del tab.controls["store"]
+    picker = follows("store", store, '/ccs "{}"'.format)
     # No typing here: the box drops what is typed as soon as that spells the chosen name, as "work" in "workshop".
-    st.selectbox("Store", stores, filter_mode=None, **follows("store", store, '/ccs "{}"'.format))
+    st.selectbox("Store", stores, stores.index(picker.pop("value")), filter_mode=None, **picker)
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         is_private = store in workspace.memory.private_stores(OWNER)
         private = follows("private", is_private, partial(_switch, "/private"), tab.send_to_shown_store)

@@ -25,6 +25,15 @@ _MORE_ROWS = 100
 
 
 @dataclass
+class Control:
+    """A widget that shows a value of the session."""
+
+    first: object  # the value that it was made with
+    shown: object  # and the one that the browser has now
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+
+@dataclass
 class Tab:
     """It lasts until a reload. Lists are plain HTML with buttons in it, since a widget for each row is slow to draw."""
 
@@ -32,6 +41,7 @@ class Tab:
     place: Place
     shown: Place = field(default_factory=Place)  # as last drawn. A job may have moved `place` since
     limits: dict[str, int] = field(default_factory=_FIRST_ROWS.copy)  # how many rows each list shows
+    controls: dict[str, Control] = field(default_factory=dict)  # the side bar's, by name
     first_message: int = 0  # the id of the first one that is drawn
     answers: dict[Hashable, Drawn] = field(default_factory=dict)  # of the last run
     listed: set[int] = field(default_factory=set)  # the ids of the answers whose list of sources has been opened
