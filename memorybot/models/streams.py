@@ -9,6 +9,8 @@ from typing import Any
 
 import httpx2
 
+from memorybot.models.stoppable_reads import next_within
+
 _LARGEST_REPLY = 100_000_000  # bytes: the events of the longest answers take half of that
 _LARGEST_EVENT = 20_000_000
 
@@ -31,15 +33,15 @@ class Watchdog(httpx2.SyncByteStream):
 
     def __iter__(self) -> Iterator[bytes]:
         seconds = self._request.extensions["timeout"]["read"] or math.inf
-        size, began = 0, time.monotonic()
-        for chunk in self._body:
+        body, size, began = iter(self._body), 0, time.monotonic()
+        while (chunk := next_within(seconds - self._waited, body)) is not None:
             self._waited += time.monotonic() - began
             if (size := size + len(chunk)) > _LARGEST_REPLY:
                 raise httpx2.ReadError("The reply is too large.", request=self._request)
             yield chunk
             if self.resets_itself and chunk.strip():
                 self.reset()
-            if self._waited > seconds:
+            if self._waited >= seconds:
                 raise httpx2.ReadTimeout("Only keep-alives arrived.", request=self._request)
             began = time.monotonic()
 

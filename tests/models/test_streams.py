@@ -1,6 +1,8 @@
 """Streams as servers other than OpenAI send them."""
 
 import json
+import threading
+import time
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 
 from memorybot import Memorybot
 from memorybot.errors import ProviderError
+from memorybot.events import Failure, Text
 from memorybot.models import completions
 from tests.support.chat import write
 from tests.support.provider import Raw, Refusal, Reply
@@ -103,6 +106,20 @@ def test_keep_alives_are_silence(provider, monkeypatch, keep_alive):
     provider.say(Raw([chunk(content="Half"), *[keep_alive] * 40], pause=0.1))
     with Memorybot() as bot, pytest.raises(ProviderError, match=r"did not answer in time.*MAX_SILENCE_SECONDS"):
         bot.ask("Hello")
+
+
+@pytest.mark.parametrize("stop", [None, threading.Event()])
+def test_keep_alives_and_the_silence_after_them_add_up(open_chat, provider, monkeypatch, stop):
+    def late_answer():
+        yield from [b": PROCESSING\n\n"] * 6
+        time.sleep(0.7)  # each part of the wait is within the limit
+        yield from [chunk(content="Late"), "[DONE]"]
+
+    monkeypatch.setenv("MAX_SILENCE_SECONDS", "1")
+    provider.say(Raw(late_answer(), pause=0.12))
+    events = list(open_chat().session.handle("Hello", stop=stop))
+    assert ["did not answer in time" in str(one.error) for one in events if isinstance(one, Failure)] == [True]
+    assert not any(isinstance(one, Text) for one in events)
 
 
 def test_reasoning_is_no_silence_but_blank_lines_before_a_side_calls_reply_are(open_chat, provider, monkeypatch):
