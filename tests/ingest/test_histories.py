@@ -161,6 +161,29 @@ def test_codex(tmp_path, said, is_packed):
     assert (read.said, read.origins, read.skipped) == (["u: One?", "a: One.", "u: Two?"], ["Codex, project apiary"], 1)
 
 
+@pytest.mark.parametrize("kept", [0, 2, 4, 30, -1])
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_packed_transcript_that_is_cut_in_its_first_block_says_so(tmp_path, kept, is_given):
+    whole = write_lines(tmp_path / "whole.jsonl", [codex_meta(), codex_item(1, "user", "One?")])
+    cut = write(tmp_path / "rollout.jsonl.zst", zstandard.compress(whole.read_bytes())[:kept])
+    try:
+        errors = Read(cut if is_given else tmp_path).errors
+    except SourceError as error:
+        errors = [str(error)]
+    assert ["rollout.jsonl.zst is cut short" in error for error in errors] == [True]
+
+
+@pytest.mark.parametrize("flush", [zstandard.COMPRESSOBJ_FLUSH_BLOCK, zstandard.COMPRESSOBJ_FLUSH_FINISH])
+def test_a_packed_transcript_keeps_all_that_comes_before_a_cut(tmp_path, flush):
+    lines = [codex_meta(), *(codex_item(1, "user", f"Line {number}?") for number in range(300))]
+    packer = zstandard.ZstdCompressor().compressobj()
+    packed = packer.compress(write_lines(tmp_path / "a.jsonl", lines).read_bytes()) + packer.flush(flush)
+    next_frame = packed[:20] if flush == zstandard.COMPRESSOBJ_FLUSH_FINISH else b""
+    read = Read(write(tmp_path / "a.jsonl.zst", packed + next_frame))
+    assert read.said == Read(tmp_path / "a.jsonl").said
+    assert ["is cut short" in error for error in read.errors] == [True]
+
+
 def test_a_codex_rewind_abandons_the_end_of_the_earlier_file(tmp_path):
     first = [codex_meta(), codex_item(1, "user", "One?"), codex_item(2, "user", "Rewound.")]
     second = [

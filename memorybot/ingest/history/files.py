@@ -21,6 +21,7 @@ _EXPECTED = (
 )
 _TELLING_NAME = re.compile(r"^(?:conversations|session-|logs\.db)|\.jsonl", re.IGNORECASE)
 _ZIP = b"PK\x03\x04"
+_TELLING_BYTES = 1 << 20  # if so many show no history, a cut after them is not the cause
 
 
 class NoHistoryError(SourceError):
@@ -72,6 +73,10 @@ def _unreadable(file: HistoryFile, error: OSError) -> SourceError:
     return SourceError(f"{file.path} cannot be read: {error.strerror or error}.", "Check its permissions.")
 
 
+def _cut_short(file: HistoryFile) -> SourceError:
+    return SourceError(f"{file.path} is cut short, so all after its last whole block is missing.", "Copy it again.")
+
+
 class _Unpacking:
     """Reads one file on disk, and keeps all that is packed in it within the limits."""
 
@@ -92,10 +97,14 @@ class _Unpacking:
         if file.is_expected:
             check_history(file.size, self._limits)
         if not (reader := reader_of(file, self._limits)):
+            if len(file.head(_TELLING_BYTES)) < _TELLING_BYTES and file.is_cut():
+                raise _cut_short(file)
             raise NoHistoryError(f"{file.path.name} is not a chat history.", _EXPECTED)
         yield Skipped(0)
         self._size += file.measure(self._limits)
         check_history(self._size, self._limits)
+        if file.is_cut():
+            yield _cut_short(file)
         yield from reader()
 
     def _read_zip(self, file: HistoryFile, nesting: Nesting) -> Iterator[Item]:

@@ -23,6 +23,7 @@ import zstandard
 
 from memorybot.config import Limits
 from memorybot.errors import SourceError
+from memorybot.ingest.history import zstd
 from memorybot.ingest.limits import check_history
 from memorybot.text import detect_encoding
 
@@ -31,7 +32,6 @@ _REWIND = re.compile(r"rollout-.*([\da-f-]{36})_[\da-f-]{36}\.")
 _FOLDERS_DOWN = 6  # not the whole tree, in case it is a home folder
 _OTHERS_FOLDERS = {"node_modules", ".git", ".venv", ".cache"}
 _CHUNK_BYTES = 1 << 20
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError)
 
 
@@ -59,12 +59,23 @@ class HistoryFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked if it is Zstandard."""
+        with self._open_as_stored() as (stream, is_packed):
+            yield zstd.unpacked(stream) if is_packed else stream
+
+    def is_cut(self) -> bool:
+        """Whether it is Zstandard that lacks its end. This unpacks all of it."""
+        with self._open_as_stored() as (stream, is_packed):
+            return is_packed and zstd.is_cut(stream)
+
+    @contextmanager
+    def _open_as_stored(self) -> Iterator[tuple[IO[bytes], bool]]:
+        """Its bytes, and whether they are Zstandard. If too few are left to tell, its name does."""
         try:
             with self.open_packed() as stream:
-                is_packed = stream.read(len(_ZSTANDARD)) == _ZSTANDARD
+                start = stream.read(len(zstd.SIGNATURE))
                 stream.seek(0)
-                unpack = partial(zstandard.ZstdDecompressor().stream_reader, read_across_frames=True)
-                yield io.BufferedReader(unpack(stream)) if is_packed else stream
+                is_named = self.path.suffix.lower() == ".zst"
+                yield stream, zstd.SIGNATURE.startswith(start) if is_named else start == zstd.SIGNATURE
         except _UNPACKING_ERRORS as error:
             raise SourceError(f"{self.path} cannot be unpacked: {error}.", "Download or copy it again.") from error
 
