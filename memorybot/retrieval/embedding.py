@@ -30,29 +30,49 @@ from memorybot.text import count
 _ATTEMPTS = 9  # two minutes of waiting, where the provider names no time
 _CONFIRM_ABOVE_TOKENS = 1_000_000
 _BACKLOG_BEFORE_A_SEARCH = 500  # a few seconds' work
-_MOST_UNUSABLE = 16  # vectors, after which a batch with no usable one ends a job
+_MOST_UNUSABLE = 16  # vectors, after which a batch with no usable one puts the embedder in doubt
+_PLAIN_TEXT = "OK"  # which any working embedder takes
+_CHECK_EMBEDDER = "Check EMBEDDING_MODEL and its server."
 
 
 class UnusableVectorsError(ProviderError):
-    """The embedder answered with zeros, or with what is not a number."""
+    """The embedder answered with zeros or with what is not a number, or refused these very texts."""
 
-    def __init__(self, message: str, hint: str = "Check EMBEDDING_MODEL and its server.") -> None:
+    def __init__(self, message: str, hint: str = _CHECK_EMBEDDER) -> None:
         super().__init__(message, hint)
 
 
-def embed_all(embedder: Embedder, texts: Sequence[str], attempts: int = 1, *, is_query: bool = False) -> Steps[Vectors]:
-    """Embed texts in batches that the server takes. None publishes its cap, so a refused batch is halved."""
+def embed_all(
+    embedder: Embedder,
+    texts: Sequence[str],
+    attempts: int = 1,
+    *,
+    is_query: bool = False,
+    on_refusal: Callable[[ProviderError], None] = lambda _: None,
+) -> Steps[Vectors]:
+    """Embed texts in batches that the server takes. None publishes its cap, so a refused batch is halved.
+
+    A text that is refused alone gets zeros, provided that the embedder takes another. A lone query raises.
+    """
     batches, done, size, usual = [], 0, embedder.batch_size, embedder.batch_size
-    while batch := texts[done : done + size]:
+    zeros = None  # while texts are being refused in a row. They go singly, which spares halving a batch for each
+    while batch := texts[done : done + (size if zeros is None else 1)]:
         request = partial(embedder.embed, batch, is_query=is_query)
         try:
             batches.append((yield from retrying(request, attempts, partial(embedder.admit, batch))))
         except (RejectedError, TooLongError) as error:
-            if not (size := len(batch) // 2):
-                embedder.batch_size = usual  # the cause was another
-                raise type(error)(error.message, "Check EMBEDDING_MODEL and its server.") from None
+            if size := len(batch) // 2:
+                continue
+            embedder.batch_size = size = usual  # the cause was another
+            if len(texts) == 1 and (is_query or texts[0] == _PLAIN_TEXT):
+                raise type(error)(error.message, _CHECK_EMBEDDER) from None
+            if zeros is None:
+                zeros = np.zeros_like((yield from embed_all(embedder, [_PLAIN_TEXT], attempts, is_query=is_query)))
+            batches.append(zeros)
+            on_refusal(error)
         else:
-            done, embedder.batch_size = done + len(batch), size
+            embedder.batch_size, zeros = size, None
+        done += len(batch)
     return np.concatenate(batches)
 
 
@@ -91,22 +111,35 @@ class EmbeddingJob:
         embedder = self.embedder()
         yield from embedder.prepare()
         done = unusable = 0
+        refusals: list[ProviderError] = []
+
+        def shortfall(outcome: str = "") -> str:
+            said = f"{embedder.name} gave no usable vector for {count(unusable, 'passage')}{outcome}."
+            return " ".join([said, *(one.message for one in refusals[-1:])])
+
         while batch := ids[done : done + embedder.batch_size]:
             if len(ids) > embedder.batch_size:
                 yield Progress("Embedding", done, len(ids), "passages")
             done += len(batch)
             if not (texts := self.record.texts(batch)):
                 continue
-            vectors = yield from embed_all(embedder, list(texts.values()), attempts)
+            vectors = yield from embed_all(embedder, list(texts.values()), attempts, on_refusal=refusals.append)
             is_usable = vectors.any(axis=1)
             if usable := list(compress(texts, is_usable.flat)):
                 self.record.save(embedder.name, usable, vectors[is_usable])
             unusable += len(texts) - len(usable)
-            if unusable == len(ids) or (not usable and unusable >= _MOST_UNUSABLE):
-                raise UnusableVectorsError(f"{embedder.name} gave no usable vector for {count(unusable, 'passage')}.")
+            is_in_doubt = unusable == len(ids) or (not usable and unusable >= _MOST_UNUSABLE)
+            if is_in_doubt and not (yield from self._works(embedder, attempts)):
+                raise UnusableVectorsError(shortfall())
         if unusable:
-            yield Notice(f"{embedder.name} gave no usable vector for {count(unusable, 'passage')}, left to keywords.")
+            yield Notice(shortfall(", left to keywords"))
         return unusable
+
+    def _works(self, embedder: Embedder, attempts: int) -> Steps[bool]:
+        """Whether it has embedded other passages of this record, and still gives a usable vector."""
+        if not self.record.dimensions():
+            return False
+        return bool((yield from embed_all(embedder, [_PLAIN_TEXT], attempts)).any())
 
 
 class Embedding:
@@ -132,7 +165,7 @@ class Embedding:
         """
         if (name := self.record.embedder()) != embedder.name:
             return not name
-        vectors = yield from embed_all(embedder, ["OK"], _ATTEMPTS)
+        vectors = yield from embed_all(embedder, [_PLAIN_TEXT], _ATTEMPTS)
         return bool(vectors.shape[1] == self.record.dimensions())
 
     def plan_change(self, embedder: Embedder) -> EmbeddingJob:

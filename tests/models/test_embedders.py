@@ -121,6 +121,44 @@ def test_a_vector_without_meaning_is_not_stored_and_holds_up_no_other(open_chat,
     assert ["Zarquon" in text for text in provider.embedded[1:]] == [True]
 
 
+def refuse(provider, word, status=400):
+    refusal = Refusal(status, {"message": "Not this text"})
+    provider.embedding_gate = lambda body: any(word in text for text in body["input"]) and refusal
+
+
+@pytest.mark.parametrize("status", [400, 413])
+def test_a_text_that_is_refused_holds_up_no_other_and_sets_no_cap(open_chat, provider, home, status):
+    refuse(provider, "Zarquon", status)
+    add_notes(home, 20, odd="Zarquon")
+    chat = open_chat()
+    shown = chat("/lcs")
+    assert shown.count("no usable vector for 1 passage, left to keywords") == 1
+    assert ("Not this text" in shown) == (status == 400)
+    assert len([text for text in provider.embedded if "Note on topic" in text]) == 19
+    assert max(len(request["input"]) for request in provider.embeddings) == 17
+    assert "left to keywords" in chat("/sync")  # now it waits alone
+    assert "n01.txt" in chat("/search Zarquon")
+    assert "now uses the embedder other" in chat("/reindex other")
+
+
+def test_a_refused_message_or_fact_holds_up_no_later_one(open_chat, provider):
+    refuse(provider, "Zarquon")
+    chat = open_chat()
+    chat("/remember Zarquon is my cat", "/remember I keep bees", "Zarquon eats at dawn.")
+    assert "keywords alone" not in chat("My heron eats at dusk.", "And the ferret?")
+    assert {"I keep bees", "My heron eats at dusk."} <= set(provider.embedded)
+
+
+def test_an_embedder_that_refuses_every_passage_replaces_nothing(open_chat, provider, home):
+    add_notes(home, 3)
+    chat = open_chat()
+    chat("/lcs")
+    refuse(provider, "Note")
+    shown = chat("/reindex other")
+    assert "Not this text" in shown
+    assert "The old vectors stay in use" in shown
+
+
 def test_an_embedder_that_gives_only_zeros_replaces_nothing(open_chat, provider, home):
     add_notes(home, 3)
     chat = open_chat()
