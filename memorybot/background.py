@@ -7,7 +7,7 @@ from contextlib import closing
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
 
-from memorybot.events import Event, Events, Progress, Steps, T
+from memorybot.events import Event, Events, Failure, Progress, Steps, T
 from memorybot.stopping import CHECK_SECONDS, Stopped, can_be_stopped, raise_if_stopping
 
 
@@ -75,6 +75,7 @@ class Background:
 
     def __init__(self, work: Events, on_event: Callable[[], None] = lambda: None) -> None:
         self.progress: Progress | None = None
+        self.failure = ""  # the last that it reported, so that others need not repeat it
         self._on_event = on_event
         self._events: deque[Event] = deque()
         self._error: Exception | None = None
@@ -124,6 +125,8 @@ class Background:
                     else:
                         self.progress = None
                         self._events.append(event)
+                    if isinstance(event, Failure):
+                        self.failure = str(event.error)
                     self._on_event()
                     if self._cancelled:
                         break

@@ -144,7 +144,11 @@ def find_home(home: str | os.PathLike[str] | None = None) -> Path:
 
 
 def make_private_folder(folder: Path) -> Path:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except FileExistsError as error:
+        error.strerror = "A file is in the place of a folder"
+        raise
     return folder
 
 

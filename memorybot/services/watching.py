@@ -72,7 +72,7 @@ class Watcher:
         while after and not after.done:
             time.sleep(0.1)
             yield Progress("Watching")  # at which it can be cancelled
-        target = _Target()
+        target, self._last_error = _Target(), after.failure if after else ""
         while True:
             with closing(self._ticks(target)) as ticks:
                 scanned = float("-inf")  # once it watches, a scan finds what changed before

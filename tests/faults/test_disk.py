@@ -6,11 +6,14 @@ import os
 import resource
 import subprocess
 import sys
+import threading
+import time
 import zipfile
 
 import pytest
 
 from memorybot import Memorybot
+from memorybot.services.watching import Watcher
 from tests.support.chat import write
 
 _DROP_FROM_BOUNDING_SET, _OVERRIDE_PERMISSIONS = 24, 1
@@ -94,3 +97,25 @@ def test_a_read_only_home_says_so_and_asks_no_model(run, provider, handbook, hom
         assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == before
     finally:
         subprocess.run(["chmod", "-R", "u+w", home], check=True)
+
+
+def test_a_file_in_the_place_of_the_memory_is_named_once_over_pipes(home, run):
+    write(home / "memory", "A note.")
+    assert run(stdin="Hello\n").stderr.count(f"A file is in the place of a folder: {home / 'memory'}") == 1
+
+
+def test_the_watcher_does_not_repeat_the_failure_of_the_start(home, open_chat, monkeypatch):
+    write(home / "memory", "A note.")
+    session, told, has_ticked = open_chat().session, [], threading.Event()
+
+    def ticks(*_):
+        while True:
+            yield False
+            has_ticked.set()
+            time.sleep(0.01)
+
+    monkeypatch.setattr(Watcher, "_ticks", ticks)
+    (failure,) = session.start().follow()
+    session.watch(told.append)
+    assert has_ticked.wait(20)
+    assert (failure.error.message.endswith("memory."), told) == (True, [])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memorybot.app import Memorybot
 from memorybot.errors import UsageError
-from memorybot.events import Edit, Event, Events, Failure, Notice, Progress, Quit, Result, Text, finish
+from memorybot.events import Edit, Event, Events, Failure, Notice, Progress, Quit, Result, Text, finish, watched
 from memorybot.frontends.rendering.plain import PlainRenderer, print_traceback
 from memorybot.frontends.rendering.terminal import choose_renderer
 from memorybot.frontends.rendering.wording import unexpected
@@ -49,12 +49,19 @@ class TerminalChat:
 
 def run_piped(bot: Memorybot, debug: bool) -> None:
     session, renderer = _open_session(bot), PlainRenderer()
-    finish(session.start(offers_ollama=True).follow(), renderer.show)
+    startup = session.start(offers_ollama=True)
+    finish(startup.follow(), renderer.show)
     finish(session.offer_ollama(), renderer.show)
     session.watch()
+    just_said = "" if session.interactive else startup.failure
     while line := _read_line(session):
-        if not _act(session, _handle(session, line.rstrip("\n")), renderer, debug):
+        if not _act(session, _without_failure(just_said, _handle(session, line.rstrip("\n"))), renderer, debug):
             return
+        just_said = ""
+
+
+def _without_failure(text: str, events: Events) -> Events:
+    return watched(events, lambda event: not (isinstance(event, Failure) and str(event.error) == text))
 
 
 def _open_session(bot: Memorybot) -> Session:
