@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import button, enter, main, press, say, see, settled, side, upload
 from tests.support.chat import files_holding, write
-from tests.support.provider import Reply
+from tests.support.provider import Reply, call
 
 
 def test_a_new_store_has_the_name_that_was_typed_and_can_be_private(page, store):
@@ -117,6 +117,22 @@ def test_a_reply_counts_only_for_the_question_that_its_tab_drew(page, open_tab, 
     page.get_by_label("Key", exact=True).fill("hunter2 too late")
     press(page, "Send", until="The reply was not sent")
     assert len(provider.chats) == 2
+
+
+def test_a_running_answer_loses_its_lookups_when_a_terminal_erases(page, provider, run):
+    say(page, "My bank pin is xylo77", until="Noted.")
+    press(page, "New conversation", until="new conversation")
+    provider.say(call("recall", query="xylo77"), Reply("I found it.", stall=True))
+    enter(page, "What is my bank pin?")
+    see(page, "I found it.")
+    expect(page.locator(".lookup")).to_contain_text("xylo77")
+    run(stdin="/forget xylo77\n")
+    expect(page.locator(".lookup")).to_have_count(0)
+    provider.closing.set()
+    settled(page, "I found it.")
+    page.reload()
+    settled(page, "I found it.")
+    assert "xylo77" not in page.content()
 
 
 def test_what_a_terminal_erases_or_sets_shows_after_a_click_or_a_reload(page, provider, run):

@@ -38,7 +38,8 @@ class Job:
     is_unchecked: bool = False
     progress: Progress | None = None
     stop_signal: threading.Event = field(default_factory=threading.Event)
-    erasure: str = ""  # the memory's last erasure when it ended
+    first_erasure: str = ""  # the memory's last erasure when it began
+    erasure: str = ""  # and when it ended
     key: str = field(default_factory=lambda: uuid4().hex)
 
     @property

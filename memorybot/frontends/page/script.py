@@ -111,8 +111,8 @@ def _show_running(tab: Tab, job: Job, is_here: bool) -> None:
         return
     if job.line and job.is_typed_text and not job.is_secret:
         st.chat_message("user").html(markup.plain(job.line, "said"))
-    with st.chat_message("assistant"):
-        progress, html = job.progress, lookups(job.lookups)
+    with st.chat_message("assistant"), showing_errors():
+        progress, html = job.progress, lookups(tab.worker.lookups(job))
         html += markup.plain(Unchecked.text, "unchecked") if job.is_unchecked else ""
         if job.text:
             html += markup.answer(job.text)

@@ -47,6 +47,11 @@ class Worker:
         with self._lock:
             return bool(self._pending) and self._pending[0] is job
 
+    def lookups(self, job: Job) -> list[str]:
+        """A running job's lookups. After an erasure there are none, since also later ones may quote its prompt."""
+        lines = job.lookups.copy()
+        return lines if lines and job.first_erasure == self._last_erasure() else []
+
     def view(self, place: Place | None = None) -> View:
         """What a tab should show now, without output that a terminal has erased since."""
         place = place or Place()
@@ -81,6 +86,7 @@ class Worker:
                     self._run(job)
                 finally:
                     snapshot, job.erasure = self._read_snapshot(), self._last_erasure()
+                    job.lookups = self.lookups(job)
                 answer_id = self._answer_id(job)
             except Exception as error:  # the lines that wait must still run
                 job.output.append(Failure(error if isinstance(error, MemorybotError) else unexpected(error)))
@@ -113,6 +119,7 @@ class Worker:
     def _handle(self, job: Job, line: str) -> Events:
         """Pass a line to the session. It can answer only the very question that its tab showed."""
         session = self.session
+        job.first_erasure = self._last_erasure()
         is_stale = session.question is not job.drawn
         if is_stale and session.question:
             session.cancel()
