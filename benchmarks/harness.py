@@ -45,7 +45,7 @@ def scratch_home(folder: Path | None = None, **settings: str) -> Iterator[Path]:
             os.environ.update(before)
 
 
-def run(command: Sequence[object], stdin: str = "") -> Finished:
+def run(command: Sequence[object], stdin: str = "", *, may_fail: bool = False) -> Finished:
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         given.write(stdin.encode())
         given.seek(0)
@@ -56,13 +56,14 @@ def run(command: Sequence[object], stdin: str = "") -> Finished:
         process.returncode = status
         output.seek(0)
         errors.seek(0)
-        if status:
+        if status and not may_fail:
             raise RuntimeError(f"{command} failed:\n{errors.read().decode()}")
-        return Finished(output.read().decode(), seconds, usage.ru_maxrss / 1e3, usage.ru_utime + usage.ru_stime)
+        said = output.read() + (errors.read() if status else b"")
+        return Finished(said.decode(), seconds, usage.ru_maxrss / 1e3, usage.ru_utime + usage.ru_stime)
 
 
-def memorybot(*arguments: object, stdin: str = "") -> Finished:
-    return run([COMMAND, *arguments], stdin)
+def memorybot(*arguments: object, stdin: str = "", may_fail: bool = False) -> Finished:
+    return run([COMMAND, *arguments], stdin, may_fail=may_fail)
 
 
 def search_all(queries: Sequence[str], *options: object) -> list[list[dict[str, Any]]]:

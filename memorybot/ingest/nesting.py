@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from memorybot.config import Limits
+from memorybot.config import DEFAULT_LIMITS, Limits
 from memorybot.errors import SourceError
+from memorybot.ingest.budget import Budget
 from memorybot.ingest.limits import check_unpacked
 from memorybot.ingest.quotes import Quotes
 
@@ -22,6 +23,12 @@ class Nesting:
     quotes: Quotes = field(default_factory=Quotes)
     depth: int = 0  # the archives and messages around this place
     _unpacked: _Unpacked = field(default_factory=_Unpacked)
+    budget: Budget = field(default_factory=lambda: Budget(DEFAULT_LIMITS))  # of the innermost file around this place
+
+    def opening(self, size: int, limits: Limits) -> "Nesting":
+        """The place inside a file of this size, whose members share the memory that `limits` allow it."""
+        budget = Budget(limits, size, is_reduced=self.budget.is_reduced or limits != self.limits)
+        return replace(self.inside(), limits=limits, budget=budget)
 
     def inside(self) -> "Nesting":
         """The place of the members or attachments of a file that is here."""

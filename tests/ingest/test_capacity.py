@@ -1,4 +1,10 @@
+import gc
+import re
+from email.message import EmailMessage
+
 import pytest
+from bs4 import BeautifulSoup
+from docx.parts.document import DocumentPart
 from lxml import etree
 
 from memorybot.config import Limits
@@ -43,6 +49,49 @@ def test_a_member_over_a_limit_is_named_and_the_others_are_read():
     skipped, kept = read("a.zip", data, SMALL)
     assert (skipped.place, kept.text) == ("big.json", "Hello")
     assert "limit of 500 passages" in skipped.cause
+
+
+@pytest.mark.parametrize(("name", "kind"), [("paragraphs.docx", DocumentPart), ("links.html", BeautifulSoup)])
+def test_a_parsed_file_does_not_stay_in_memory_beside_the_next(name, kind):
+    data = SHAPES[name].data(SMALL, 0.5)
+    gc.collect()
+    gc.disable()  # as good as the command's high threshold
+    try:
+        before = sum(type(one) is kind for one in gc.get_objects())
+        assert list(read(name, data))
+        assert sum(type(one) is kind for one in gc.get_objects()) == before
+    finally:
+        gc.enable()
+
+
+def attached(files):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "ann@example.com", "Notes"
+    for name, content in files.items():
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    return message.as_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("a.zip", zipped),
+        ("a.eml", attached),
+        ("a.zip", lambda files: zipped({f"{name}.zip": zipped({name: data}) for name, data in files.items()})),
+    ],
+)
+def test_what_was_read_of_a_container_leaves_less_for_its_next_file(name, pack):
+    dense, text = SHAPES["cells.html"].data(SMALL, 0.9), "Bees swarm in May. 🐝\n".encode() * 3_000
+    assert not any(section.gap for section in read(name, pack({"dense.html": dense, "long.txt": text}), SMALL))
+    *_, skipped, kept = read(name, pack({"long.txt": text, "dense.html": dense, "small.txt": b"Hello"}), SMALL)
+    assert (skipped.gap, kept.text) == ("skipped", "Hello")
+    assert re.search(r"elements for HTML\. .* read before it.*on its own, or raise MAX_READING_MB", skipped.cause)
+
+
+def test_a_container_that_holds_half_of_the_memory_reads_no_more():
+    wide = "Bees swarm in May. 🐝\n" * 11_000  # four bytes for each character
+    *_, skipped = read("a.zip", zipped({"long.txt": wide, "a.pdf": make_pdf(["Short."])}), SMALL)
+    assert (skipped.place, "raise MAX_READING_MB" in skipped.cause) == ("a.pdf", True)
 
 
 def test_a_page_of_a_pdf_over_a_limit_is_named_and_not_called_damaged(monkeypatch):

@@ -1,5 +1,6 @@
 """One reader for each format. A reader is a module with `read(data: bytes) -> Iterator[Section]`."""
 
+import gc
 import re
 from collections.abc import Iterator
 from importlib import import_module
@@ -36,6 +37,7 @@ _CONTAINERS = ("mail", "archive")  # their `read` also takes the Nesting
 _WITH_LIMITS = ("office", "epub", "sheets", "table")  # their `read` also takes the Limits, and checks its own capacity
 _PACKAGES = ("office", "epub", "sheets")
 _NEVER_EMPTY = ("pdf", "picture", "office", "epub", "sheets", "archive")  # such a file of no bytes is a failed copy
+_LARGE_BYTES = 2_000_000  # reading so many takes longer than a full collection of garbage
 _READER_OF_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
 _GUARDS = {
     "markdown": capacity.check_markdown,
@@ -91,12 +93,24 @@ def read(name: str, data: bytes, limits: Limits = DEFAULT_LIMITS, nesting: Nesti
             guard(data, limits)
         if kind in _PACKAGES and nesting.depth:  # so that many such files in an archive add up
             nesting.take(size=max(unpacked_size(data) - len(data), 0))
-        arguments = [nesting.inside()] if kind in _CONTAINERS else [limits] if kind in _WITH_LIMITS else []
+        arguments: list[Nesting | Limits] = [limits] if kind in _WITH_LIMITS else []
+        if kind in _CONTAINERS:
+            arguments = [nesting.opening(len(data), limits)]
         characters = 0
         for number, section in enumerate(reader.read(data, *arguments), 1):  # a container holds a member's sections
             capacity.PASSAGES.check(number, limits)
             capacity.CHARACTERS.check(characters := characters + len(section.text), limits)
             yield section
+        if kind not in _CONTAINERS:
+            _free_trees(unpacked_size(data) if kind in _PACKAGES else len(data))
+
+
+def _free_trees(size: int) -> None:
+    """Free what a parser built, before the next file is read.
+
+    Its trees are cycles, which the collector would let pile up: it counts objects, and sees no memory of a C library.
+    """
+    gc.collect(2 if size > _LARGE_BYTES else 1)
 
 
 def _reader_for(suffix: str, data: bytes) -> str:

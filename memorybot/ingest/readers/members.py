@@ -7,9 +7,11 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import PurePosixPath
 
+from memorybot.config import Limits
 from memorybot.dates.days import day_keywords, days_in
 from memorybot.errors import SourceError
 from memorybot.ingest import ocr, readers
+from memorybot.ingest.budget import memory_of
 from memorybot.ingest.generated import GeneratedFileError, check_not_generated
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.own_files import OwnFileError, check_content
@@ -37,7 +39,16 @@ def read_member(name: str, load: Callable[[], bytes], nesting: Nesting) -> Itera
     readers.check_format(name)
     if readers.is_picture(name) and not ocr.is_installed():
         raise ocr.NotInstalledError
-    check_content(PurePosixPath(name).name, data := load())
+    size = 0.0
+    with nesting.budget.rest() as limits:
+        for section in _sections(name, load(), limits, nesting):
+            size += memory_of(section)
+            yield section
+    nesting.budget.hold(size)  # only now: nothing stays of a file that fails
+
+
+def _sections(name: str, data: bytes, limits: Limits, nesting: Nesting) -> Iterator[Section]:
+    check_content(PurePosixPath(name).name, data)
     if readers.is_picture(name):
         from memorybot.ingest.readers.picture import is_photo
 
@@ -45,7 +56,7 @@ def read_member(name: str, load: Callable[[], bytes], nesting: Nesting) -> Itera
             raise ocr.NoTextError("It looks like a photo, not a page.")
     check_not_generated(name, data)
     dated = day_keywords(days_in(PurePosixPath(name).name))
-    for section in readers.read(name, data, nesting.limits, nesting):
+    for section in readers.read(name, data, limits, nesting):
         yield replace(section, keywords=f"{dated} {section.keywords}") if dated else section
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from memorybot.errors import SourceError
 from memorybot.ingest import capacity
+from memorybot.ingest.budget import memory_of
 from memorybot.ingest.failures import named_failures
 from memorybot.ingest.nesting import Nesting
 from memorybot.ingest.readers.mail import mbox, mime
@@ -91,7 +92,9 @@ def _sections(message: Message, nesting: Nesting) -> Iterator[Section]:
         for section in under(labels.add(_ATTACHMENT + one.name), _attached(one, nesting))
     ]
     paragraphs = nesting.quotes.without_known(message.thread, message.content.paragraphs)
-    yield Section("\n\n".join([message.headers, *paragraphs]))
+    own = Section("\n\n".join([message.headers, *paragraphs]))
+    nesting.budget.hold(memory_of(own))
+    yield own
     yield from attached
     if message.content.is_cut_short:
         yield Section("", place="its end", gap="damaged")
