@@ -13,7 +13,6 @@ from memorybot.chat.state import SessionState
 from memorybot.chat.upkeep import catch_up, is_due
 from memorybot.chat.upkeep_failures import FailedRuns
 from memorybot.chat.user import Resume
-from memorybot.commands.facts import remember_fact
 from memorybot.config import find_home, load_settings
 from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
@@ -21,7 +20,6 @@ from memorybot.events import Answered, Event, Notice, Question, Steps, T, finish
 from memorybot.services.facts import fact_histories
 from memorybot.services.followed_history import follow_history, take_up_histories, unfollow_history
 from memorybot.services.following import follow_folders, followed, offer_to_follow
-from memorybot.services.forgetting import forget_words
 from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
 from memorybot.services.node_import import import_copied_files
@@ -30,7 +28,6 @@ from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.services.sources import add_sources, remove_sources
 from memorybot.services.stores import existing_store, open_store
 from memorybot.services.syncing import refresh, sync_store
-from memorybot.session import Session
 from memorybot.types import OWNER, Answer, Fact, Passage
 from memorybot.workspace import Workspace
 
@@ -40,6 +37,7 @@ if TYPE_CHECKING:
     from memorybot.documents.ingestion import Report
     from memorybot.documents.library import Library
     from memorybot.services.lookups.list_sources import SourceListing
+    from memorybot.session import Session
 
 Listener = Callable[[Event], None]
 
@@ -203,6 +201,8 @@ class Memorybot:
 
     def remember(self, text: str, *, instruction: bool = False) -> Fact | None:
         """Keep a fact about the owner, or an `instruction` for every answer. None if it is known already."""
+        from memorybot.commands.facts import remember_fact
+
         self._check_store()
         return self._run(remember_fact(self._workspace, OWNER, self._store_name(), text, instruction))
 
@@ -251,6 +251,8 @@ class Memorybot:
 
     def forget(self, words: str) -> None:
         """Erase every exchange and fact that holds these words, and every trace of them."""
+        from memorybot.services.forgetting import forget_words
+
         self._run(forget_words(self._workspace, OWNER, words, self._dialog))
 
     def migrate(self) -> None:
@@ -275,13 +277,15 @@ class Memorybot:
 
         return Retriever(search=lambda query: self.search(query, k, memory=memory))
 
-    def session(self, user: str | None = None, *, interactive: bool = True, lookups: bool = False) -> Session:
+    def session(self, user: str | None = None, *, interactive: bool = True, lookups: bool = False) -> "Session":
         """A chat with commands and dialogs: the owner's, or that of a named user, who has a memory of their own.
 
         A named user stays in the owner's current store, and has only the commands on their own memory.
         Without `interactive`, confirmations count as yes, and tools do not write.
         `lookups` gives a named user lookups and pointing, and so lets them list and read the whole store.
         """
+        from memorybot.session import Session
+
         if user is None:
             return Session(self._new_state("recent", interactive))
         state = SessionState(self._workspace, f"user:{user}", None, "recent", interactive, lookups)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from memorybot.errors import MemorybotError
 from memorybot.models.rejections import (
@@ -11,7 +12,9 @@ from memorybot.models.rejections import (
     TooLongError,
     UnusableReplyError,
 )
-from memorybot.storage.sql.settings import SettingsRecord
+
+if TYPE_CHECKING:
+    from memorybot.storage.sql.settings import SettingsRecord
 
 CONTENT_ERRORS = (RejectedError, TooLongError, UnusableReplyError)  # which may be due to one message alone
 COUNTED_ERRORS = (*CONTENT_ERRORS, ForbiddenError, ServerFaultError)  # those may be too, but are mostly an outage
@@ -24,7 +27,7 @@ _RUNS_BEFORE_A_WARNING = 2
 class Failures:
     """How many requests have failed for each of a user's messages, or remembered lines. Only ids are kept."""
 
-    def __init__(self, settings: SettingsRecord, user: str, kind: str) -> None:
+    def __init__(self, settings: "SettingsRecord", user: str, kind: str) -> None:
         self._settings, self._user, self._key = settings, user, f"failed {kind}"
         self._counts: dict[int, int] = dict(settings.get(user, self._key, []))
 
@@ -62,7 +65,7 @@ class Failures:
 class FailedRuns:
     """The runs of upkeep that failed in a row, for the user of a process that cannot say so itself."""
 
-    def __init__(self, settings: SettingsRecord, user: str) -> None:
+    def __init__(self, settings: "SettingsRecord", user: str) -> None:
         self._settings, self._user = settings, user
         self._count, self._hint, self._is_told = settings.get(user, _FAILED_RUNS, [0, "", False])
 
