@@ -120,8 +120,8 @@ Steps = Generator[Event, None, T]  # work that reports as it goes and returns a 
 Events = Steps[None]
 
 
-def watched(steps: Steps[T], passes: Callable[[Event], bool]) -> Steps[T]:
-    """The same work, with each event shown to `passes` first, which may hold it back."""
+def mapped(steps: Steps[T], change: Callable[[Event], Event | None]) -> Steps[T]:
+    """The same work, with what `change` gives in the place of each event. None holds it back."""
     with closing(steps):
         while True:
             try:
@@ -129,8 +129,13 @@ def watched(steps: Steps[T], passes: Callable[[Event], bool]) -> Steps[T]:
             except StopIteration as stop:
                 value: T = stop.value
                 return value
-            if passes(event):
-                yield event
+            if (changed := change(event)) is not None:
+                yield changed
+
+
+def watched(steps: Steps[T], passes: Callable[[Event], bool]) -> Steps[T]:
+    """The same work, with each event shown to `passes` first, which may hold it back."""
+    return mapped(steps, lambda event: event if passes(event) else None)
 
 
 def as_notices(work: Events) -> Events:

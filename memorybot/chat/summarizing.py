@@ -1,7 +1,6 @@
 """Summarises a whole source: in one request if it fits, and otherwise part by part."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from datetime import datetime
 from itertools import groupby
 
@@ -13,7 +12,7 @@ from memorybot.documents.document import Document
 from memorybot.documents.parts import describe_size
 from memorybot.documents.reading import READ_SCORE
 from memorybot.errors import ProviderError, UsageError
-from memorybot.events import Events, Progress, Steps, T, Text
+from memorybot.events import Events, Progress, Steps, T, Text, mapped
 from memorybot.models.tokens import TokenCounter
 from memorybot.types import ChatMessage, Message, Passage, Source
 
@@ -101,14 +100,7 @@ def _summarize_parts(state: SessionState, name: str, parts: Sequence[str], longe
 
 def _unseen(request: Steps[T], progress: Progress) -> Steps[T]:
     """The same request, with `progress` in the place of its text."""
-    with closing(request):
-        while True:
-            try:
-                event = next(request)
-            except StopIteration as stop:
-                value: T = stop.value
-                return value
-            yield progress if isinstance(event, Text | Progress) else event
+    return mapped(request, lambda event: progress if isinstance(event, Text | Progress) else event)
 
 
 def _parts(texts: Sequence[str], room: int, counter: TokenCounter) -> Iterator[str]:
