@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from memorybot.background import Background
+from memorybot.chat.search_ahead import SearchAhead
 from memorybot.chat.state import SessionState
 from memorybot.commands import registry
 from memorybot.commands.conversation import announce_conversation
@@ -31,6 +32,7 @@ class Session:
         self.state = state
         self.watcher = Watcher(state.workspace, state.user.latest_store_name)
         self.ollama = OllamaOffer(state.workspace, state.dialog)
+        self._ahead = SearchAhead(state)
         self._startup: Background | None = None
         self._looking: Background | None = None  # for Ollama
 
@@ -73,6 +75,12 @@ class Session:
         """Take up changes in the store's folders once start-up has ended. Without `tell`, notices wait as news."""
         upkeep = self.state.upkeep
         self.watcher.start(tell or upkeep.tell, lambda: upkeep.on_news(), self._startup)
+
+    def search_ahead(self, line: str) -> None:
+        """Search in a thread for a line that is still being typed. Call it only while no line is being handled."""
+        is_idle = self._startup and self._startup.done and not (self.question or self.watcher.progress)
+        if is_idle and line.strip() and not _is_command(line):
+            self._ahead.start(_message_in(line))
 
     def handle(self, line: str, *, stop: threading.Event | None = None) -> Events:
         """Act on one line. An expected failure comes as a Failure event, and the session goes on.
@@ -146,8 +154,7 @@ class Session:
     def _route(self, line: str, is_message: bool = False) -> Events:
         state = self.state
         name, argument = _split(line)
-        is_paste = "\n" in line.strip()
-        is_command = line.startswith("/") and not (is_message or is_paste)
+        is_command = _is_command(line) and not is_message
         known = is_command and registry.lookup(name)
         if asked := self.question:
             state.follow_store()
@@ -169,7 +176,7 @@ class Session:
             running = self._run_command(name, argument)
             yield from self.watcher.between_syncs(running) if known and not known.instant else running
             return
-        message = line.strip("\r\n") if "\n" in line else line.strip()
+        message = _message_in(line)
         try:
             yield from self.watcher.between_syncs()
             yield from self._wait_until_ready()
@@ -210,6 +217,7 @@ class Session:
             yield from startup.follow()
         finally:
             startup.cancel()  # Ctrl-C while waiting also stops what was waited for
+        self._ahead.wait()
         self.state.follow_store()
         yield from self.state.upkeep.take()
 
@@ -236,6 +244,16 @@ class Session:
         import memorybot.chat.turn  # noqa: F401
 
         warm_up(self.state.workspace, self.state.user.store_name)
+
+
+def _is_command(line: str) -> bool:
+    """Whether a line has the form of a command. A paste of several lines is a message, however it begins."""
+    return line.startswith("/") and "\n" not in line.strip()
+
+
+def _message_in(line: str) -> str:
+    """The line without the space around it. A paste keeps its indentation."""
+    return line.strip("\r\n") if "\n" in line else line.strip()
 
 
 def _split(line: str) -> tuple[str, str]:

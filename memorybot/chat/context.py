@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 
 from memorybot.chat.pointing import Pointed, best_of_each, point
 from memorybot.chat.prompt import Prompt, PromptBuilder
 from memorybot.chat.rounds import Rounds
+from memorybot.chat.searches import Searches
 from memorybot.chat.slots import Slots
 from memorybot.chat.state import SessionState
 from memorybot.chat.templates import base_template
@@ -22,12 +24,10 @@ from memorybot.memory.allowance import Allowance
 from memorybot.memory.citations import Citations
 from memorybot.memory.excerpts import clock_remark, date_in_words
 from memorybot.memory.facts import said_by
-from memorybot.memory.recall import Excerpt
 from memorybot.models.tokens import request_texts
 from memorybot.retrieval.query import Query
 from memorybot.services.lookups.context import LookupContext
 from memorybot.services.lookups.registry import ON_DOCUMENTS, ON_MEMORY, Lookup
-from memorybot.services.search import recall_conversations, search_documents
 from memorybot.text import cite, count, some_of
 from memorybot.tools import configured_tools
 from memorybot.types import Fact, Message, Passage
@@ -43,7 +43,7 @@ _EARLIER_FILES_SHARE = 0.3  # of the usual budget, for files that were attached 
 class TurnContext:
     """The context of one question. If it is answered again, neither it nor the answer it `replaces` is past."""
 
-    def __init__(self, state: SessionState, question: Message, replaces: int) -> None:
+    def __init__(self, state: SessionState, question: Message, replaces: int, *, is_sent: bool = True) -> None:
         self._state, self._workspace, self._user = state, state.workspace, state.user
         self._excluded = {question.id, replaces}
         settings = state.workspace.settings
@@ -58,7 +58,8 @@ class TurnContext:
         self.replaces = replaces
         self.window = _with_missing_answers(earlier)[-window_size:] if window_size else []
         self._builder, self._lookups = self._start_prompt()  # early, so that too long a message costs no request
-        self.query = Query.in_conversation(question.text, earlier[-_SUBJECT_MESSAGES:], state.last_turn.vectors)
+        query = Query.in_conversation(question.text, earlier[-_SUBJECT_MESSAGES:], state.last_turn.vectors)
+        self.query = replace(query, is_sent=is_sent)
         state.last_turn.vectors = self.query.vectors
         self.tools = configured_tools(settings) if state.user.is_owner and not self.query.is_wordless else []
         self.facts: list[Fact] = []
@@ -85,7 +86,7 @@ class TurnContext:
         if notice and notice not in self._said:
             self._said.add(notice)
             yield Notice(notice)
-        documents, recalled, sent = yield from self._search(library)
+        documents, recalled, sent, _ = yield from self._searches(library).run()
         mentions, found = self._mentions(library), documents
         pointed = yield from self._pointed_at(library, mentions)
         builder.pin(pointed.passages, pointed.remarks)
@@ -99,30 +100,18 @@ class TurnContext:
         context = LookupContext(workspace, user.id, library, seen_messages=sent, is_announced=True)
         return Rounds(prompt, self._lookups, context)
 
-    def _search(self, library: Library) -> Steps[tuple[list[Passage], list[Excerpt], set[int]]]:
-        """The passages, the recalled excerpts, and the ids of the messages that are sent anyway.
+    def search_ahead(self) -> Steps[bool]:
+        """Take the steps up to the searches, for a message that is still being typed. See `Searches.run_ahead`."""
+        yield from self.find_facts()
+        self._builder.fit_slots(self._slots("", self._state.last_turn.actions))
+        return (yield from self._searches(self._state.library()).run_ahead())
 
-        Recall leaves out the window. So both searches run at once only if the passages cannot shorten the window.
-        """
-        user, preferences = self._user, self._user.preferences
-
+    def _searches(self, library: Library) -> Searches:
         def fit_window(documents: Sequence[Passage] | None) -> set[int]:
-            return self._builder.fit_window(self.window, documents, preferences.conversations) | self._excluded
+            conversations = self._user.preferences.conversations
+            return self._builder.fit_window(self.window, documents, conversations) | self._excluded
 
-        def recall(sent: set[int]) -> Steps[list[Excerpt]]:
-            limit = preferences.conversations
-            return recall_conversations(self._workspace, user.scope, user.store_name, self.query, limit, sent)
-
-        search = search_documents(library, self.query, preferences.passages)
-        corpus, memory = library.store.corpus, self._workspace.memory.corpus
-        searches_both = preferences.passages and preferences.conversations and corpus.is_used() and memory.is_used()
-        if searches_both and not self.query.is_wordless and (sent := fit_window(None)) == fit_window(()):
-            yield from corpus.embedding.can_embed(self.query)  # once, for both
-            with self._workspace.alongside(recall(sent)) as recalling:
-                return (yield from search), (yield from recalling), sent
-        documents = yield from search
-        sent = fit_window(documents)
-        return documents, (yield from recall(sent)), sent
+        return Searches(self._state, library, self.query, fit_window)
 
     def _slots(self, thought: str, actions: Sequence[str]) -> Slots:
         summary = self._workspace.memory.summaries.get(self._user.conversation)

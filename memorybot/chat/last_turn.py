@@ -1,14 +1,15 @@
-"""What a session keeps of its last turn, for /why, /usage, /retry and the next prompt."""
+"""What a session keeps of its last turn, for /why, /usage, /retry and the next turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from memorybot.types import Source, ToolCall, Usage
+from memorybot.types import Passage, Source, ToolCall, Usage
 
 if TYPE_CHECKING:
     from memorybot.chat.prompt import Prompt
     from memorybot.memory.drafts import HeldQuestion
+    from memorybot.memory.recall import Excerpt
     from memorybot.retrieval.query import QueryVectors
 
 _RECENT_ACTIONS = 3
@@ -23,6 +24,15 @@ class LookupReport:
     error: str = ""
 
 
+class Retrieved(NamedTuple):
+    """What a turn's two searches found."""
+
+    documents: list[Passage]
+    recalled: list["Excerpt"]
+    sent: set[int]  # the messages that recall left out, since they are sent anyway
+    inputs: tuple[object, ...] = ()  # what that depends on, if it was found ahead of the turn
+
+
 @dataclass
 class LastTurn:
     prompt: "Prompt | None" = None
@@ -35,6 +45,7 @@ class LastTurn:
     held: "HeldQuestion | None" = None  # the last message, where erasures can reach it
     actions: list[str] = field(default_factory=list)  # what tools did in this conversation, the newest first
     vectors: "QueryVectors" = field(default_factory=dict)  # of its message and those before, for a follow-up
+    retrieved_ahead: Retrieved | None = None  # for the next message, as far as it has been typed
 
     @property
     def to_retry(self) -> str:
@@ -64,6 +75,7 @@ class LastTurn:
     def end_conversation(self) -> None:
         """Drop what must not reach another conversation."""
         self.unanswered, self.actions, self.sources, self.vectors = "", [], (), {}
+        self.retrieved_ahead = None
         if self.held:
             self.held.close()
 

@@ -14,7 +14,6 @@ from memorybot.models.rate_limit import MARGIN, Ledger, RateLimiter
 from memorybot.models.tokens import TokenCounter
 
 Disclose = Callable[[str], Events]  # tells the user, the first time, that their text goes to a host
-_EMBEDDED = ("local", "multilingual")  # the embedders that run in this process
 
 
 class Models:
@@ -102,6 +101,11 @@ class Models:
         )
 
 
+def is_embedded(embedder: str) -> bool:
+    """Whether an embedder runs in this process."""
+    return embedder.lower() in ("local", "multilingual")
+
+
 def _canonical(embedder: str) -> str:
     """An embedder's name as records keep it. Only a server's names depend on their letter case."""
-    return embedder.lower() if embedder.lower() in _EMBEDDED else embedder
+    return embedder.lower() if is_embedded(embedder) else embedder

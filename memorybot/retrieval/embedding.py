@@ -11,7 +11,7 @@ import numpy as np
 from memorybot.errors import MemorybotError, ProviderError, StoreError
 from memorybot.events import Events, Notice, Progress, Steps, watched
 from memorybot.models.protocols import Embedder
-from memorybot.models.providers import Models
+from memorybot.models.providers import Models, is_embedded
 from memorybot.models.rejections import RejectedError, TooLongError
 from memorybot.models.retry import retrying
 from memorybot.models.tokens import TokenCounter
@@ -197,6 +197,8 @@ class Embedding:
             )
         try:
             if (key := (name, query.text)) not in query.vectors:
+                if not (query.is_sent or is_embedded(name)):
+                    raise ProviderError(f"{name} gets no text before Enter.", "Send the message.")
                 embedder = models.embedder(name)
                 if not (even_if_blind or embedder.can_read(query.text)):
                     return None  # its noise would only bury what the keywords find
@@ -268,5 +270,5 @@ class Embedding:
 
     def _say_once(self, text: str) -> Events:
         if text not in self._said:
-            self._said.add(text)
             yield Notice(text)
+            self._said.add(text)  # only now: a search ahead ends at a notice, without showing it

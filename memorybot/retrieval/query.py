@@ -38,19 +38,21 @@ class Query:
     last_answer: str = ""
     context_weight: float = 0
     is_request: bool = False  # it was given to be searched for, so it is never taken for small talk
+    is_sent: bool = field(default=True, compare=False)  # while it is being typed, no server may embed it
     vectors: QueryVectors = field(default_factory=dict, compare=False)  # documents and memory share one call
 
     @classmethod
     def in_conversation(cls, message: str, earlier: Sequence[Message], known: QueryVectors | None = None) -> "Query":
         """The query of a message. `known` has the last turn's vectors, so that no message is embedded twice."""
         said = (one.text for one in reversed(earlier) if one.role == "user" and not cls(one.text).is_wordless)
-        if not (questions := tuple(said)):
-            return cls(message)
+        questions = tuple(said)
         vectors: QueryVectors = {
             key: vector
             for key, vector in (known or {}).items()
-            if key[1] in questions and not isinstance(vector, MemorybotError)
+            if key[1] in (message, *questions) and not isinstance(vector, MemorybotError)
         }
+        if not questions:
+            return cls(message, vectors=vectors)
         query = cls(message, questions, earlier[-1].text[:_CONTEXT_CHARACTERS], vectors=vectors)
         is_brief = query.asks and query.specificity <= 1 and len(query.keywords) <= 1
         return query.with_context(_BRIEF_WEIGHT if is_brief else 0)

@@ -53,6 +53,11 @@ class Backends:
             self.records = PostgresRecords(settings)
 
     @property
+    def is_embedded(self) -> bool:
+        """Whether the records and both indexes are in this process."""
+        return self.records is self.embedded and not self.has_index_server
+
+    @property
     def has_index_server(self) -> bool:
         return bool(self._milvus or self._elastic)
 

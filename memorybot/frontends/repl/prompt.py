@@ -1,5 +1,6 @@
 """Ties the line editor to a session: completion, the bottom bar, and the news of work in the background."""
 
+from asyncio import TimerHandle
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
@@ -17,6 +18,8 @@ from memorybot.frontends.repl.line_editor import LineEditor
 from memorybot.frontends.repl.status import status_line
 from memorybot.session import Session
 from memorybot.text import printable
+
+_PAUSE_SECONDS = 0.1  # in typing. Most people take longer than this and a search together to reach for Enter
 
 
 def _print_above_prompt(text: str) -> None:
@@ -37,9 +40,11 @@ class Prompt:
         self._show = show
         self._after_start = after_start
         self._startup: Background | None = None  # its thread may report before it is kept here
+        self._pause: TimerHandle | None = None
         show_log(show, _print_above_prompt)
         editor.completer = CommandCompleter(session.state.workspace, session.source_names)
         editor.bottom_toolbar = self._bar
+        editor.default_buffer.on_text_changed += lambda _: self._search_after_pause()
         self._startup = session.start(self._on_startup_event, offers_ollama=True)
         session.watch()
 
@@ -63,6 +68,13 @@ class Prompt:
         self._startup.cancel()
         return progress
 
+    def _search_after_pause(self) -> None:
+        """Have the session search for the line when no key has come for a moment. The timer ends with the prompt."""
+        if self._pause:
+            self._pause.cancel()
+        if loop := self._editor.app.loop:
+            self._pause = loop.call_later(_PAUSE_SECONDS, self._session.search_ahead, self._editor.default_buffer.text)
+
     def _on_startup_event(self) -> None:
         """Called in the thread of start-up, upkeep or the watcher."""
         app = self._editor.app
@@ -74,6 +86,7 @@ class Prompt:
 
     def _show_news(self) -> None:
         self._editor.app.invalidate()
+        self._search_after_pause()  # start-up has ended, or a record has changed
         startup, upkeep = self._startup, self._session.state.upkeep
 
         def show() -> None:

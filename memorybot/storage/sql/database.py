@@ -63,6 +63,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def version(self) -> object:
+        """A value that equals an earlier one only if no process has written since. Here, it never does."""
+        return object()
+
     def meta(self, key: str) -> str:
         """A value of the `meta` table, or an empty string."""
         with self.read() as connection:

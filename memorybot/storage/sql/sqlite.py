@@ -3,6 +3,7 @@
 import os
 import platform
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from hashlib import sha256
@@ -96,6 +97,8 @@ class SqliteDatabase(Database):
         self.folder = make_private_folder(folder)
         self.path = folder.absolute() / RECORD_FILE
         self._damage: StoreError | None = None
+        self._observer: Connection | None = None
+        self._observing = threading.Lock()
         if not self.path.exists():
             with FileLock(self.folder / "creation.lock"):
                 if not self.path.exists():
@@ -126,6 +129,13 @@ class SqliteDatabase(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def version(self) -> object:
+        # SQLite counts, for each connection, the commits of all others. So one that never writes is kept for this.
+        with self._observing, suppress(DBAPIError):
+            self._observer = self._observer or self._engine.connect()
+            return self._observer, self._observer.exec_driver_sql("PRAGMA data_version").scalar()
+        return super().version()
 
     def check(self) -> None:
         self._check("integrity_check")
@@ -169,6 +179,10 @@ class SqliteDatabase(Database):
                 with suppress(sqlite3.Error):
                     reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
                     stack.enter_context(closing(reader)).execute("PRAGMA schema_version")
+            with self._observing:
+                if self._observer:
+                    self._observer.close()
+                self._observer = None
             self._engine.dispose()
 
     def _empty_log(self, connection: Connection) -> None:

@@ -182,3 +182,31 @@ def test_a_person_is_asked_also_when_the_output_is_piped(open_terminal, run):
     terminal.wait_for("(yes, no)")
     terminal.press("no\r")
     terminal.wait_for("Nothing was changed.")
+
+
+REPORTING_SEARCHES = """
+import sys
+from memorybot.__main__ import main
+from memorybot.retrieval.corpus import Corpus
+
+def spy(corpus, query, *arguments, search=Corpus.search, path=sys.argv.pop()):
+    with open(path, "a") as log:
+        print(query.message, "sent" if query.is_sent else "typed", file=log)
+    return search(corpus, query, *arguments)
+
+Corpus.search = spy
+main()
+"""
+
+
+@pytest.mark.slow
+def test_a_pause_in_typing_starts_the_search(local_embedder, open_terminal, provider, handbook, tmp_path):
+    log = write(tmp_path / "searches", "")
+    terminal = open_terminal("-c", REPORTING_SEARCHES, str(log))
+    terminal.wait_for_prompt()
+    terminal.press("When do I water the orchids?")
+    terminal.wait_for(lambda: "orchids? typed" in log.read_text())
+    assert not provider.chats
+    terminal.press("\r")
+    terminal.wait_for("Noted.")
+    assert "every ninth day" in provider.prompt()
