@@ -26,14 +26,9 @@ _STOP_WAIT_SECONDS = 0.5  # for a locked record. The message's draft stays, and 
 
 def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answer]:
     """Answer a new message. `attached` is text that was piped in after it."""
-    state.workspace.settings.check_length(len(text) + len(attached))
+    question = _question(state, text, attached)
     if (without_keys(text), without_keys(attached)) != (text, attached):
-        text, attached = without_keys(text), without_keys(attached)
         yield Notice("What looks like an API key was replaced by [key].")
-    if state.is_recorded:
-        state.workspace.memory.sort_before_now(state.user.id)
-    tail = storable(f"\n\n{attached}") if attached else ""
-    question = Message("user", storable(text) + tail, datetime.now().astimezone(), attached=len(tail))
     if not question.text.strip():
         raise UsageError("The message is empty.", "Ask something.")
     state.last_turn.unanswered = question.text
@@ -44,14 +39,11 @@ def keep_unanswered(state: SessionState, text: str) -> None:
     """Record a message that was stopped, or failed, before its turn began. That cause is the one to report."""
     workspace, user = state.workspace, state.user
     with suppress(MemorybotError, OSError), waiting_at_most(_STOP_WAIT_SECONDS):
-        workspace.settings.check_length(len(text))
         workspace.stores.check_not_gone(user.store_name)
-        text, waiting = storable(without_keys(text)), state.unanswered_message()
+        question, waiting = _question(state, text), state.unanswered_message()
         state.last_turn.unanswered = ""
-        if not (state.is_recorded and text.strip()) or (waiting and waiting.text == text):
+        if not (state.is_recorded and question.text.strip()) or (waiting and waiting.text == question.text):
             return
-        workspace.memory.sort_before_now(user.id)
-        question = Message("user", text, datetime.now().astimezone())
         HeldQuestion(workspace.memory.drafts, user.conversation, user.moves_seen, question, is_kept=True).close()
 
 
@@ -70,6 +62,15 @@ def retry_turn(state: SessionState) -> Steps[Answer]:
     if _tool_use(state).wrote(last[1]):
         raise UsageError("The last answer is a tool's own, so it stays as it is.", "Say again what you want done.")
     return (yield from _without_repeated_failures(_turn(state, last[0], replaces=last[1].id)))
+
+
+def _question(state: SessionState, text: str, attached: str = "") -> Message:
+    """A new message as it is recorded: without API keys, and later than all that its user has said before."""
+    state.workspace.settings.check_length(len(text) + len(attached))
+    if state.is_recorded:
+        state.workspace.memory.sort_before_now(state.user.id)
+    tail = storable(f"\n\n{without_keys(attached)}") if attached else ""
+    return Message("user", storable(without_keys(text)) + tail, datetime.now().astimezone(), attached=len(tail))
 
 
 def _turn(state: SessionState, question: Message, replaces: int = 0) -> Steps[Answer]:
