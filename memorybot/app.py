@@ -4,7 +4,6 @@ import atexit
 import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -23,7 +22,7 @@ from memorybot.services.following import follow_folders, followed, offer_to_foll
 from memorybot.services.history import export_history, import_history
 from memorybot.services.migration import migrate
 from memorybot.services.node_import import import_copied_files
-from memorybot.services.providers import switch_model
+from memorybot.services.providers import borrow_model
 from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.services.sources import add_sources, remove_sources
 from memorybot.services.stores import existing_store, open_store
@@ -177,27 +176,17 @@ class Memorybot:
         """
         with self._with_model(model) if model else nullcontext(self) as bot:
             bot._workspace.warm_up_models(embedder=docs or memory)
-            from memorybot.chat.turn import take_turn
+            from memorybot.chat.one_question import answer_once, may_point_at_store
 
             state = bot._new_state("always" if resume else "never")
             state.follow_store()
             state.restrict(docs=docs, memory=memory, save=save)
             files = [files] if isinstance(files, str | os.PathLike | bytes) else files
-            if docs or "@" in question or any(map(_is_off_disk, files)) or bot._is_store_new():
+            if docs or may_point_at_store(question, files) or bot._is_store_new():
                 bot._refresh_store()
             if memory:
                 bot._take_up_histories()
-            try:
-                for file in files:
-                    bot._attach(state, file)
-                turn = take_turn(state, question, attached)
-                if not marks:
-                    from memorybot.chat.citation_marks import without_citation_marks
-
-                    turn = without_citation_marks(turn, lambda: state.last_turn.sources, f"{question}\n{attached}")
-                return bot._run(turn)
-            finally:
-                state.user.leave_conversation()
+            return bot._run(answer_once(state, question, attached, files, marks))
 
     def remember(self, text: str, *, instruction: bool = False) -> Fact | None:
         """Keep a fact about the owner, or an `instruction` for every answer. None if it is known already."""
@@ -318,27 +307,12 @@ class Memorybot:
         if store:
             self._workspace.stores.check_not_gone(store)
         other = Memorybot(self._workspace.settings.home, store, on_event=self._on_event, reply=self._reply)
-        settings = self._workspace.settings
-        other._workspace.use_settings(settings)
         try:
-            switch_model(other._workspace, name)
+            borrow_model(other._workspace, self._workspace, name)
         except BaseException:
             other.close()
             raise
-        if other._workspace.settings.provider not in ("local", "ollama"):  # with those, no text leaves the machine
-            # A new store keeps its first embedder, so a passing model must not choose that.
-            embedder = self._workspace.models.preferred_embedder
-            other._workspace.use_settings(replace(other._workspace.settings, embedding_model=embedder))
         return other
-
-    def _attach(self, state: SessionState, file: str | os.PathLike[str] | bytes) -> None:
-        """Have the next turn point at a file or, if the disk has none of that name, at the store's source."""
-        if isinstance(file, bytes):
-            self._run(state.files.attach(file))
-        elif _is_off_disk(file) and len(stored := self._library().catalog.named(os.fspath(file))) == 1:
-            state.files.new.append(stored[0].key)
-        else:
-            self._run(state.files.attach(Path(os.path.expanduser(file))))
 
     def _library(self) -> "Library":
         return open_library(self._workspace, OWNER, self._store_name())
@@ -390,10 +364,6 @@ class Memorybot:
             for event in self._dialog.reply(self._reply(question)) or ():
                 hear(event)
         return value
-
-
-def _is_off_disk(file: str | os.PathLike[str] | bytes) -> bool:
-    return not isinstance(file, bytes) and not Path(os.path.expanduser(file)).exists()
 
 
 def _stored_name(library: "Library", name: str) -> str:

@@ -1,6 +1,7 @@
 """Choosing the chat model: for this run, or saved in the home's .env."""
 
 import os
+from dataclasses import replace
 
 from memorybot.config import PROVIDERS, load_settings, save_settings
 from memorybot.errors import MemorybotError, UsageError
@@ -31,6 +32,15 @@ def switch_model(workspace: Workspace, name: str) -> None:
     if name and not is_file and (settings.model != name or len(name.split()) > 1):
         raise UsageError(f"{provider} has no model {name}.", "Name a model like groq:openai/gpt-oss-20b.")
     workspace.use_settings(settings)
+
+
+def borrow_model(workspace: Workspace, usual: Workspace, name: str) -> None:
+    """Give a second opening of a home the usual one's settings, with another chat model."""
+    workspace.use_settings(usual.settings)
+    switch_model(workspace, name)
+    if workspace.settings.provider not in ("local", "ollama"):  # with those, no text leaves the machine
+        # A new store keeps its first embedder, so a passing model must not choose that.
+        workspace.use_settings(replace(workspace.settings, embedding_model=usual.models.preferred_embedder))
 
 
 def connect_provider(workspace: Workspace, provider: str, key: str = "", model: str = "") -> Steps[bool]:
