@@ -18,7 +18,7 @@ Clock = Callable[[], float]
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
 
-_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?")
+_WORD = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?"  # slow to compile, and seldom needed
 _SHORT_WORDS = 2  # a line of no more words is likelier a reply than a message
 _SHORT_WORDS_WITH_CHOICE = 5  # and so is this, if one of them is a choice
 
@@ -198,6 +198,6 @@ class Dialog:
 
 def _looks_like_reply(line: str, question: Question) -> bool:
     """Judge by length alone, so that it holds in any language. Two characters of an unspaced script count as a word."""
-    words = _WORD.findall(line.casefold())
+    words = re.findall(_WORD, line.casefold())
     has_choice = any(choice.casefold() in words for choice in question.choices) and not line.endswith("?")
     return len(words) <= (_SHORT_WORDS_WITH_CHOICE if has_choice else _SHORT_WORDS)

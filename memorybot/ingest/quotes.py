@@ -11,7 +11,7 @@ from typing import NamedTuple
 LEFT_OUT = "> […]"  # so that what follows "Ann wrote:" is not taken for Ann's words
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"  # Thai, Lao, kana and Han, where a line can break after any letter
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+_WORD = rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]"  # slow to compile, and needed only for mail
 _LINK_TARGET = re.compile(r"<(?:https?|mailto|tel):[^<>\s]*>")  # which plain text adds to a link's words
 _PREFIXES = re.compile(r"(?:\s*(?:\w{1,4}(?:\[\d+\])? ?[:：]|\[[^\]]*\]))*")  # Re:, AW:, Fwd:, [list]
 _FEWEST_WORDS = 5  # fewer could stand in any sentence, so they have to be a whole line
@@ -96,7 +96,7 @@ def _searchable(paragraphs: Sequence[str]) -> bytes:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_LINK_TARGET.sub("", text).casefold())
+    return re.findall(_WORD, _LINK_TARGET.sub("", text).casefold())
 
 
 def _as_run(words: Sequence[str]) -> bytes:

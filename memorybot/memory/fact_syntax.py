@@ -11,33 +11,30 @@ _LANGUAGE = (
     "(?P<value>Arabic|Chinese|Dutch|English|French|German|Greek|Hindi|Italian|Japanese|Korean|Polish|Portuguese"
     "|Russian|Spanish|Swedish|Turkish|Ukrainian)"
 )
+# Every start imports these patterns and few use them, so `re` compiles them at their first use.
 _SUBJECTS = [
-    (re.compile(rf"{pattern}[.!]?"), subject)
-    for pattern, subject in [
-        (rf"[Ii] (?:now )?live in {_NAME}(?: now)?", "home"),
-        (rf"[Ii] (?:now )?work at {_NAME}(?: now)?", "employer"),
-        (r"(?i:my (?:new )?(\w+ code) is (?:now )?(?P<value>(?=[\w-]*\d)[\w-]+))", r"\1"),
-        (rf"(?i:(?:please )?(?:always )?answer in {_LANGUAGE})", "answer language"),
-    ]
+    (rf"[Ii] (?:now )?live in {_NAME}(?: now)?", "home"),
+    (rf"[Ii] (?:now )?work at {_NAME}(?: now)?", "employer"),
+    (r"(?i:my (?:new )?(\w+ code) is (?:now )?(?P<value>(?=[\w-]*\d)[\w-]+))", r"\1"),
+    (rf"(?i:(?:please )?(?:always )?answer in {_LANGUAGE})", "answer language"),
 ]
 # "Always" begins a command only before a verb's plain form, and so not in "Always wanted a boat" or "Always on call".
 _PAST = r"\w{2,}[^\We]ed|\w*[ao]ught|been|had|felt|knew|known|kept|was|were|did|got|went|took|made|said|told|found"
 _PARTICIPLE = r"\w*[aeiouy]\w*ing"  # "bring" has no vowel before its "ing"
 _NO_VERB = "a|an|the|my|on|in|at|by|up|off|out|under|so|too|very"
-_INSTRUCTION = re.compile(
+_INSTRUCTION = (
     rf"(?:please )?(?:always (?!(?:{_PAST}|{_PARTICIPLE}|{_NO_VERB})\b).+"
-    rf"|answer in (?:{_LANGUAGE}|(?-i:[A-Z]\w+))[.!]?)",
-    re.IGNORECASE,
+    rf"|answer in (?:{_LANGUAGE}|(?-i:[A-Z]\w+))[.!]?)"
 )
 
 
 def is_instruction(text: str) -> bool:
-    return bool(_INSTRUCTION.fullmatch(text))
+    return bool(re.fullmatch(_INSTRUCTION, text, re.IGNORECASE))
 
 
 def subject_and_value(text: str) -> tuple[str, str]:
     """Split "I live in Porto" into "home" and "Porto". A line in no known form has no subject, and is its own value."""
     for pattern, subject in _SUBJECTS:
-        if found := pattern.fullmatch(text):
+        if found := re.fullmatch(rf"{pattern}[.!]?", text):
             return found.expand(subject).lower(), found["value"]
     return "", text

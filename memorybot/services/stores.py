@@ -6,7 +6,6 @@ from memorybot.dialog import Dialog
 from memorybot.errors import UsageError
 from memorybot.events import Events, Notice, Result
 from memorybot.services.node_import import import_copied_files
-from memorybot.services.own_copies import name_copies
 from memorybot.services.syncing import refresh
 from memorybot.text import count, some_of
 from memorybot.types import OWNER
@@ -47,6 +46,8 @@ def delete_store(
     workspace: Workspace, name: str, dialog: Dialog, *, with_conversations: bool, then: Callable[[], Events]
 ) -> Events:
     """Delete a store once that is confirmed, and go on with `then`."""
+    from memorybot.services.own_copies import name_copies
+
     conversations = count(workspace.memory.conversations.size(OWNER, name)[0], "conversation")
     what = f"the store {name}{' and' if with_conversations else ', keeping'} its {conversations}"
     moves = workspace.memory.store_moves.count()
