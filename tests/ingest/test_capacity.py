@@ -3,7 +3,7 @@ import re
 from email.message import EmailMessage
 
 import pytest
-from bs4 import BeautifulSoup
+from bs4 import Tag
 from docx.parts.document import DocumentPart
 from lxml import etree
 
@@ -51,7 +51,7 @@ def test_a_member_over_a_limit_is_named_and_the_others_are_read():
     assert "limit of 500 passages" in skipped.cause
 
 
-@pytest.mark.parametrize(("name", "kind"), [("paragraphs.docx", DocumentPart), ("links.html", BeautifulSoup)])
+@pytest.mark.parametrize(("name", "kind"), [("paragraphs.docx", DocumentPart), ("links.html", Tag)])
 def test_a_parsed_file_does_not_stay_in_memory_beside_the_next(name, kind):
     data = SHAPES[name].data(SMALL, 0.5)
     gc.collect()
