@@ -46,6 +46,7 @@ class Memorybot:
 
     `on_event` hears of progress, notices and each piece of an answer. `reply` answers questions, such as whether
     to send a great many tokens to a paid embedder; without it, confirmations count as yes.
+    `one_shot` is for a program that asks or searches once: its first search is quicker, and later ones are slower.
     """
 
     def __init__(
@@ -55,8 +56,9 @@ class Memorybot:
         *,
         on_event: Listener | None = None,
         reply: Callable[[Question], str] | None = None,
+        one_shot: bool = False,
     ) -> None:
-        self._workspace = Workspace(load_settings(find_home(home)))
+        self._workspace = Workspace(load_settings(find_home(home)), one_shot=one_shot)
         self._store = store
         self._on_event = on_event or (lambda _: None)
         self._reply = reply
@@ -306,7 +308,8 @@ class Memorybot:
         store = self._store and self._store_name()
         if store:
             self._workspace.stores.check_not_gone(store)
-        other = Memorybot(self._workspace.settings.home, store, on_event=self._on_event, reply=self._reply)
+        home = self._workspace.settings.home
+        other = Memorybot(home, store, on_event=self._on_event, reply=self._reply, one_shot=True)
         try:
             borrow_model(other._workspace, self._workspace, name)
         except BaseException:

@@ -27,8 +27,9 @@ Part = TypeVar("Part")
 class Workspace:
     """An open home: its settings, models, stores and memory."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, one_shot: bool = False) -> None:
         self.settings = settings
+        self._one_shot = one_shot  # it is closed after one question or search
         self.daily_log = DailyLog(settings.home / "chat_logs")
         self._parts: dict[str, Any] = {}
         self._disclosed: set[str] = set()
@@ -57,7 +58,7 @@ class Workspace:
     def backends(self) -> "Backends":
         from memorybot.storage.backends import Backends
 
-        return self._once("backends", lambda: Backends(self.settings))
+        return self._once("backends", lambda: Backends(self.settings, one_shot=self._one_shot))
 
     @property
     def stores(self) -> "ContextStores":

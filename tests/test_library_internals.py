@@ -12,6 +12,8 @@ import signal
 import subprocess
 import sys
 
+import hnswlib
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from filelock import FileLock
@@ -28,6 +30,7 @@ from memorybot.frontends.repl.line_editor import limit_cursor_wait
 from memorybot.ingest import markup
 from memorybot.ingest.readers.pdf.structure import evict_streams
 from memorybot.interrupts import interrupt_when_safe
+from memorybot.storage.indexes.hnsw_snapshot import read_vectors
 from memorybot.text import one_line
 from tests.support.pdfs import make_pdf
 
@@ -53,6 +56,17 @@ def test_openai_loads_most_of_its_types_only_on_demand():
     at_start, on_demand, name, is_same = json.loads(output)
     assert at_start < on_demand / 3
     assert (name, is_same) == ("Batch", True)
+
+
+def test_the_vectors_can_be_read_from_the_file_of_hnswlib(tmp_path):
+    vectors, ids = np.random.default_rng(0).random((600, 7), np.float32), np.arange(600) * 2**33 + 5
+    graph = hnswlib.Index(space="ip", dim=7)
+    graph.init_index(1_000, M=5)
+    graph.add_items(vectors, ids, num_threads=1)
+    graph.mark_deleted(5)
+    graph.save_index(str(tmp_path / "graph.hnsw"))
+    read_ids, read = map(np.concatenate, zip(*read_vectors(tmp_path), strict=True))
+    assert np.array_equal(read_ids, ids) and np.array_equal(read, vectors)
 
 
 def test_beautiful_soup_builds_the_same_tree_without_repairing_its_links(monkeypatch):

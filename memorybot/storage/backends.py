@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from memorybot.config import Settings
 from memorybot.storage.files import attempt_all
 from memorybot.storage.indexes.hnsw import HnswIndex
+from memorybot.storage.indexes.hnsw_scan import ScannedIndex
 from memorybot.storage.indexes.tantivy import TantivyIndex, close_indexes_in
 from memorybot.storage.protocols import Index, KeywordIndex, Kind, VectorIndex
 from memorybot.storage.sql.change_log import SqlChangeLog
@@ -43,8 +44,9 @@ class Records(Protocol):
 class Backends:
     """The records and indexes that the settings choose. `embedded` is the home's SQLite, whichever is chosen."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, one_shot: bool = False) -> None:
         self.settings = settings
+        self._one_shot = one_shot
         self.embedded = SqliteRecords(settings)
         self.records: Records = self.embedded
         if "DATABASE_URL" in settings.values:
@@ -63,7 +65,7 @@ class Backends:
 
     def vector_index(self, database: Database) -> VectorIndex:
         if self._milvus is None:
-            return HnswIndex(database.folder / "index")
+            return (ScannedIndex if self._one_shot else HnswIndex)(database.folder / "index")
         from memorybot.storage.indexes.milvus import MilvusIndex
 
         return MilvusIndex(self._milvus, database)

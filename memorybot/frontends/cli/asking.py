@@ -61,6 +61,7 @@ def ask(
     if not text.strip():
         raise click.UsageError("Missing argument 'QUESTION'.")
     renderer = PlainRenderer(results=False) if as_json else choose_renderer()
+    run.one_shot = True
     bot = run.open(renderer, partial(_show_answer_alone, renderer) if quiet else None)
     answer = bot.ask(
         text,

@@ -60,6 +60,7 @@ def search(run: Run, /, memory: bool, as_json: bool, k: int | None, query: tuple
     if not (query or narrowing["since"] or narrowing["until"]):
         raise click.UsageError("Missing argument 'QUERY...'.")
     renderer = PlainRenderer(results=False) if as_json else choose_renderer()
+    run.one_shot = query != ("-",)
     bot = run.open(renderer)
     for text in sys.stdin if query == ("-",) else [" ".join(query)]:
         passages = bot.search(text.strip(), k, memory=memory, **narrowing)

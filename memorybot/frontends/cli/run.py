@@ -26,6 +26,7 @@ class Run:
     home: str | None = None
     store: str | None = None
     debug: bool = False
+    one_shot: bool = False  # it asks or searches once
     renderer: "PlainRenderer | None" = None
     bot: "Memorybot | None" = None
 
@@ -37,7 +38,7 @@ class Run:
 
         if self.renderer:
             show_log(self.renderer.show)
-        self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply)
+        self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply, one_shot=self.one_shot)
         return self.bot
 
     def open(self, renderer: "PlainRenderer", on_event: "Listener | None" = None) -> "Memorybot":

@@ -4,7 +4,6 @@ hnswlib only marks a deleted vector. After an erasure, `purge` overwrites such v
 memory go on with the marks, and none is saved until it is rid of the vectors too.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +30,11 @@ _INSERTS_PER_OVERWRITE = 12  # in time: an overwrite also links the vector's nei
 _STEPS_PER_COMPARISON = 5  # reading a vector out of the graph takes as long as this many steps of a search
 _SMALL_GRAPH = 500  # is built on one thread, which is as quick and gives the same links each time
 _VECTORS_PER_READ = 1_000
+
+
+def changes_per_snapshot(vectors: int) -> float:
+    """After how many changes a graph of this size is saved again."""
+    return max(_CHANGES_PER_SNAPSHOT, vectors / _VECTORS_PER_CHANGE)
 
 
 class HnswIndex:
@@ -154,13 +158,7 @@ class HnswIndex:
             self._ensure_capacity(*vectors.shape)
             threads = 1 if self._graph.get_current_count() + len(new) < _SMALL_GRAPH else -1
             self._graph.add_items(vectors, [entry.id for entry in new], num_threads=threads)
-        self._owners.remove(known := [id for id in batch.ids if id in self._owners])
-        members = defaultdict(list)
-        for entry in batch.entries:
-            members[entry.user, entry.store].append(entry.id)
-        for owner, ids in members.items():
-            self._owners.add(owner, ids)
-        for id in set(known) - {entry.id for entry in batch.entries}:
+        for id in self._owners.apply(batch):
             self._graph.mark_deleted(id)
             self._deleted.append(id)
         self._position = batch.position
@@ -188,7 +186,7 @@ class HnswIndex:
         self._position, self._erasure, self._deleted = position, erasure, []
 
     def _is_snapshot_due(self) -> bool:
-        return self._unsaved >= max(_CHANGES_PER_SNAPSHOT, len(self._owners) / _VECTORS_PER_CHANGE)
+        return self._unsaved >= changes_per_snapshot(len(self._owners))
 
     def _should_take_purged_snapshot(self, head: Position, erasure: str) -> bool:
         """Whether a graph from before an erasure has to be saved, or has lost so much that loading is quicker."""

@@ -1,20 +1,26 @@
 """The vector index on disk: hnswlib's file, and a manifest with a checksum over both."""
 
 import json
+import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import hnswlib
+import numpy as np
+from numpy.typing import NDArray
 
 from memorybot.config import make_private_folder
 from memorybot.storage.files import file_checksum
 from memorybot.storage.indexes.owners import Owners
-from memorybot.storage.protocols import ChangeLog, Position
+from memorybot.storage.protocols import ChangeLog, Position, Vectors
 
 _GRAPH = "graph.hnsw"
 _MANIFEST = "manifest"
+_HEADER = struct.Struct("=16x4Q48x")  # the count of nodes, the size of a row, and where its id and its vector begin
+_ROWS_PER_READ = 256  # so few stay in the processor's cache
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError)
 
 
@@ -25,6 +31,15 @@ class Snapshot:
     position: Position
     erasure: str  # the last one whose vectors the graph no longer holds
     deleted: list[int]  # the ids whose vectors it holds, although they are marked as deleted
+
+
+class Manifest(NamedTuple):
+    position: Position
+    owners: Owners
+    dimensions: int
+    nodes: int  # with the deleted ones
+    erasure: str
+    deleted: list[int] | None  # None from a release that never overwrote a vector
 
 
 def save_snapshot(folder: Path, snapshot: Snapshot) -> bool:
@@ -51,27 +66,62 @@ def save_snapshot(folder: Path, snapshot: Snapshot) -> bool:
     return True
 
 
-def load_snapshot(folder: Path, log: ChangeLog) -> Snapshot | None:
-    """The snapshot in a folder, if it is sound and of this record."""
+def verified_manifest(folder: Path, log: ChangeLog) -> Manifest | None:
+    """The manifest of the snapshot in a folder, if that is sound and of this record."""
     try:
         checksum, text = _read_manifest(folder)
         # hnswlib follows a damaged file's links, and takes any dimensions, without checking them.
         if checksum != _checksum(text, folder / _GRAPH):
             return None
-        manifest = json.loads(text)
-        if not log.has_position(position := Position(**manifest["position"])):
+        fields = json.loads(text)
+        if not log.has_position(position := Position(**fields["position"])):
             return None
         owners = Owners()
-        for user, store, ids in manifest.pop("members"):
+        for user, store, ids in fields["members"]:
             owners.add((user, store), ids)
-        graph = hnswlib.Index(space="ip", dim=manifest["dimensions"])
-        graph.load_index(str(folder / _GRAPH), max_elements=with_headroom(manifest["count"]))
-        if "deleted" not in manifest:  # written by a release that never overwrote a vector
-            ids = graph.get_ids_list() if manifest["count"] > len(owners) else []
-            manifest |= {"erasure": "", "deleted": [id for id in ids if id not in owners]}
-        return Snapshot(graph, owners, position, manifest["erasure"], manifest["deleted"])
+        erasure, deleted = fields.get("erasure", ""), fields.get("deleted")
+        return Manifest(position, owners, fields["dimensions"], fields["count"], erasure, deleted)
     except _UNREADABLE:
         return None
+
+
+def load_snapshot(folder: Path, log: ChangeLog) -> Snapshot | None:
+    """The snapshot in a folder, if it is sound and of this record."""
+    if (manifest := verified_manifest(folder, log)) is None:
+        return None
+    owners, deleted = manifest.owners, manifest.deleted
+    try:
+        graph = hnswlib.Index(space="ip", dim=manifest.dimensions)
+        graph.load_index(str(folder / _GRAPH), max_elements=with_headroom(manifest.nodes))
+    except _UNREADABLE:
+        return None
+    if deleted is None:
+        deleted = [id for id in graph.get_ids_list() if id not in owners] if manifest.nodes > len(owners) else []
+    return Snapshot(graph, owners, manifest.position, manifest.erasure, deleted)
+
+
+def read_vectors(folder: Path) -> Iterator[tuple[NDArray[np.int64], Vectors]]:
+    """The ids and the vectors of a verified snapshot, deleted ones too, in parts.
+
+    hnswlib can only load a file whole, so this relies on the file's layout: a header, and then a row of one size for
+    each node. Its version is bounded, and tests/test_library_internals.py checks the layout.
+    """
+    with (folder / _GRAPH).open("rb") as file:
+        nodes, row_size, id_at, vector_at = _HEADER.unpack(file.read(_HEADER.size))
+        formats = [np.dtype((np.float32, (id_at - vector_at) // 4)), np.dtype(np.int64)]
+        row = np.dtype({"names": ["vector", "id"], "formats": formats, "offsets": [vector_at, id_at]})
+        for start in range(0, nodes, _ROWS_PER_READ):
+            rows = np.frombuffer(file.read(row_size * min(_ROWS_PER_READ, nodes - start)), row)
+            yield rows["id"], rows["vector"]
+
+
+def graph_state(folder: Path) -> tuple[int, int, int] | None:
+    """A value that changes when the snapshot in a folder is replaced. None if there is none."""
+    try:
+        status = (folder / _GRAPH).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def saved_erasure(folder: Path) -> str | None:

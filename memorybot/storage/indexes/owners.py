@@ -1,11 +1,11 @@
 """Which user and store each passage of the vector index belongs to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from memorybot.storage.protocols import Scope
+from memorybot.storage.protocols import Batch, Scope
 
 Owner = tuple[str, str]  # user and store
 
@@ -34,11 +34,18 @@ class Owners:
         self._sizes[number] += len(ids)
         self._count += len(ids)
 
-    def remove(self, ids: Sequence[int]) -> None:
-        """Remove passages that have an owner."""
-        self._sizes.subtract(self._by_id[ids].tolist())
-        self._by_id[ids] = 0
-        self._count -= len(ids)
+    def apply(self, batch: Batch) -> set[int]:
+        """Take in a batch of changes. Returns the ids of the passages that it deletes."""
+        known = [id for id in batch.ids if id in self]
+        self._sizes.subtract(self._by_id[known].tolist())
+        self._by_id[known] = 0
+        self._count -= len(known)
+        members = defaultdict(list)
+        for entry in batch.entries:
+            members[entry.user, entry.store].append(entry.id)
+        for owner, ids in members.items():
+            self.add(owner, ids)
+        return set(known) - {entry.id for entry in batch.entries}
 
     def allowed(self, scope: Scope) -> set[int]:
         """The numbers of the owners whose passages the scope may see."""
