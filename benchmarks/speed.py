@@ -19,7 +19,7 @@ from benchmarks.synthetic import SyntheticProvider, fill_home
 from benchmarks.terminal import TimedChat
 from tests.support.provider import Reply
 
-_ROUNDS = 9
+_ROUNDS = 15
 _TURNS = 5
 _ANSWER = "Certainly"
 _UPKEEP_SECONDS = 3  # `ask` leaves its upkeep running, which would slow the other program
@@ -58,8 +58,10 @@ def main(llm: str) -> None:
                 with closing(TimedChat(chats[name])) as chat:
                     times["launch to prompt"][name].append(chat.launch_seconds)
                     first, *later = (chat.seconds_to(_ANSWER, prose.sentence()) for _ in range(_TURNS))
+                    at_once = [chat.seconds_to(_ANSWER, prose.sentence(), pauses=False) for _ in range(2)]
                 times["Enter to first token, first turn"][name].append(first)
                 times["Enter to first token, later turns"][name] += later
+                times["the same, with no pause before Enter"][name] += at_once
                 times["one question, start to exit"][name].append(run([*one_shots[name], prose.sentence()]).seconds)
                 time.sleep(_UPKEEP_SECONDS)
     for measure, by_program in times.items():

@@ -18,9 +18,9 @@ class TimedChat:
         self.launch_seconds = time.perf_counter() - start
         self._pause = _TYPING_SECONDS
 
-    def seconds_to(self, first_word: str, question: str) -> float:
-        """From Enter until the answer's first word is on the screen."""
-        self._process.send(question)
+    def seconds_to(self, first_word: str, question: str, *, pauses: bool = True) -> float:
+        """From Enter until the answer's first word is on the screen. Unless it `pauses`, Enter comes with the text."""
+        self._process.send(question if pauses else "")
         deadline = time.perf_counter() + self._pause
         while (left := deadline - time.perf_counter()) > 0:
             if self._process.expect(["\x1b\\[6n", pexpect.TIMEOUT], timeout=left) == 0:
@@ -28,7 +28,7 @@ class TimedChat:
         self._process.expect([pexpect.TIMEOUT, "(?s).+"], timeout=0)
         self._pause = _READING_SECONDS
         start = time.perf_counter()
-        self._process.send("\r")
+        self._process.send("\r" if pauses else f"{question}\r")
         self._process.expect_exact(first_word)
         seconds = time.perf_counter() - start
         self._process.expect(r">(?: |\x1b\[)")
