@@ -27,6 +27,7 @@ from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.services.sources import add_sources, remove_sources
 from memorybot.services.stores import existing_store, open_store
 from memorybot.services.syncing import refresh, sync_store
+from memorybot.services.warm_up import index_last_exchange, start_loading_models
 from memorybot.types import OWNER, Answer, Fact, Passage
 from memorybot.workspace import Workspace
 
@@ -177,15 +178,18 @@ class Memorybot:
         Without `marks`, the answer and its events have no citation marks.
         """
         with self._with_model(model) if model else nullcontext(self) as bot:
-            bot._workspace.warm_up_models(embedder=docs or memory)
+            start_loading_models(workspace := bot._workspace, embedder=docs or memory)
             from memorybot.chat.one_question import answer_once, may_point_at_store
 
             state = bot._new_state("always" if resume else "never")
             state.follow_store()
             state.restrict(docs=docs, memory=memory, save=save)
             files = [files] if isinstance(files, str | os.PathLike | bytes) else files
-            if docs or may_point_at_store(question, files) or bot._is_store_new():
-                bot._refresh_store()
+            with workspace.alongside(index_last_exchange(workspace)) if memory else nullcontext() as indexing:
+                if docs or may_point_at_store(question, files) or bot._is_store_new():
+                    bot._refresh_store()
+                if indexing:
+                    bot._run(indexing)
             if memory:
                 bot._take_up_histories()
             return bot._run(answer_once(state, question, attached, files, marks))

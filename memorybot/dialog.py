@@ -18,7 +18,7 @@ Clock = Callable[[], float]
 
 YES_OR_NO = r"(?:(y|yes)|n|no)[.!]?"  # its group is set for a yes
 
-_WORD = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?"  # slow to compile, and seldom needed
+_WORD = rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’]\w+)?"
 _SHORT_WORDS = 2  # a line of no more words is likelier a reply than a message
 _SHORT_WORDS_WITH_CHOICE = 5  # and so is this, if one of them is a choice
 

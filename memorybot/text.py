@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from memorybot.types import Passage
 
 # Scripts that do not put spaces between words, or glue endings to them: Thai, Lao, kana, Han, Hangul.
+# A pattern with these takes milliseconds to compile, so one that few runs need is left as text for `re` to cache.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _TABLE_LINE = re.compile(r"^\|.*\|$", re.MULTILINE)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memorybot.background import Background
@@ -117,19 +117,6 @@ class Workspace:
             yield wait()
         finally:
             job.cancel()
-
-    def warm_up_models(self, *, embedder: bool) -> None:
-        """Load the usual embedder and the chat client in a thread. Much of that is native work, on another core."""
-
-        def work() -> Events:
-            with suppress(MemorybotError):  # the turn itself reports a setting that is wrong
-                if embedder:
-                    self.models.embedder(self.models.preferred_embedder).warm_up()
-            with suppress(MemorybotError):
-                self.models.chat.warm_up()
-            yield from ()
-
-        self._once("warm-up", lambda: self.run_in_background(work()))
 
     def close(self, wait: bool = True) -> None:
         """Stop background work and close the records.

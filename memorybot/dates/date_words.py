@@ -9,7 +9,7 @@ from typing import Any
 
 from memorybot.text import UNSPACED
 
-_LETTER = re.compile(rf"[^\W{UNSPACED}]|[\u0900-\u0963]")  # the vowel signs of Hindi are no letters to `re`
+_LETTER = rf"[^\W{UNSPACED}]|[\u0900-\u0963]"  # the vowel signs of Hindi are no letters to `re`
 _INFLECTED = re.compile(r"\b(letzte|diese)[mnrs]\b")  # CLDR has one case of each
 _LAST = re.compile(r"\b(?:vorige|vergangene)[mnrs]?\b")  # and one of these synonyms
 
@@ -49,7 +49,7 @@ def _meanings(table: str, text: str) -> Iterator[Any]:
 
 
 def _joins(one: str, other: str) -> bool:
-    return bool(_LETTER.match(one) and _LETTER.match(other))
+    return bool(re.match(_LETTER, one) and re.match(_LETTER, other))
 
 
 def _plain(text: str) -> str:

@@ -18,7 +18,7 @@ _INDEX = rf"(?P<name>{_NAME}|[)\]])(?P<index>(?:\[{_NUMBERS}\])+)"  # arr[1], f(
 _LIST = rf"(?:= ?|[A-Za-z0-9_]\(|\[){_RUN}"  # x = [1], f([1]), [[1], [2]]
 _KEPT_OR_MARKS = re.compile(rf"{_CODE_SPAN}|{_INDEX}|{_LIST}|(?P<marks> ?\({_RUN}\)| ?{_RUN})")
 # Outside a code span and a mark, nothing that follows the end of a word can change what comes before it.
-_SPAN_OR_WORD_END = re.compile(rf"{_CODE_SPAN}|\d{_PLACE}|(?P<end>[^\W\d](?= )|[{UNSPACED}])")
+_SPAN_OR_WORD_END = rf"{_CODE_SPAN}|\d{_PLACE}|(?P<end>[^\W\d](?= )|[{UNSPACED}])"
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]+|[A-Z]{2,}|\)")
 _SIGN_OF_CODE = re.compile(r"[={]|\w\(")
 _SENTENCE_OR_MARK_END = re.compile(r"[.!?]\s|[]\n]")
@@ -52,7 +52,7 @@ class MarkFilter:
             settled += self._filter(line) + "\n"
             self._paragraph = f"{self._paragraph}\n" if self._is_prose else ""
             self._is_prose = None
-        cut = max((found.end() for found in _SPAN_OR_WORD_END.finditer(rest) if found["end"]), default=0)
+        cut = max((found.end() for found in re.finditer(_SPAN_OR_WORD_END, rest) if found["end"]), default=0)
         self._held = rest[cut:]
         return settled + self._filter(rest[:cut]) if cut else settled
 

@@ -14,7 +14,7 @@ from memorybot.text import UNSPACED, storable
 
 # What would make a longer word of it. Scripts without spaces have no such thing, and _ joins two words.
 _LETTER = f"[^\\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"{_LETTER}+|[^\s*_`~]")
+_TOKEN = rf"{_LETTER}+|[^\s*_`~]"
 # Combining accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks make another letter.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f]+")
 # For letters such as ø and ł, which Unicode does not take apart. The keyword index folds them the same way.
@@ -73,7 +73,7 @@ class Fingerprint(NamedTuple):
 
 
 def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(_fold_accents(text))
+    return re.findall(_TOKEN, _fold_accents(text))
 
 
 def _digest(salt: str, tokens: list[str]) -> str:
