@@ -79,16 +79,18 @@ def main() -> None:
                 if not (folder / "home").exists():
                     fill_home(folder, passages=size, messages=min(size, arguments.messages or size))
         # All are measured after all are filled, minutes closer to each other.
-        results, peaks = [], []
+        results, peaks, prose = [], [], Prose(seed=2)
         for folder in homes.values():
             with scratch_home(folder=folder, **provider.settings):
                 used = run([sys.executable, "-m", "benchmarks.scale", "use-home"])
                 results.append({"launch": median(launch_seconds() for _ in range(15)), **json.loads(used.output)})
-                peaks.append(used.peak_megabytes)
+                asked = [run([COMMAND, "ask", "--no-save", prose.sentence()]) for _ in range(15)]
+                results[-1]["ask"] = median(one.seconds for one in asked)
+                peaks.append(f"{used.peak_megabytes:.0f} MB, of ask {median(one.peak_megabytes for one in asked):.0f}")
         # Last, since Linux counts the memory that this process has taken towards the peak of one that it starts.
         for (size, folder), peak in zip(homes.items(), peaks, strict=True):
             exact = share_of_exact_top_ten(folder / "home" / "db" / "default", provider)
-            print(f"{size:,}: peak {peak:.0f} MB, HNSW finds {exact:.1%} of the exact top 10")
+            print(f"{size:,}: peak {peak} MB, HNSW finds {exact:.1%} of the exact top 10")
     for measure in results[0]:
         times = [result[measure] for result in results]
         print(f"{measure}: {', then '.join(f'{one * 1e3:.1f} ms' for one in times)}, ratio {times[-1] / times[0]:.2f}")
