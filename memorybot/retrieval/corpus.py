@@ -75,7 +75,9 @@ class Corpus:
         own = OwnMatches(alone, search, self.keyword_scores)
         if query.earlier:
             query = query.with_context(own.context_weight)
-            vector = None if search.vector is None else (yield from self.embedding.query_vector(query))
+            vector = search.vector
+            if vector is not None:
+                vector = yield from self.embedding.query_vector(query, even_if_blind=True)
             keywords = query.keywords if search.has_keywords else {}
             found = self.candidates(keywords, vector, scope, pool) if self._is_used else ()
             scorer = partial(self.keyword_scores, keywords)

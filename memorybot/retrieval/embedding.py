@@ -195,13 +195,14 @@ class Embedding:
             yield from self._say_once(
                 f"{self.label} was built with the embedder {name} and keeps it. Run /reindex to switch to {preferred}."
             )
+        key = name, query.text
         try:
-            if (key := (name, query.text)) not in query.vectors:
-                if not (query.is_sent or is_embedded(name)):
-                    raise ProviderError(f"{name} gets no text before Enter.", "Send the message.")
-                embedder = models.embedder(name)
-                if not (even_if_blind or embedder.can_read(query.text)):
-                    return None  # its noise would only bury what the keywords find
+            if not (query.is_sent or is_embedded(name)):
+                raise ProviderError(f"{name} gets no text before Enter.", "Send the message.")
+            embedder = models.embedder(name)
+            if not (even_if_blind or embedder.can_read(query.text)):
+                return None  # its noise would only bury what the keywords find
+            if key not in query.vectors:
                 yield from embedder.prepare()
                 texts = query.to_embed(name, embedder.can_read)
                 vectors = yield from embed_all(embedder, list(texts.values()), is_query=True)

@@ -3,9 +3,12 @@
 import datetime
 
 import pytest
+from filelock import FileLock
 
 from memorybot.chat import searches
 from memorybot.retrieval.corpus import Corpus
+from memorybot.storage.indexes.locks import index_lock
+from memorybot.storage.indexes.tantivy import close_indexes_in
 from tests.support.chat import import_history, write
 
 QUESTION = "What are the codes of the boiler and the gate?"
@@ -124,3 +127,41 @@ def test_a_command_or_a_reply_is_not_searched_for(chat, searched):
     chat("/forget gate")
     type_into(chat, "yes")
     assert not searched
+
+
+def test_a_message_that_was_sent_before_starts_no_request_either(open_chat, provider, handbook):
+    chat = open_chat(interactive=True)
+    chat("Hello", QUESTION, "/remember My boiler is old")
+    provider.embeddings.clear()
+    type_into(chat, QUESTION)
+    assert not provider.embeddings
+
+
+def test_the_facts_are_the_same_for_a_script_that_the_embedder_cannot_read(
+    local_embedder, open_chat, provider, handbook, monkeypatch
+):
+    monkeypatch.setenv("USE_SCALAR", "false")
+    monkeypatch.setenv("UPKEEP", "off")
+    chat = open_chat(interactive=True)
+    chat("/remember Мой брат живёт далеко", "/remember My boiler is old", "Hello")
+    type_into(chat, question := "Какая завтра будет погода?")
+    chat(question)
+    assert "брат" not in provider.prompt()
+
+
+def test_it_does_not_wait_long_for_an_index_that_another_terminal_holds(chat, home, provider, monkeypatch):
+    waits, acquire = [], FileLock.acquire
+
+    def spy(lock, timeout=None, *arguments, **options):
+        if lock.lock_file.endswith("keywords.lock"):
+            waits.append(timeout)
+        return acquire(lock, timeout, *arguments, **options)
+
+    folder = home / "db" / "default" / "index"
+    close_indexes_in(folder)
+    with index_lock(folder, "keywords"):
+        monkeypatch.setattr(FileLock, "acquire", spy)
+        type_into(chat, QUESTION)
+    assert waits and max(waits) < 1
+    assert "holding the index" not in chat(QUESTION)
+    assert "ZX-9041" in provider.prompt()
