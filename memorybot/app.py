@@ -185,7 +185,8 @@ class Memorybot:
             state.follow_store()
             state.restrict(docs=docs, memory=memory, save=save)
             files = [files] if isinstance(files, str | os.PathLike | bytes) else files
-            with workspace.alongside(index_last_exchange(workspace)) if memory else nullcontext() as indexing:
+            recalls = state.user.preferences.conversations
+            with workspace.alongside(index_last_exchange(workspace)) if recalls else nullcontext() as indexing:
                 if docs or may_point_at_store(question, files) or bot._is_store_new():
                     bot._refresh_store()
                 if indexing:

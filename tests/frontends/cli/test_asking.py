@@ -68,6 +68,14 @@ def test_no_memory_sends_no_conversation_fact_or_note(shell, provider, bot):
     assert [text for text in (*private, "Sundays") if text in provider.prompt()] == ["Sundays"]
 
 
+def test_with_recall_turned_off_it_does_not_index_the_memory(shell, provider, open_chat, home):
+    open_chat()("/mc 0")
+    for question in ("My ferret eats at dawn.", "When does my ferret eat?"):
+        shell("ask", question)
+    assert len(provider.chats) == 2
+    assert not (home / "memory" / "index" / "keywords").exists()
+
+
 def test_no_save_leaves_no_trace(shell, provider, handbook, home):
     shell("ask", "My ferret eats at dawn.")
     provider.say(call("search", query="quokka"), "A quokka [1].", Reply("Half a quokka", finish_reason=None))
