@@ -54,6 +54,7 @@ Memorybot().search("orchids")
 def test_ctrl_c_during_an_import_gives_no_traceback(module):
     script = f"""
 import signal, sys
+signal.signal(2, signal.default_int_handler)  # a test run in the background passes on that it ignores Ctrl-C
 sys.addaudithook(lambda event, given: event == "import" and given[0] == {module!r} and signal.raise_signal(2))
 from memorybot.__main__ import main
 main()
