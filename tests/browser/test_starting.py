@@ -59,3 +59,18 @@ def test_with_no_key_ollama_is_offered_and_the_small_model_is_marked(browser, no
         see(page, "Unchecked: the small model")
         expect(page.locator("blockquote")).to_contain_text("every ninth day, with rain water")
         expect(page.get_by_text("Sources (")).to_have_count(0)
+
+
+def test_a_source_takes_no_click_until_the_page_can_report_it(browser, provider, handbook):
+    provider.say("Every ninth day [1].")
+    with running("web") as url, tabs(browser, url) as open_tab:
+        page, held = open_tab(), []
+        say(page, "When do I water the orchids?", until="Sources (")
+        page.route("**/BidiComponent*.js", lambda route: held.append(route))  # Streamlit fetches it last
+        page.reload()
+        settled(page, "Every ninth day")
+        assert held
+        expect(button(page, "[1]")).to_have_css("pointer-events", "none")
+        held.pop().continue_()
+        button(page, "[1]").click()
+        expect(page.get_by_role("dialog")).to_contain_text("with rain water")

@@ -14,6 +14,7 @@ export default function ({ data, setTriggerValue }) {
   // One listener, however often this runs.
   document.removeEventListener("click", window.memorybotOnClick);
   document.addEventListener("click", (window.memorybotOnClick = onClick));
+  document.documentElement.dataset.listening = "";
 
   if (data.request && data.request !== window.memorybotScrolled) {
     window.memorybotScrolled = data.request;
