@@ -1,20 +1,15 @@
 """The process of the `memorybot` command: its streams, its signals and its exit status."""
 
 import gc
-import io
 import os
 import signal
 import sys
 from typing import NoReturn
 
-import click
-
 from memorybot.errors import MemorybotError, UsageError, describe_os_error
 from memorybot.frontends.cli.run import Run
-from memorybot.frontends.cli.subcommands import cli
 from memorybot.interrupts import interrupt_when_safe
 from memorybot.models.sdk_types import defer_sdk_types
-from memorybot.text import printable
 
 
 def main() -> NoReturn:
@@ -43,16 +38,12 @@ def main() -> NoReturn:
 def _exit_status(run: Run) -> int:
     try:
         try:
-            cli.main(prog_name="memorybot", obj=run, standalone_mode=False)
+            status = _dispatch(run)
         finally:
             if run.renderer:
                 run.renderer.settle()
             sys.stdout.flush()
-    except click.ClickException as error:
-        error.show(shown := io.StringIO())  # it may quote a file name that a wildcard gave
-        print(printable(shown.getvalue()), end="", file=sys.stderr)
-        return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # a reader such as head has had enough
         return 1
@@ -68,4 +59,14 @@ def _exit_status(run: Run) -> int:
         known = describe_os_error(error) if isinstance(error, OSError) else error
         PlainRenderer().show(Failure(known if isinstance(known, MemorybotError) else unexpected(error)))
         return 2 if isinstance(error, UsageError) else 1
-    return 1 if run.renderer and run.renderer.has_failed else 0
+    return status or int(bool(run.renderer and run.renderer.has_failed))
+
+
+def _dispatch(run: Run) -> int:
+    """Run what the command line asks for. With nothing to parse, the prompt does not wait for the parser's import."""
+    if len(sys.argv) == 1 and "_MEMORYBOT_COMPLETE" not in os.environ:
+        run.open_chat()
+        return 0
+    from memorybot.frontends.cli.subcommands import parse_and_run
+
+    return parse_and_run(run)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from memorybot.config import find_home
+from memorybot.config import find_home, load_settings
 from memorybot.errors import MemorybotError, UsageError
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class Run:
             show_log(self.renderer.show)
         self.bot = Memorybot(self.home, self.store, on_event=on_event, reply=reply, one_shot=self.one_shot)
         return self.bot
+
+    def open_chat(self) -> None:
+        from memorybot.frontends.repl.launch import run_repl
+
+        run_repl(load_settings(find_home(self.home)), self.open_bot, self.debug)
 
     def open(self, renderer: "PlainRenderer", on_event: "Listener | None" = None) -> "Memorybot":
         """Open the bot. Its events go to the renderer, or to `on_event`, which passes some of them on."""

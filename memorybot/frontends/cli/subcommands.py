@@ -1,13 +1,15 @@
 """The `memorybot` command, with the subcommands of every subject."""
 
+import io
+import sys
 from functools import cache
 
 import click
 
 from memorybot import __version__
-from memorybot.config import find_home, load_settings
 from memorybot.frontends.cli.completion import complete_folders, complete_stores
 from memorybot.frontends.cli.run import Run
+from memorybot.text import printable
 
 
 class _LazyGroup(click.Group):
@@ -39,9 +41,20 @@ def cli(context: click.Context, home: str | None, store: str | None, debug: bool
     run: Run = context.obj
     run.home, run.store, run.debug = home, store, debug
     if context.invoked_subcommand is None:
-        from memorybot.frontends.repl.launch import run_repl
+        run.open_chat()
 
-        run_repl(load_settings(find_home(home)), run.open_bot, debug)
+
+def parse_and_run(run: Run) -> int:
+    """Run the command line. Returns the exit status if it is wrong or is interrupted, and else 0."""
+    try:
+        cli.main(prog_name="memorybot", obj=run, standalone_mode=False)
+    except click.ClickException as error:
+        error.show(shown := io.StringIO())  # it may quote a file name that a wildcard gave
+        print(printable(shown.getvalue()), end="", file=sys.stderr)
+        return error.exit_code
+    except click.Abort:
+        return 130
+    return 0
 
 
 def _also_after_the_command(context: click.Context, option: click.Parameter, value: str | None) -> None:

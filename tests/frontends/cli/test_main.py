@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -82,3 +84,13 @@ def test_bad_usage_exits_2(run, arguments):
 
 def test_version(run):
     assert run("--version").stdout == f"memorybot {__version__}\n"
+
+
+@pytest.mark.parametrize(
+    "modules",
+    ["memorybot.frontends.cli.main, memorybot.frontends.repl.line_editor", "memorybot.frontends.repl.loop"],
+    ids=["before the prompt is painted", "before it takes keys"],
+)
+def test_the_prompt_waits_for_nothing_heavy(modules):
+    imported = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
+    assert not {"click", "numpy", "openai", "pydantic", "rich", "sqlalchemy"} & set(imported.split())
