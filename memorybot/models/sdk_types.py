@@ -15,13 +15,14 @@ from typing import Any
 
 
 def defer_sdk_types() -> None:
-    """Make `openai.types` and `openai.types.responses` lazy. Does nothing once the SDK has been imported."""
+    """Make `openai.types` and two packages in it lazy. Does nothing once the SDK has been imported."""
     if "openai" in sys.modules or not (sdk := find_spec("openai")):
         return
     if types := PathFinder.find_spec("openai.types", sdk.submodule_search_locations):
         package = _lazy_package(types)
-        if responses := PathFinder.find_spec("openai.types.responses", types.submodule_search_locations):
-            vars(package)["responses"] = _lazy_package(responses)
+        for name in ("responses", "shared"):
+            if inner := PathFinder.find_spec(f"openai.types.{name}", types.submodule_search_locations):
+                vars(package)[name] = _lazy_package(inner)
 
 
 def _lazy_package(spec: ModuleSpec) -> ModuleType:

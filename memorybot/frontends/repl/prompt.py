@@ -19,7 +19,7 @@ from memorybot.frontends.repl.status import status_line
 from memorybot.session import Session
 from memorybot.text import printable
 
-_PAUSE_SECONDS = 0.1  # in typing. Most people take longer than this and a search together to reach for Enter
+_PAUSE_SECONDS = 0.1  # in typing, after which the line is searched for
 
 
 def _print_above_prompt(text: str) -> None:
