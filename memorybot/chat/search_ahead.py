@@ -9,7 +9,6 @@ from memorybot.events import Events, Progress
 from memorybot.types import Message
 
 _LONGEST = 2_000  # characters. A longer text would take too long at every pause
-_LOCK_WAIT_SECONDS = 0.5  # the turn may wait longer, since it says for what
 _ATTEMPTS = 3  # upkeep may be indexing the last exchange, and each of its writes voids the results
 
 
@@ -49,7 +48,7 @@ class SearchAhead:
         # Opening a store that another session has just renamed would create it again.
         if not (workspace.backends.is_embedded and workspace.stores.has(state.user.store_name)):
             return True
-        with waiting_at_most(_LOCK_WAIT_SECONDS):
+        with waiting_at_most():  # the turn may wait longer, since it says for what
             context = TurnContext(state, Message("user", text, datetime.now().astimezone()), 0, is_sent=False)
             with closing(context.search_ahead()) as steps:
                 try:

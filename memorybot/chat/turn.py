@@ -21,8 +21,6 @@ from memorybot.text import storable
 from memorybot.types import Answer, Message, Usage
 from memorybot.workspace import Workspace
 
-_STOP_WAIT_SECONDS = 0.5  # for a locked record. The message's draft stays, and is recorded later
-
 
 def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answer]:
     """Answer a new message. `attached` is text that was piped in after it."""
@@ -38,7 +36,7 @@ def take_turn(state: SessionState, text: str, attached: str = "") -> Steps[Answe
 def keep_unanswered(state: SessionState, text: str) -> None:
     """Record a message that was stopped, or failed, before its turn began. That cause is the one to report."""
     workspace, user = state.workspace, state.user
-    with suppress(MemorybotError, OSError), waiting_at_most(_STOP_WAIT_SECONDS):
+    with suppress(MemorybotError, OSError), waiting_at_most():  # if locked, the message's draft is recorded later
         workspace.stores.check_not_gone(user.store_name)
         question, waiting = _question(state, text), state.unanswered_message()
         state.last_turn.unanswered = ""

@@ -39,7 +39,6 @@ from memorybot.storage.sql.waiting import waiting_at_most
 from memorybot.types import OWNER, Conversation
 
 _RESUME_WITHIN_SECONDS = 12 * 3600
-_START_WAIT_SECONDS = 0.5  # for a locked record, when finishing what an earlier run left undone
 
 
 class Memory:
@@ -63,7 +62,7 @@ class Memory:
         self._scrubber = Scrubber(backends, self.database, self.files.erase)
         for finish in (self._scrubber.run_if_idle, backends.records.finish_deletions, self.drafts.recover):
             # The next start tries again, and doctor says why it fails.
-            with suppress(StoreError, OSError), waiting_at_most(_START_WAIT_SECONDS):
+            with suppress(StoreError, OSError), waiting_at_most():
                 finish()
 
     def private_stores(self, user: str) -> set[str]:

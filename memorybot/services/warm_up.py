@@ -9,7 +9,6 @@ from memorybot.services.search import SearchOptions, find_passages, open_library
 from memorybot.types import OWNER
 from memorybot.workspace import Workspace
 
-_LOCK_WAIT_SECONDS = 0.5
 _ROOMY_TOKENS = 10_000  # in such a budget, a first turn does without tiktoken's vocabulary
 
 
@@ -38,7 +37,7 @@ def index_last_exchange(workspace: Workspace) -> Events:
     """Index the messages that an earlier run has recorded, as a recall would first. A failure is left for that."""
     from memorybot.storage.sql.waiting import waiting_at_most
 
-    with suppress(MemorybotError, OSError), waiting_at_most(_LOCK_WAIT_SECONDS):
+    with suppress(MemorybotError, OSError), waiting_at_most():
         yield from workspace.memory.split_messages()
         yield from (event for event in workspace.memory.corpus.catch_up() if isinstance(event, Progress))
 

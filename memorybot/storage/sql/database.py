@@ -64,7 +64,7 @@ class Database(ABC):
     def close(self) -> None: ...
 
     def version(self) -> object:
-        """A value that equals an earlier one only if no process has written since. Here, it never does."""
+        """A value that changes with every write by any process. A database that cannot tell gives a new one."""
         return object()
 
     def meta(self, key: str) -> str:

@@ -23,7 +23,7 @@ def patience() -> float:
 
 
 @contextmanager
-def waiting_at_most(seconds: float) -> Iterator[None]:
+def waiting_at_most(seconds: float = 0.5) -> Iterator[None]:
     """Give up sooner on locks, for work that can as well be done later."""
     token = _patience.set(seconds)
     try:
